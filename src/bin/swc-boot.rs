@@ -1,0 +1,3 @@
+fn main() -> std::process::ExitCode {
+    swc_gen::run_executor()
+}

@@ -1,0 +1,317 @@
+//! Values that are checked once, when they are made.
+
+use std::fmt;
+use std::str::FromStr;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use sha2::Digest;
+
+/// Why a text is not a valid value, and what to write instead.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Invalid {
+    pub cause: String,
+    pub fix: String,
+}
+
+impl Invalid {
+    pub fn new(cause: impl Into<String>, fix: impl Into<String>) -> Self {
+        Self { cause: cause.into(), fix: fix.into() }
+    }
+}
+
+impl fmt::Display for Invalid {
+    /// The fix is on a line of its own, so that it can be told apart after passing through serde.
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}\n{}", self.cause, self.fix)
+    }
+}
+
+impl std::error::Error for Invalid {}
+
+/// Makes a type with `FromStr<Err = Invalid>` and `Display` a string in serde and in JSON Schema.
+macro_rules! string_form {
+    ($name:ident) => {
+        impl serde::Serialize for $name {
+            fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+                serializer.collect_str(self)
+            }
+        }
+
+        impl<'de> serde::Deserialize<'de> for $name {
+            fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+                <String as serde::Deserialize>::deserialize(deserializer)?.parse().map_err(serde::de::Error::custom)
+            }
+        }
+
+        #[cfg(feature = "compiler")]
+        impl schemars::JsonSchema for $name {
+            fn inline_schema() -> bool {
+                true
+            }
+
+            fn schema_name() -> std::borrow::Cow<'static, str> {
+                stringify!($name).into()
+            }
+
+            fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+                schemars::json_schema!({"type": "string"})
+            }
+        }
+    };
+}
+pub(crate) use string_form;
+
+/// Declares a shared string that `$check`, a `fn(&str) -> Result<(), Invalid>`, has accepted.
+macro_rules! checked_string {
+    ($(#[$doc:meta])* $name:ident, $check:expr) => {
+        $(#[$doc])*
+        #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        pub struct $name(std::sync::Arc<str>);
+
+        impl std::str::FromStr for $name {
+            type Err = $crate::bundle::Invalid;
+
+            fn from_str(text: &str) -> Result<Self, Self::Err> {
+                let check: fn(&str) -> Result<(), Self::Err> = $check;
+                check(text).map(|()| Self(text.into()))
+            }
+        }
+
+        impl std::ops::Deref for $name {
+            type Target = str;
+
+            fn deref(&self) -> &str {
+                &self.0
+            }
+        }
+
+        impl std::borrow::Borrow<str> for $name {
+            fn borrow(&self) -> &str {
+                &self.0
+            }
+        }
+
+        impl std::fmt::Display for $name {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                f.pad(&self.0)
+            }
+        }
+
+        $crate::bundle::string_form!($name);
+    };
+}
+pub(crate) use checked_string;
+
+checked_string!(
+    /// A path on the node, in its one normal form: absolute, with no `.`, `..` or empty part.
+    AbsPath,
+    check_path
+);
+
+fn check_path(text: &str) -> Result<(), Invalid> {
+    let invalid = |cause: &str, fix: &str| Err(Invalid::new(format!("the path {text:?} {cause}"), fix));
+    let Some(relative) = text.strip_prefix('/') else {
+        return invalid("is not absolute", &format!("a path on the node starts with /: write \"/{text}\""));
+    };
+    if text.chars().any(char::is_control) {
+        return invalid("holds a control character", "remove it");
+    }
+    // Room is left for the template folder and for a temporary name.
+    if text.len() > 4000 || relative.split('/').any(|part| part.len() > 255) {
+        return invalid("is too long", "keep each part within 255 bytes and the whole within 4,000");
+    }
+    if relative.split('/').any(|part| part == "." || part == "..") {
+        return invalid("holds `.` or `..`, which hides where it leads", "write the path that it stands for");
+    }
+    if relative.split('/').any(str::is_empty) {
+        return invalid("has an empty part", "name something below /, with no doubled or final slash");
+    }
+    Ok(())
+}
+
+impl AbsPath {
+    /// A path that the program itself spells, from constants and checked names.
+    pub fn known(text: impl AsRef<str>) -> Self {
+        debug_assert_eq!(check_path(text.as_ref()), Ok(()));
+        Self(Arc::from(text.as_ref()))
+    }
+
+    /// The path without its leading slash, as an archive names it.
+    pub fn relative(&self) -> &str {
+        &self.0[1..]
+    }
+
+    /// Whether the path lies strictly below `folder`.
+    pub fn is_under(&self, folder: &str) -> bool {
+        self.0.strip_prefix(folder).is_some_and(|rest| rest.starts_with('/'))
+    }
+}
+
+checked_string!(
+    /// The name of a systemd unit, with its type.
+    UnitName,
+    check_unit_name
+);
+
+const UNIT_TYPES: [&str; 11] =
+    ["service", "socket", "timer", "path", "mount", "automount", "swap", "target", "slice", "scope", "device"];
+
+fn check_unit_name(text: &str) -> Result<(), Invalid> {
+    let Some((stem, _)) = text.rsplit_once('.').filter(|(_, kind)| UNIT_TYPES.contains(kind)) else {
+        let fix = format!("write \"{text}.service\", or end it in one of .{}", UNIT_TYPES[1..9].join(", ."));
+        return Err(Invalid::new(format!("the unit name {text:?} does not end in a unit type"), fix));
+    };
+    let allowed = |c: char| c.is_ascii_alphanumeric() || ":-_.\\@".contains(c);
+    if stem.is_empty() || stem.starts_with('@') || text.len() > 255 || !stem.chars().all(allowed) {
+        let fix = "use at most 255 letters, digits and `:-_.\\`, with `@` before an instance";
+        return Err(Invalid::new(format!("systemd refuses the unit name {text:?}"), fix));
+    }
+    Ok(())
+}
+
+impl UnitName {
+    /// A name that the program itself spells, from constants and checked names.
+    pub fn known(text: impl AsRef<str>) -> Self {
+        debug_assert_eq!(check_unit_name(text.as_ref()), Ok(()));
+        Self(Arc::from(text.as_ref()))
+    }
+
+    /// `service`, `timer` and so on.
+    pub fn kind(&self) -> &str {
+        self.0.rsplit_once('.').map_or("", |(_, kind)| kind)
+    }
+
+    /// Whether this is a template such as `getty@.service`, which cannot be started.
+    pub fn is_template(&self) -> bool {
+        self.0.rsplit_once('.').is_some_and(|(stem, _)| stem.ends_with('@'))
+    }
+}
+
+/// Permission bits, always read as octal.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Mode(u16);
+
+impl Mode {
+    pub const FILE: Self = Self(0o644);
+    pub const PROGRAM: Self = Self(0o755);
+    pub const SECRET: Self = Self(0o600);
+    pub const DIRECTORY: Self = Self(0o755);
+    pub const PRIVATE_DIRECTORY: Self = Self(0o700);
+
+    /// The permission bits of a `st_mode`.
+    pub fn from_bits(bits: u32) -> Self {
+        Self((bits & 0o7777) as u16)
+    }
+
+    pub fn bits(self) -> u32 {
+        self.0.into()
+    }
+}
+
+impl FromStr for Mode {
+    type Err = Invalid;
+
+    fn from_str(text: &str) -> Result<Self, Invalid> {
+        let digits = text.strip_prefix("0o").unwrap_or(text);
+        match u16::from_str_radix(digits, 8) {
+            Ok(bits) if bits <= 0o7777 && !digits.starts_with('+') => Ok(Self(bits)),
+            _ => Err(Invalid::new(format!("{text:?} is not a file mode"), "write octal digits, such as 0644 or 0755")),
+        }
+    }
+}
+
+impl fmt::Display for Mode {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:04o}", self.0)
+    }
+}
+
+string_form!(Mode);
+
+/// A SHA-256 digest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Sha256(pub [u8; 32]);
+
+impl Sha256 {
+    pub fn of(bytes: &[u8]) -> Self {
+        Self(sha2::Sha256::digest(bytes).into())
+    }
+}
+
+impl FromStr for Sha256 {
+    type Err = Invalid;
+
+    fn from_str(text: &str) -> Result<Self, Invalid> {
+        let fix = "copy all 64 hexadecimal digits that `sha256sum FILE` prints";
+        let digits: Option<Vec<u32>> = text.chars().map(|c| c.to_digit(16)).collect();
+        let digits = digits.ok_or_else(|| Invalid::new("a SHA-256 holds only hexadecimal digits", fix))?;
+        if digits.len() != 64 {
+            return Err(Invalid::new(format!("a SHA-256 has 64 digits, and this has {}", digits.len()), fix));
+        }
+        Ok(Self(std::array::from_fn(|at| (digits[2 * at] << 4 | digits[2 * at + 1]) as u8)))
+    }
+}
+
+impl fmt::Display for Sha256 {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let nibble = |at: usize| self.0[at / 2] >> (4 - 4 * (at % 2)) & 15;
+        let digits: [u8; 64] = std::array::from_fn(|at| b"0123456789abcdef"[usize::from(nibble(at))]);
+        f.write_str(std::str::from_utf8(&digits).map_err(|_| fmt::Error)?)
+    }
+}
+
+string_form!(Sha256);
+
+/// A processor architecture, as `uname -m` names it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[cfg_attr(feature = "compiler", derive(schemars::JsonSchema))]
+pub enum Arch {
+    #[serde(rename = "x86_64")]
+    X86_64,
+    #[serde(rename = "aarch64")]
+    Aarch64,
+}
+
+impl Arch {
+    pub const ALL: [Self; 2] = [Self::X86_64, Self::Aarch64];
+}
+
+impl fmt::Display for Arch {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::X86_64 => "x86_64",
+            Self::Aarch64 => "aarch64",
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn modes_are_always_octal() {
+        for text in ["644", "0644", "0o644"] {
+            assert_eq!(text.parse(), Ok(Mode::FILE), "{text}");
+        }
+        for text in ["+644", "17777", "648", "", "rw"] {
+            assert!(text.parse::<Mode>().is_err(), "{text}");
+        }
+    }
+
+    #[test]
+    fn paths_have_one_form() {
+        assert!("/etc/a b/c.d".parse::<AbsPath>().is_ok());
+        for text in ["etc/a", "/", "/etc/", "/etc//a", "/etc/../a", "/etc/./a", "/etc/a\nb"] {
+            assert!(text.parse::<AbsPath>().is_err(), "{text}");
+        }
+    }
+
+    #[test]
+    fn hashes_read_in_either_case_and_print_in_lower() {
+        let text = "ca978112ca1bbdcafac231b39a23dc4da786eff8147c4e72b9807785afee48bb";
+        assert_eq!(Sha256::of(b"a").to_string(), text);
+        assert_eq!(text.to_uppercase().parse(), Ok(Sha256::of(b"a")));
+    }
+}
