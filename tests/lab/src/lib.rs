@@ -1,1 +1,64 @@
-//! Test harness.
+//! The test harness: real systemd nodes on a private network, and the servers that they talk to.
+//!
+//! # Saying what a test needs
+//!
+//! Whatever needs root or an outside program gives an `Option`. It installs what is missing, once, under a lock; or it
+//! prints `SKIPPED` with the reason and gives `None`. When `CI` is set it panics instead.
+//!
+//! ```no_run
+//! # use swc_lab::{Run, need};
+//! let Some(strace) = need::program("strace", "strace") else { return };
+//! let Some(actionlint) = need::conda("actionlint", "actionlint=1.7.7") else { return };
+//! std::process::Command::new(actionlint).arg("-version").run().exits(0).says("1.7.7");
+//! ```
+//!
+//! # Compiling
+//!
+//! ```ignore
+//! let project = swc_lab::project!(); // a scratch folder
+//! project.write("cluster.yaml", "apiVersion: swc/v1\n...");
+//! project.swc_gen(&["bundle", "cluster.yaml", "-o", "out"]).ok();
+//! ```
+//!
+//! # Booting
+//!
+//! [`Lab::new`] moves the test's thread into a network with no route out, so `std::net`, `std::fs` and `Command` see
+//! what the nodes see. The test is [`HOST`], and nodes count from 192.0.2.10. Tests run in parallel, one lab to a test.
+//!
+//! ```ignore
+//! let Some(lab) = Lab::new() else { return };
+//! let server = Server::http((HOST, 8080));
+//! server.file("/tool", "#!/bin/sh\n");
+//!
+//! let mut node = lab.node("w1");
+//! node.install_executor(swc_lab::executor!());
+//! node.provision(Carrier::CloudInit, project.path("out/nodes/w1"));
+//! node.boot();
+//! node.wait_for("test -x /usr/local/bin/tool");
+//! node.settle();
+//! node.assert_no_faults();
+//! node.reboot();
+//! assert_eq!(node.sh("hostname"), "w1");
+//! assert_eq!(server.hits("/tool"), 1);
+//! ```
+//!
+//! [`Node::offline`] runs a command in a root without booting it, and [`Image::with_packages`] adds Debian packages to
+//! the root. A failing test prints the end of each node's console and journal.
+
+mod files;
+mod http;
+mod image;
+mod lab;
+mod node;
+mod project;
+mod tls;
+
+pub use files::{sha256, write_file};
+pub use http::{Request, Response, Server};
+pub use image::Image;
+pub use lab::{HOST, HOST_V6, LOOPBACK, Lab};
+pub use node::{Carrier, Changes, Entry, Node};
+pub use project::{Project, stand_in};
+pub use swc_tools::process::{Daemon, PATIENCE, Ran, Run, wait_for, wait_until, wait_within, workspace};
+pub use swc_tools::{cache, namespace, need, process};
+pub use tls::{Ca, Identity};

@@ -1,0 +1,102 @@
+//! Scratch folders with manifests in them, and the programs under test.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::{Mutex, PoisonError};
+
+use swc_tools::namespace::on_host;
+use swc_tools::process::{Ran, Run, cargo, workspace};
+use tempfile::TempDir;
+
+use crate::files::{read_bytes, read_text, write_file};
+
+/// An empty [`Project`] that runs the `swc-gen` under test.
+#[macro_export]
+macro_rules! project {
+    () => {
+        $crate::Project::new(env!("CARGO_BIN_EXE_swc-gen"))
+    };
+}
+
+/// The path of the `swc-boot` under test.
+#[macro_export]
+macro_rules! executor {
+    () => {
+        ::std::path::Path::new(env!("CARGO_BIN_EXE_swc-boot"))
+    };
+}
+
+/// A folder that goes with the test. Paths are relative to it.
+pub struct Project {
+    folder: TempDir,
+    compiler: PathBuf,
+}
+
+impl Project {
+    pub fn new(compiler: impl Into<PathBuf>) -> Self {
+        Self { folder: TempDir::with_prefix("swc-test.").expect("make a scratch folder"), compiler: compiler.into() }
+    }
+
+    pub fn root(&self) -> &Path {
+        self.folder.path()
+    }
+
+    pub fn path(&self, path: &str) -> PathBuf {
+        self.root().join(path)
+    }
+
+    pub fn write(&self, path: &str, content: impl AsRef<[u8]>) -> &Self {
+        write_file(self.path(path), content, 0o644);
+        self
+    }
+
+    /// Copies in what a folder of the repository holds, such as `examples/homelab`.
+    pub fn copy_from(&self, folder: &str) -> &Self {
+        Command::new("cp").arg("-rT").arg(workspace().join(folder)).arg(self.root()).run().ok();
+        self
+    }
+
+    /// Replaces every `old` in a file, and asserts that there is one.
+    #[track_caller]
+    pub fn replace(&self, path: &str, old: &str, new: &str) -> &Self {
+        let text = self.read(path);
+        assert!(text.contains(old), "{path} does not hold {old:?}");
+        self.write(path, text.replace(old, new))
+    }
+
+    #[track_caller]
+    pub fn read(&self, path: &str) -> String {
+        read_text(&self.path(path))
+    }
+
+    #[track_caller]
+    pub fn bytes(&self, path: &str) -> Vec<u8> {
+        read_bytes(&self.path(path))
+    }
+
+    /// `swc-gen`, in this folder and without colour, for a test that sets more than arguments.
+    pub fn command(&self) -> Command {
+        let mut command = Command::new(&self.compiler);
+        command.current_dir(self.root()).env("NO_COLOR", "1").env_remove("CLICOLOR_FORCE");
+        command
+    }
+
+    pub fn swc_gen(&self, arguments: &[&str]) -> Ran {
+        self.command().args(arguments).run()
+    }
+}
+
+/// Builds `tests/lab/src/bin/NAME.rs`, once in a run, and gives the program's path.
+pub fn stand_in(name: &str) -> PathBuf {
+    static BUILT: Mutex<BTreeMap<String, PathBuf>> = Mutex::new(BTreeMap::new());
+    let mut built = BUILT.lock().unwrap_or_else(PoisonError::into_inner);
+    let build = || {
+        // With the whole workspace chosen, dependencies have the features that the tests were built with.
+        let arguments = ["build", "--workspace", "--message-format=json-render-diagnostics", "--bin", name];
+        let messages = cargo().args(arguments).run().ok();
+        let mut messages = messages.lines().filter_map(|line| serde_json::from_str::<serde_json::Value>(line).ok());
+        messages.find_map(|message| message["executable"].as_str().map(PathBuf::from)).expect("Cargo names the program")
+    };
+    built.entry(name.to_owned()).or_insert_with(|| on_host(build)).clone()
+}

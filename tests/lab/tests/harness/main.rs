@@ -1,0 +1,3 @@
+//! The harness is held to what it promises, since every boot test leans on it.
+
+mod nodes;

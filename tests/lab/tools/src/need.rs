@@ -1,0 +1,118 @@
+//! What a test needs. Each function installs it, or reports a skip and gives `None`.
+
+use std::fs::{self, File};
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{env, thread};
+
+use crate::cache;
+use crate::namespace::on_host;
+use crate::process::Run;
+
+/// Names a file that gets one line for each skip, from which `cargo xtask test` makes its summary.
+pub const SKIP_LOG: &str = "SWC_LAB_SKIPS";
+
+/// Says that this test cannot run, and why. When `CI` is set, the test fails instead.
+#[track_caller]
+pub fn skip<T>(reason: &str) -> Option<T> {
+    assert!(env::var_os("CI").is_none_or(|value| value.is_empty()), "CI is set, so nothing may be skipped: {reason}");
+    let test = thread::current().name().unwrap_or("a test").to_owned();
+    cache::announce(&format!("SKIPPED {test}: {reason}"));
+    if let Some(mut log) = env::var_os(SKIP_LOG).and_then(|log| File::options().append(true).open(log).ok()) {
+        log.write_all(format!("{reason}\t{test}\n").as_bytes()).ok();
+    }
+    None
+}
+
+pub fn is_root() -> bool {
+    // SAFETY: the call has no arguments and cannot fail.
+    unsafe { libc::geteuid() == 0 }
+}
+
+pub fn root() -> Option<()> {
+    if is_root() { Some(()) } else { skip("it needs root") }
+}
+
+/// Looks on `PATH`, then in the folders that only root's `PATH` has.
+pub fn which(program: &str) -> Option<PathBuf> {
+    let path = env::var_os("PATH").unwrap_or_default();
+    let folders = env::split_paths(&path).chain(["/usr/sbin", "/sbin"].map(PathBuf::from));
+    folders.map(|folder| folder.join(program)).find(|file| file.is_file())
+}
+
+/// A program on the host, from the Debian package `package` unless it is there already.
+pub fn program(name: &str, package: &str) -> Option<PathBuf> {
+    which(name).or_else(|| {
+        packages(&[package])?;
+        Some(which(name).unwrap_or_else(|| panic!("the package {package} has no program {name}")))
+    })
+}
+
+/// Debian packages on the host.
+pub fn packages(names: &[&str]) -> Option<()> {
+    if are_installed(names) {
+        return Some(());
+    }
+    if !is_root() || which("apt-get").is_none() {
+        return skip(&format!("it needs root and apt to install {}", names.join(", ")));
+    }
+    let _lock = cache::lock("apt");
+    if !are_installed(names) {
+        cache::announce(&format!("lab: installing {}", names.join(", ")));
+        on_host(|| {
+            // One unreachable source fails the update, though the others serve.
+            apt_get().arg("update").run();
+            // Recommended packages would bring dracut, and with it a new initramfs.
+            apt_get().args(["install", "--no-install-recommends"]).args(names).run().ok();
+        });
+    }
+    Some(())
+}
+
+fn apt_get() -> Command {
+    let mut command = Command::new("apt-get");
+    command.args(["-qq", "-o", "DPkg::Lock::Timeout=600"]).env("DEBIAN_FRONTEND", "noninteractive");
+    command
+}
+
+fn are_installed(names: &[&str]) -> bool {
+    which("dpkg-query").is_some_and(|query| {
+        let states = Command::new(query).args(["-W", "-f", "${db:Status-Status}\n"]).args(names).run().stdout;
+        states.lines().filter(|state| *state == "installed").count() >= names.len()
+    })
+}
+
+/// A program from conda-forge. `package` holds its version, as in `actionlint=1.7.7`.
+pub fn conda(name: &str, package: &str) -> Option<PathBuf> {
+    let program = conda_environment(&[package])?.join("bin").join(name);
+    assert!(program.exists(), "the package {package} has no program {name}");
+    Some(program)
+}
+
+/// The prefix of an environment with these conda-forge packages, each with its version.
+pub fn conda_environment(packages: &[&str]) -> Option<PathBuf> {
+    assert!(packages.iter().all(|package| package.contains('=')), "pin each of {packages:?}: NAME=VERSION");
+    let Some(micromamba) = which("micromamba") else {
+        return skip(&format!("it needs micromamba on PATH to install {}", packages.join(", ")));
+    };
+    let name = format!("conda-{}", packages[0].split('=').next().unwrap_or_default());
+    let entry = cache::entry(&name, &packages.join(" "), |entry| {
+        let _lock = cache::lock("mamba");
+        let home = mamba_home();
+        let mut create = Command::new(micromamba);
+        create.args(["create", "-qy", "--override-channels", "-c", "conda-forge"]).env("HOME", &home);
+        create.arg("-r").arg(&home).arg("-p").arg(entry.join("env")).args(packages).run().ok();
+    });
+    Some(entry.join("env"))
+}
+
+/// micromamba leaves files in its home, so it gets one of its own, with the user's settings.
+fn mamba_home() -> PathBuf {
+    let home = cache::folder().join("mamba");
+    fs::create_dir_all(&home).expect("make micromamba's home");
+    if let Some(own) = env::home_dir() {
+        fs::copy(own.join(".condarc"), Path::new(&home).join(".condarc")).ok();
+    }
+    home
+}
