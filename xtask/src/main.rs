@@ -1,1 +1,69 @@
-fn main() {}
+//! Developer tasks, run as `cargo xtask TASK`.
+
+mod bench;
+mod test;
+
+use std::env;
+use std::process::{Command, ExitCode};
+
+const USAGE: &str = "\
+usage: cargo xtask TASK
+
+  test [FILTER]      Check formatting and lints, then run the tests
+  cluster [FILTER]   Boot the kubeadm clusters that `test` boots
+  cluster --all      Boot the slow ones too
+  vm [FILTER]        Boot nodes on a real kernel under QEMU
+  generate           Rewrite schemas/, golden/ and the generated docs
+  bench              Measure the compiler and the executor
+  dist               Build a release in target/dist/";
+
+/// A task's failure is a sentence for the person who ran it.
+type Outcome<T = ()> = Result<T, String>;
+
+fn main() -> ExitCode {
+    let arguments: Vec<String> = env::args().skip(1).collect();
+    let arguments: Vec<&str> = arguments.iter().map(String::as_str).collect();
+    let outcome = match arguments[..] {
+        ["test", ref filter @ ..] => test::everything(filter),
+        ["cluster", "--all", ref filter @ ..] => test::all_clusters(filter),
+        ["cluster", ref filter @ ..] => test::clusters(filter),
+        ["vm", ref filter @ ..] => test::virtual_machines(filter),
+        ["generate"] => test::generate(),
+        ["bench", ref rest @ ..] => bench::run(rest),
+        ["help" | "--help" | "-h"] => {
+            println!("{USAGE}");
+            Ok(())
+        }
+        _ => {
+            eprintln!("{USAGE}");
+            return ExitCode::from(2);
+        }
+    };
+    outcome.map_or_else(
+        |error| {
+            eprintln!("xtask: {error}");
+            ExitCode::FAILURE
+        },
+        |()| ExitCode::SUCCESS,
+    )
+}
+
+/// Shows a command, and runs it on this terminal.
+fn step(command: &mut Command) -> Outcome {
+    let program = std::path::Path::new(command.get_program()).file_name().unwrap_or_default();
+    let words: Vec<_> = [program].into_iter().chain(command.get_args()).map(|word| word.to_string_lossy()).collect();
+    let shown = words.join(" ");
+    eprintln!("$ {shown}");
+    match command.status() {
+        Ok(status) if status.success() => Ok(()),
+        Ok(status) => Err(format!("`{shown}` failed ({status})")),
+        Err(error) => Err(format!("cannot start `{shown}`: {error}")),
+    }
+}
+
+/// Cargo in the workspace, with arguments that are split at spaces.
+fn cargo(arguments: &str) -> Command {
+    let mut command = swc_tools::process::cargo();
+    command.args(arguments.split(' '));
+    command
+}

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read, Write};
-use std::net::{SocketAddr, TcpListener};
+use std::net::{IpAddr, SocketAddr, TcpListener};
 use std::os::fd::AsRawFd;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -110,6 +110,7 @@ impl Server {
         let identity = ca.server(&[&address.ip().to_string()]);
         let certificate = CertificateDer::from_pem_slice(identity.certificate.as_bytes()).expect("read a certificate");
         let key = PrivateKeyDer::from_pem_slice(identity.key.as_bytes()).expect("read a key");
+        #[expect(deprecated, reason = "ring lacks post-quantum algorithms, which a test server does not need")]
         let builder = ServerConfig::builder_with_provider(rustls::crypto::ring::default_provider().into());
         let builder = builder.with_safe_default_protocol_versions().expect("ring has TLS 1.3");
         let config = builder.with_no_client_auth().with_single_cert(vec![certificate], key);
@@ -192,6 +193,12 @@ impl Drop for Server {
         // SAFETY: the descriptor is open. This frees the port and ends the thread that waits in `accept`.
         unsafe { libc::shutdown(self.listener.as_raw_fd(), libc::SHUT_RDWR) };
     }
+}
+
+/// A port that nothing listens on, for a program that cannot choose its own.
+pub fn free_port(address: impl Into<IpAddr>) -> u16 {
+    let listener = TcpListener::bind((address.into(), 0));
+    listener.and_then(|listener| listener.local_addr()).expect("find a free port").port()
 }
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

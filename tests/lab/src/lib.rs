@@ -44,21 +44,34 @@
 //!
 //! [`Node::offline`] runs a command in a root without booting it, and [`Image::with_packages`] adds Debian packages to
 //! the root. A failing test prints the end of each node's console and journal.
+//!
+//! # Servers and clusters
+//!
+//! [`Server`], [`Vault`] and [`ApiServer`] listen on [`LOOPBACK`], which needs no root, or on [`HOST`] in a lab.
+//! [`kube`] boots kubeadm clusters. A stand-in for a program that cannot be installed is a file in `src/bin/`:
+//! `node.install(stand_in("k3s"), "/usr/local/bin/k3s")`. The harness's own tests show each part in use.
 
+mod apiserver;
 mod files;
 mod http;
 mod image;
+mod jwt;
+pub mod kube;
 mod lab;
 mod node;
 mod project;
 mod tls;
+mod vault;
 
+pub use apiserver::ApiServer;
 pub use files::{sha256, write_file};
-pub use http::{Request, Response, Server};
+pub use http::{Request, Response, Server, free_port};
 pub use image::Image;
+pub use jwt::JwtSigner;
 pub use lab::{HOST, HOST_V6, LOOPBACK, Lab};
 pub use node::{Carrier, Changes, Entry, Node};
 pub use project::{Project, stand_in};
 pub use swc_tools::process::{Daemon, PATIENCE, Ran, Run, wait_for, wait_until, wait_within, workspace};
 pub use swc_tools::{cache, namespace, need, process};
 pub use tls::{Ca, Identity};
+pub use vault::Vault;

@@ -1,6 +1,9 @@
 //! Certificate authorities that last for one test.
 
+use std::process::Command;
+
 use rcgen::{BasicConstraints, CertificateParams, DistinguishedName, DnType, IsCa, Issuer, KeyPair, KeyUsagePurpose};
+use swc_tools::process::Run;
 
 /// A certificate and its key, both as PEM.
 #[derive(Clone)]
@@ -21,7 +24,7 @@ impl Ca {
         let mut params = named(name, &[]);
         params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
         params.key_usages = vec![KeyUsagePurpose::KeyCertSign, KeyUsagePurpose::DigitalSignature];
-        let key = KeyPair::generate().expect("make a key");
+        let key = new_key();
         Self { certificate: params.self_signed(&key).expect("sign a CA").pem(), key: key.serialize_pem() }
     }
 
@@ -40,17 +43,16 @@ impl Ca {
     fn issue(&self, params: &CertificateParams) -> Identity {
         let own_key = KeyPair::from_pem(&self.pkcs8_key()).expect("read the CA's key");
         let issuer = Issuer::from_ca_cert_pem(&self.certificate, own_key).expect("read the CA's certificate");
-        let key = KeyPair::generate().expect("make a key");
+        let key = new_key();
         Identity { certificate: params.signed_by(&key, &issuer).expect("sign").pem(), key: key.serialize_pem() }
     }
 
     /// Kubernetes writes keys as PKCS #1 or SEC 1, which rcgen cannot read.
     fn pkcs8_key(&self) -> String {
-        use swc_tools::process::Run;
         if self.key.contains("BEGIN PRIVATE KEY") {
             return self.key.clone();
         }
-        std::process::Command::new("openssl").arg("pkey").run_with(&self.key).ok()
+        Command::new("openssl").arg("pkey").run_with(&self.key).ok()
     }
 }
 
@@ -60,4 +62,8 @@ fn named(common_name: &str, names: &[&str]) -> CertificateParams {
     params.distinguished_name = DistinguishedName::new();
     params.distinguished_name.push(DnType::CommonName, common_name);
     params
+}
+
+pub(crate) fn new_key() -> KeyPair {
+    KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256).expect("make a key")
 }

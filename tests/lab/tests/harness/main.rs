@@ -1,3 +1,5 @@
 //! The harness is held to what it promises, since every boot test leans on it.
 
+mod cluster;
 mod nodes;
+mod servers;

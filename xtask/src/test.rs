@@ -1,0 +1,59 @@
+//! The tasks that run tests. Each test installs what it needs, so these only choose tests and sum up the skips.
+
+use std::collections::BTreeMap;
+use std::process::{self, Command};
+use std::{env, fs};
+
+use swc_tools::need::SKIP_LOG;
+
+use crate::{Outcome, cargo, step};
+
+/// Every check and every test that is not ignored. A failure does not hide the ones after it.
+pub fn everything(filter: &[&str]) -> Outcome {
+    let outcomes = [
+        step(&mut cargo("fmt --all --check")),
+        step(&mut cargo("clippy --locked --workspace --all-targets -- -D warnings")),
+        // The executor must build without the compiler's dependencies.
+        step(&mut cargo("clippy --locked --no-default-features -- -D warnings")),
+        tests(cargo("test --locked --workspace --no-fail-fast --").args(filter)),
+    ];
+    let failures: Vec<String> = outcomes.into_iter().filter_map(Result::err).collect();
+    if failures.is_empty() { Ok(()) } else { Err(failures.join("\nxtask: ")) }
+}
+
+// One cluster or virtual machine keeps two cores busy, so they run one at a time.
+
+pub fn clusters(filter: &[&str]) -> Outcome {
+    tests(cargo("test --workspace --test cluster -- --test-threads=1").args(filter))
+}
+
+pub fn all_clusters(filter: &[&str]) -> Outcome {
+    tests(cargo("test --workspace --no-fail-fast --test cluster -- --include-ignored --test-threads=1").args(filter))?;
+    tests(cargo("test --workspace --test harness -- --ignored --test-threads=1").args(filter))
+}
+
+pub fn virtual_machines(filter: &[&str]) -> Outcome {
+    tests(cargo("test --workspace --test vm -- --ignored --test-threads=1 --nocapture").args(filter))
+}
+
+pub fn generate() -> Outcome {
+    step(cargo("test --workspace --test generated").env("SWC_BLESS", "1"))
+}
+
+/// Runs a test command, and then says which tests were skipped and why.
+fn tests(command: &mut Command) -> Outcome {
+    let log = env::temp_dir().join(format!("swc-skips.{}", process::id()));
+    fs::File::create_new(&log).map_err(|error| format!("cannot make {}: {error}", log.display()))?;
+    let outcome = step(command.env(SKIP_LOG, &log));
+    let skips = fs::read_to_string(&log).unwrap_or_default();
+    fs::remove_file(&log).ok();
+
+    let mut by_reason: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
+    for (reason, test) in skips.lines().filter_map(|line| line.split_once('\t')) {
+        by_reason.entry(reason).or_default().push(test);
+    }
+    for (reason, tests) in by_reason {
+        eprintln!("\nSKIPPED, as {reason} ({}):\n    {}", tests.len(), tests.join("\n    "));
+    }
+    outcome
+}
