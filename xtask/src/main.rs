@@ -1,6 +1,7 @@
 //! Developer tasks, run as `cargo xtask TASK`.
 
 mod bench;
+mod dist;
 mod test;
 
 use std::env;
@@ -30,6 +31,7 @@ fn main() -> ExitCode {
         ["vm", ref filter @ ..] => test::virtual_machines(filter),
         ["generate"] => test::generate(),
         ["bench", ref rest @ ..] => bench::run(rest),
+        ["dist"] => dist::run(),
         ["help" | "--help" | "-h"] => {
             println!("{USAGE}");
             Ok(())

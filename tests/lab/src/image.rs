@@ -110,7 +110,7 @@ impl Image {
             namespace::private_mounts();
             let mut command = Command::new("mmdebstrap");
             command.args(["--quiet", "--mode=root", "--variant=apt", "--dpkgopt=force-unsafe-io"]);
-            command.arg(format!("--include={PACKAGES}")).arg(SUITE).arg(root).args(debian_mirror()).run().ok();
+            command.arg(format!("--include={PACKAGES}")).arg(SUITE).arg(root).args(need::debian_mirror()).run().ok();
         });
         Some(Self { layers: vec![root] })
     }
@@ -179,12 +179,6 @@ impl Image {
         Command::new("mount").args(["-t", "overlay", "-o", &options, "lab"]).arg(&root).run().ok();
         root
     }
-}
-
-/// The mirror that the host's apt uses. Without one, mmdebstrap takes its default.
-fn debian_mirror() -> Option<String> {
-    let targets = ["indextargets", "--format", "$(REPO_URI)", "Label: Debian"];
-    Command::new("apt-get").args(targets).run().stdout.lines().next().map(str::to_owned)
 }
 
 /// What starts a script inside a root, with nothing of the host's environment.

@@ -8,8 +8,8 @@
 //! ```no_run
 //! # use swc_lab::{Run, need};
 //! let Some(strace) = need::program("strace", "strace") else { return };
-//! let Some(actionlint) = need::conda("actionlint", "actionlint=1.7.7") else { return };
-//! std::process::Command::new(actionlint).arg("-version").run().exits(0).says("1.7.7");
+//! let Some(actionlint) = need::conda("actionlint", "actionlint=1.7.12") else { return };
+//! std::process::Command::new(actionlint).arg("-version").run().exits(0).says("1.7.12");
 //! ```
 //!
 //! # Compiling
@@ -48,7 +48,8 @@
 //! # Servers and clusters
 //!
 //! [`Server`], [`Vault`] and [`ApiServer`] listen on [`LOOPBACK`], which needs no root, or on [`HOST`] in a lab.
-//! [`kube`] boots kubeadm clusters. A stand-in for a program that cannot be installed is a file in `src/bin/`:
+//! [`kube`] boots kubeadm clusters, and [`vm`] a real kernel.
+//! A stand-in for a program that cannot be installed is a file in `src/bin/`:
 //! `node.install(stand_in("k3s"), "/usr/local/bin/k3s")`. The harness's own tests show each part in use.
 
 mod apiserver;
@@ -62,6 +63,7 @@ mod node;
 mod project;
 mod tls;
 mod vault;
+pub mod vm;
 
 pub use apiserver::ApiServer;
 pub use files::{sha256, write_file};

@@ -2,7 +2,7 @@
 
 mod cgroup;
 mod changes;
-mod faults;
+pub(crate) mod faults;
 mod provision;
 
 use std::net::{Ipv4Addr, Ipv6Addr};

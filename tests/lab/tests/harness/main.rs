@@ -3,3 +3,4 @@
 mod cluster;
 mod nodes;
 mod servers;
+mod workflows;

@@ -2,7 +2,7 @@
 
 use std::fs::{self, File};
 use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::Command;
 use std::{env, thread};
 
@@ -12,6 +12,8 @@ use crate::process::Run;
 
 /// Names a file that gets one line for each skip, from which `cargo xtask test` makes its summary.
 pub const SKIP_LOG: &str = "SWC_LAB_SKIPS";
+
+const BACKPORTS: &str = "bookworm-backports";
 
 /// Says that this test cannot run, and why. When `CI` is set, the test fails instead.
 #[track_caller]
@@ -51,6 +53,32 @@ pub fn program(name: &str, package: &str) -> Option<PathBuf> {
 
 /// Debian packages on the host.
 pub fn packages(names: &[&str]) -> Option<()> {
+    install(names, Vec::new)
+}
+
+/// As [`program`], but Debian 12 takes the package from its backports. The host's list of sources stays as it is.
+pub fn backport(name: &str, package: &str) -> Option<PathBuf> {
+    let options = || {
+        let is_bookworm = fs::read_to_string("/etc/os-release").is_ok_and(|os| os.contains("CODENAME=bookworm"));
+        let Some(mirror) = debian_mirror().filter(|_| is_bookworm) else { return Vec::new() };
+        let list = cache::folder().join("backports.list");
+        let own = fs::read_to_string("/etc/apt/sources.list").unwrap_or_default();
+        let source =
+            format!("deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] {mirror} {BACKPORTS} main");
+        fs::write(&list, format!("{own}\n{source}\n")).expect("write a list of sources");
+        let list = format!("-oDir::Etc::SourceList={}", list.display());
+        vec![list, format!("--target-release={BACKPORTS}")]
+    };
+    which(name).or_else(|| install(&[package], options).and_then(|()| program(name, package)))
+}
+
+/// The mirror that the host's apt uses for Debian itself.
+pub fn debian_mirror() -> Option<String> {
+    let targets = ["indextargets", "--format", "$(REPO_URI)", "Label: Debian"];
+    apt_get().args(targets).run().stdout.lines().next().map(str::to_owned)
+}
+
+fn install(names: &[&str], options: impl FnOnce() -> Vec<String> + Send) -> Option<()> {
     if are_installed(names) {
         return Some(());
     }
@@ -63,8 +91,12 @@ pub fn packages(names: &[&str]) -> Option<()> {
         on_host(|| {
             // One unreachable source fails the update, though the others serve.
             apt_get().arg("update").run();
+            let options = options();
+            if let Some(sources) = options.first() {
+                apt_get().args(["update", sources]).run();
+            }
             // Recommended packages would bring dracut, and with it a new initramfs.
-            apt_get().args(["install", "--no-install-recommends"]).args(names).run().ok();
+            apt_get().args(["install", "--no-install-recommends"]).args(options).args(names).run().ok();
         });
     }
     Some(())
@@ -112,7 +144,7 @@ fn mamba_home() -> PathBuf {
     let home = cache::folder().join("mamba");
     fs::create_dir_all(&home).expect("make micromamba's home");
     if let Some(own) = env::home_dir() {
-        fs::copy(own.join(".condarc"), Path::new(&home).join(".condarc")).ok();
+        fs::copy(own.join(".condarc"), home.join(".condarc")).ok();
     }
     home
 }

@@ -1,0 +1,122 @@
+//! `cargo xtask dist`: what a release holds, built and then tried.
+
+use std::env::consts::ARCH;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{env, fs};
+
+use swc_tools::need;
+use swc_tools::process::{Run, workspace};
+
+use crate::{Outcome, cargo, step};
+
+const ARCHITECTURES: [&str; 2] = ["x86_64", "aarch64"];
+
+/// The executor travels in images and in user-data.
+const EXECUTOR_LIMIT: u64 = 2_000_000;
+
+/// The release of Rust to take from conda-forge where the installed one lacks a target.
+const RUST: &str = "1.94.0";
+
+pub fn run() -> Outcome {
+    let (stage, dist) = (target_folder().join("dist.new"), target_folder().join("dist"));
+    empty_folder(&stage)?;
+    for arch in ARCHITECTURES {
+        copy(&executor(arch)?, &stage.join(format!("swc-boot-{arch}")))?;
+    }
+    copy(&build_static(ARCH, "swc-gen", "release", &[])?, &stage.join("swc-gen"))?;
+    step(Command::new(stage.join("swc-gen")).args(["man", "man"]).current_dir(&stage))?;
+    let tar = "--sort=name --owner=0 --group=0 --numeric-owner --mode=u=rwX,go=rX --mtime=@0 -czf man.tar.gz man";
+    step(Command::new("tar").args(tar.split(' ')).current_dir(&stage))?;
+    for arch in ARCHITECTURES {
+        try_executor(&stage, arch)?;
+    }
+    let sums = "sha256sum swc-boot-* swc-gen man.tar.gz >SHA256SUMS";
+    step(Command::new("sh").args(["-c", sums]).current_dir(&stage))?;
+
+    fs::remove_dir_all(&dist).ok();
+    fs::rename(&stage, &dist).map_err(|error| format!("cannot make {}: {error}", dist.display()))?;
+    step(Command::new("ls").arg("-l").arg(&dist))
+}
+
+/// Builds the static executor as it is released, and gives its path.
+pub fn executor(arch: &str) -> Outcome<PathBuf> {
+    let program = build_static(arch, "swc-boot", "executor", &["--no-default-features"])?;
+    match program.metadata().map_err(|error| format!("cannot read {}: {error}", program.display()))?.len() {
+        size if size > EXECUTOR_LIMIT => Err(format!("swc-boot for {arch} has {size} bytes, over {EXECUTOR_LIMIT}")),
+        _ => Ok(program),
+    }
+}
+
+fn build_static(arch: &str, program: &str, profile: &str, options: &[&str]) -> Outcome<PathBuf> {
+    let target = format!("{arch}-unknown-linux-gnu");
+    let mut command = cargo(&format!("build --locked --bin {program} --profile {profile} --target {target}"));
+    command.args(options);
+    // Messages of panics name source files, which would otherwise show the builder's home.
+    let cargo_home = env::var_os("CARGO_HOME").map(PathBuf::from).or_else(|| Some(env::home_dir()?.join(".cargo")));
+    let remap = cargo_home.map(|home| format!("--remap-path-prefix={}=cargo", home.display()));
+    let flags: Vec<String> = ["-Ctarget-feature=+crt-static".to_owned()].into_iter().chain(remap).collect();
+    command.env("CARGO_ENCODED_RUSTFLAGS", flags.join("\x1f"));
+    if arch != ARCH {
+        prepare_cross(&mut command, arch, &target)
+            .ok_or(format!("cannot build for {arch}: install what is named above, or `rustup target add {target}`"))?;
+    }
+    step(&mut command)?;
+    Ok(target_folder().join(target).join(profile).join(program))
+}
+
+fn prepare_cross(command: &mut Command, arch: &str, target: &str) -> Option<()> {
+    let linker = |target: &str| format!("CARGO_TARGET_{}_LINKER", target.to_uppercase().replace('-', "_"));
+    let debian_arch = if arch == "aarch64" { "arm64" } else { "amd64" };
+    let gcc = format!("gcc-{}-linux-gnu", arch.replace('_', "-"));
+    need::packages(&[&gcc, &format!("libc6-dev-{debian_arch}-cross")])?;
+    command.env(linker(target), format!("{arch}-linux-gnu-gcc"));
+
+    let libraries = Command::new("rustc").args(["--print", "target-libdir", "--target", target]).run().stdout;
+    if !Path::new(libraries.trim()).exists() {
+        let prefix = need::conda_environment(&[&format!("rust={RUST}"), &format!("rust-std-{target}={RUST}")])?;
+        // conda's rustc would link build scripts with conda's own C compiler.
+        command.env("RUSTC", prefix.join("bin/rustc")).env(linker(&format!("{ARCH}-unknown-linux-gnu")), "cc");
+    }
+    Some(())
+}
+
+/// Applies and verifies a bundle: natively in a root that holds nothing else, and otherwise under qemu-user.
+fn try_executor(stage: &Path, arch: &str) -> Outcome {
+    let root = target_folder().join("dist.trial");
+    empty_folder(&root)?;
+    empty_folder(&root.join("node"))?;
+    copy(&stage.join(format!("swc-boot-{arch}")), &root.join("swc-boot"))?;
+    let manifest = "apiVersion: swc/v1\nname: trial\nnodes:\n  a:\n    files: {/etc/motd: {content: hello}}\n    \
+                    links: {/etc/issue: motd}\n";
+    fs::write(root.join("cluster.yaml"), manifest).map_err(|error| format!("cannot write a manifest: {error}"))?;
+    step(Command::new(stage.join("swc-gen")).args(["bundle", "cluster.yaml", "--emit=tar"]).current_dir(&root))?;
+
+    let runner = if arch == ARCH {
+        "--root=.".into()
+    } else {
+        need::program(&format!("qemu-{arch}"), "qemu-user").ok_or("cannot try the executor without qemu-user")?
+    };
+    for arguments in ["apply out/nodes/a/bundle.tar.gz --root node", "verify --root node"] {
+        let mut command = Command::new("unshare");
+        command.args((!need::is_root()).then_some("--map-root-user")).arg(&runner).arg("./swc-boot");
+        step(command.args(arguments.split(' ')).current_dir(&root))?;
+    }
+    match fs::read_to_string(root.join("node/etc/issue")) {
+        Ok(text) if text.trim_end() == "hello" => Ok(()),
+        other => Err(format!("swc-boot for {arch} did not apply the bundle: /etc/issue is {other:?}")),
+    }
+}
+
+fn target_folder() -> PathBuf {
+    workspace().join(env::var_os("CARGO_TARGET_DIR").unwrap_or("target".into()))
+}
+
+fn empty_folder(folder: &Path) -> Outcome {
+    fs::remove_dir_all(folder).ok();
+    fs::create_dir_all(folder).map_err(|error| format!("cannot make {}: {error}", folder.display()))
+}
+
+fn copy(from: &Path, to: &Path) -> Outcome {
+    fs::copy(from, to).map(drop).map_err(|error| format!("cannot copy {}: {error}", from.display()))
+}
