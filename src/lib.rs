@@ -5,5 +5,31 @@
 
 mod boot;
 mod bundle;
+#[cfg(feature = "compiler")]
+mod check;
+#[cfg(feature = "compiler")]
+mod cli;
+#[cfg(feature = "compiler")]
+mod compile;
+#[cfg(feature = "compiler")]
+mod diagnostic;
+#[cfg(feature = "compiler")]
+mod emit;
+#[cfg(feature = "compiler")]
+mod lower;
+#[cfg(feature = "compiler")]
+mod manifest;
+#[cfg(feature = "compiler")]
+mod resolve;
+#[cfg(feature = "compiler")]
+mod review;
+#[cfg(feature = "compiler")]
+mod secrets;
+#[cfg(feature = "compiler")]
+mod source;
+#[cfg(feature = "compiler")]
+mod syntax;
 
 pub use boot::main as run_executor;
+#[cfg(feature = "compiler")]
+pub use cli::main as run_compiler;

@@ -1,0 +1,7 @@
+//! Rules over platforms and carriers.
+
+use super::Subject;
+use crate::diagnostic::Code;
+
+pub const SUBJECT: Subject = Subject { title: "Delivery", codes: CODE_LISTS, cluster: |_, _| {}, node: |_, _| {} };
+const CODE_LISTS: &[&[&Code]] = &[];

@@ -1,0 +1,10 @@
+//! `swc-gen explain`.
+
+use super::session::{Failure, Outcome};
+
+#[derive(clap::Args)]
+pub struct Args {}
+
+pub fn run(_: Args) -> Outcome {
+    Err(Failure::Found)
+}

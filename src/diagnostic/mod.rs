@@ -1,0 +1,154 @@
+//! What is wrong, where, and what to do about it.
+
+mod render;
+mod span;
+
+use std::collections::HashMap;
+
+pub use render::{Format, render};
+pub use span::{FileId, Span, Spanned};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Severity {
+    Warning,
+    Error,
+}
+
+/// A kind of mistake. Its name never changes, since manifests waive it and tools match on it.
+#[derive(Debug)]
+pub struct Code {
+    pub name: &'static str,
+    pub severity: Severity,
+    /// Markdown: what the rule catches, and why that would hurt.
+    pub explanation: &'static str,
+}
+
+/// Declares a file's codes, and `CODES`, which lists them for `check::all_codes`.
+macro_rules! codes {
+    ($($constant:ident = $severity:ident $name:literal, $explanation:literal;)*) => {
+        $(pub const $constant: &$crate::diagnostic::Code = &$crate::diagnostic::Code {
+            name: $name,
+            severity: $crate::diagnostic::Severity::$severity,
+            explanation: $explanation,
+        };)*
+        pub const CODES: &[&$crate::diagnostic::Code] = &[$($constant),*];
+    };
+}
+pub(crate) use codes;
+
+#[derive(Clone, Debug)]
+pub struct Diagnostic {
+    pub code: &'static Code,
+    pub span: Span,
+    pub message: String,
+    pub help: String,
+    /// Other places involved, each with its part in the fault.
+    pub related: Vec<(Span, String)>,
+    /// The source lines hold a secret, so no diagnostic may quote them.
+    pub confidential: bool,
+    /// The nodes on which it was found; none for a fault of the whole cluster.
+    pub nodes: Vec<String>,
+}
+
+impl Diagnostic {
+    pub fn also(&mut self, span: Span, label: impl Into<String>) -> &mut Self {
+        if span != self.span {
+            self.related.push((span, label.into()));
+        }
+        self
+    }
+
+    pub fn confidential(&mut self) -> &mut Self {
+        self.confidential = true;
+        self
+    }
+}
+
+/// The diagnostics of a run. Work goes on after an error, so that one run shows them all.
+#[derive(Clone, Debug, Default)]
+pub struct Report {
+    diagnostics: Vec<Diagnostic>,
+    /// Where each diagnostic that `absorb` has seen is kept: by code, place and turn at that place.
+    absorbed: HashMap<(&'static str, Span, usize), usize>,
+}
+
+impl Report {
+    /// `message` gives the cause and `help` the fix. Neither needs to name the node.
+    pub fn add(
+        &mut self,
+        code: &'static Code,
+        span: Span,
+        message: impl Into<String>,
+        help: impl Into<String>,
+    ) -> &mut Diagnostic {
+        let (message, help) = (message.into(), help.into());
+        let at = self.diagnostics.len();
+        let (related, nodes) = (Vec::new(), Vec::new());
+        self.diagnostics.push(Diagnostic { code, span, message, help, related, confidential: false, nodes });
+        &mut self.diagnostics[at]
+    }
+
+    /// Takes in what was found on one node. A mistake in a shared layer stays one diagnostic, which lists its nodes.
+    pub fn absorb(&mut self, node: &str, found: Report) {
+        let mut seen: HashMap<(&str, Span), Vec<String>> = HashMap::new();
+        for diagnostic in found.diagnostics {
+            let here = seen.entry((diagnostic.code.name, diagnostic.span)).or_default();
+            if here.contains(&diagnostic.message) {
+                continue;
+            }
+            let key = (diagnostic.code.name, diagnostic.span, here.len());
+            here.push(diagnostic.message.clone());
+            let at = *self.absorbed.entry(key).or_insert(self.diagnostics.len());
+            if at == self.diagnostics.len() {
+                self.diagnostics.push(diagnostic);
+            }
+            let nodes = &mut self.diagnostics[at].nodes;
+            if nodes.last().is_none_or(|last| last != node) {
+                nodes.push(node.to_owned());
+            }
+        }
+    }
+
+    pub fn append(&mut self, other: Report) {
+        self.diagnostics.extend(other.diagnostics);
+    }
+
+    pub fn retain(&mut self, keep: impl FnMut(&Diagnostic) -> bool) {
+        self.absorbed.clear();
+        self.diagnostics.retain(keep);
+    }
+
+    pub fn count(&self, severity: Severity) -> usize {
+        self.diagnostics.iter().filter(|diagnostic| diagnostic.code.severity == severity).count()
+    }
+
+    pub fn has_errors(&self) -> bool {
+        self.count(Severity::Error) > 0
+    }
+
+    /// In the order of the files, each mistake once.
+    pub fn sorted(&self) -> Vec<&Diagnostic> {
+        let mut sorted: Vec<_> = self.diagnostics.iter().collect();
+        sorted.sort_by_key(|each| (each.span, each.code.name, &each.message));
+        sorted.dedup_by_key(|each| (each.span, each.code.name, each.message.clone()));
+        sorted
+    }
+}
+
+/// The candidate that `word` most likely misspells.
+pub fn closest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let plain = |text: &str| text.to_lowercase().replace(['-', '_'], "");
+    let word = plain(word.get(..word.floor_char_boundary(256))?);
+    let scored = candidates.into_iter().map(|each| (strsim::osa_distance(&word, &plain(each)), each));
+    scored.filter(|&(distance, _)| distance <= (word.len() / 3).clamp(1, 4)).min().map(|(_, each)| each)
+}
+
+/// A fix for an unknown word: the likely one or, failing that, the choices, or else `otherwise`.
+pub fn suggest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>, otherwise: &str) -> String {
+    let candidates: Vec<&str> = candidates.into_iter().collect();
+    match closest(word, candidates.iter().copied()) {
+        Some(likely) => format!("did you mean `{likely}`?"),
+        None if (1..=16).contains(&candidates.len()) => format!("use one of `{}`", candidates.join("`, `")),
+        None => otherwise.to_owned(),
+    }
+}

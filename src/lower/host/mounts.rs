@@ -1,0 +1,5 @@
+//! Data disks.
+
+use crate::lower::Builder;
+
+pub fn lower(_: &mut Builder<'_>) {}

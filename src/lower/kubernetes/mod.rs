@@ -1,0 +1,5 @@
+//! The Kubernetes distributions.
+
+use crate::lower::Builder;
+
+pub fn lower(_: &mut Builder<'_>) {}

@@ -1,0 +1,5 @@
+//! How a node reaches OpenBao.
+
+use crate::lower::Builder;
+
+pub fn lower(_: &mut Builder<'_>) {}

@@ -1,0 +1,91 @@
+//! Downloads, each pinned by a hash from the manifest or the lock file.
+
+use super::{Builder, Phase, step};
+use crate::bundle::{AbsPath, Action, Arch, Fetch, MAIN_TASK, Mode, Owner, Pin, Sha256, Step};
+use crate::diagnostic::{Span, Spanned};
+use crate::manifest::{ByArch, Url};
+
+crate::diagnostic::codes! {
+    PIN_MISSING = Error "pin-missing", "A download has no hash in the manifest or the lock file. Nothing is fetched unpinned.";
+    PIN_OTHER_ARCH = Error "pin-other-arch", "A download has no URL or no hash for the node's architecture.";
+    PIN_SAME_HASH = Warning "pin-same-hash",
+        "Different URLs for two architectures share one hash, or one URL has two, so one download is bound to fail.";
+}
+
+impl Fetch {
+    /// A file of root's.
+    pub fn new(path: AbsPath, pins: Vec<Pin>, mode: Mode) -> Self {
+        Self { path, pins, mode, owner: Owner::default(), unpack: None }
+    }
+
+    /// The step, which an image build runs too.
+    pub fn into_step(self) -> Step {
+        Step { image: true, ..step(format!("download {}", self.path), Action::Fetch(self)) }
+    }
+}
+
+impl Builder<'_> {
+    /// Downloads a file in the task `main`.
+    pub fn fetch(&mut self, fetch: Fetch, origin: Span) {
+        let is_under_mount =
+            self.node.settings.mounts.keys().any(|mount| fetch.path == mount.value || fetch.path.is_under(mount));
+        let step = Step { image: !is_under_mount, ..fetch.into_step() };
+        self.step(MAIN_TASK, Phase::Downloads, step, origin);
+    }
+
+    /// The pin of a file that is the same for every machine.
+    pub fn pin(&mut self, url: Spanned<&str>, sha256: Option<Sha256>) -> Option<Pin> {
+        if sha256.is_none() {
+            self.out.locked_urls.insert(url.value.to_owned());
+        }
+        let Some(sha256) = sha256.or_else(|| self.node.cluster.lock.hashes.get(url.value).copied()) else {
+            let help = "give its `sha256`, or run `swc-gen lock` to fetch and record it";
+            self.report.add(PIN_MISSING, url.span, format!("{url} is not pinned by a hash"), help);
+            return None;
+        };
+        Some(Pin { arch: None, url: url.value.to_owned(), sha256 })
+    }
+
+    /// The pins for the node's architecture or, when that is left open, for each one that is given.
+    pub fn pins(&mut self, url: &ByArch<Url>, sha256: Option<&ByArch<Sha256>>) -> Vec<Pin> {
+        let wanted = self.node.settings.arch;
+        let is_universal = url.is_one() && sha256.is_none_or(ByArch::is_one);
+        let (mut pins, mut is_covered) = (Vec::new(), false);
+        for arch in Arch::ALL.into_iter().filter(|arch| wanted.is_none_or(|wanted| wanted.value == *arch)) {
+            let (Some(url), hash) = (url.for_arch(arch), sha256.map(|sha256| sha256.for_arch(arch))) else { continue };
+            if hash.is_some_and(|hash| hash.is_none()) {
+                continue;
+            }
+            is_covered = true;
+            let pin = self.pin(Spanned::new(url.value, url.span), hash.flatten().map(|hash| *hash.value));
+            pins.extend(pin.map(|pin| Pin { arch: (!is_universal).then_some(arch), ..pin }));
+            if is_universal {
+                return pins;
+            }
+        }
+        // An entry that could not be read is not missing as well.
+        if !is_covered && !self.report.has_errors() {
+            let lacks_url = wanted.is_none_or(|arch| url.for_arch(arch.value).is_none());
+            let span = sha256.filter(|_| !lacks_url).map_or(url.span, |sha256| sha256.span);
+            let arch = wanted.map_or("any one architecture".to_owned(), |arch| format!("{arch}, which this node is"));
+            let (message, help) = (format!("the download has no URL and hash for {arch}"), "add the missing entry");
+            self.report
+                .add(PIN_OTHER_ARCH, span, message, help)
+                .also(wanted.map_or(span, |arch| arch.span), "set here");
+        }
+        self.compare_pins(url, sha256);
+        pins
+    }
+
+    fn compare_pins(&mut self, url: &ByArch<Url>, sha256: Option<&ByArch<Sha256>>) {
+        let pair = |arch| url.for_arch(arch).zip(sha256?.for_arch(arch));
+        let [Some((first_url, first)), Some((second_url, second))] = Arch::ALL.map(pair) else { return };
+        let message = match (first_url == second_url, first == second) {
+            (false, true) => "two different downloads have one hash",
+            (true, false) => "one URL has two different hashes",
+            _ => return,
+        };
+        let help = "give each architecture its own URL and hash";
+        self.report.add(PIN_SAME_HASH, second.span, message, help).also(first.span, "the other");
+    }
+}

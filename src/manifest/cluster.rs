@@ -1,0 +1,119 @@
+//! The top level of a manifest, and of a module.
+
+use super::{
+    Command, HostName, Kubernetes, List, Map, Maybe, Name, Network, OpenBaoField, OpenBaoSettings, PerNode, RawMap,
+    Settings, Url, choices, sections,
+};
+use crate::bundle::AbsPath;
+use crate::diagnostic::Spanned;
+
+sections! {
+    /// One cluster, or one fleet of plain hosts.
+    pub struct Manifest {
+        /// Always `swc/v1`.
+        #[serde(rename = "apiVersion")]
+        _api_version: Option<String>,
+        /// The cluster's name. Its lock file, secrets and output belong to this name.
+        pub name: Spanned<HostName>,
+        /// Names generated units and folders: the default, `swc`, gives `swc-pod-masquerade.service` and `/etc/swc/node/`.
+        pub prefix: Maybe<HostName>,
+        /// Files that lie below this one, in order.
+        #[serde(rename = "include")]
+        _include: Option<PerNode<List<String>>>,
+        /// Values for expressions. One may use another, and `--var` lies above them.
+        #[serde(rename = "vars")]
+        _vars: Option<PerNode<RawMap>>,
+        /// Leave it out for plain hosts.
+        pub kubernetes: Maybe<Kubernetes>,
+        /// Pod and service addresses, and how pod traffic travels.
+        pub network: Maybe<Network>,
+        /// Secrets by name, for `${{ secrets.NAME }}`. Declaring a generated secret here keeps it out of user-data.
+        #[serde(rename = "secrets")]
+        _secrets: Option<PerNode<Map<Name, Secret>>>,
+        /// Values that are not secret and are read at boot, for `${{ facts.NAME }}`.
+        #[serde(rename = "facts")]
+        _facts: Option<PerNode<Map<Name, Fact>>>,
+        /// How nodes reach OpenBao or Vault.
+        pub openbao: Option<PerNode<OpenBaoSettings>>,
+        /// How the executor and oversized bundles reach the nodes.
+        #[serde(default)]
+        pub delivery: Delivery,
+        /// Diagnostic code to the reason why it does not apply.
+        #[serde(default)]
+        pub waive: Map<String, Spanned<String>>,
+        /// The lowest layer of every node.
+        #[serde(rename = "defaults")]
+        _defaults: Option<PerNode<Settings>>,
+        /// Layers that nodes choose by name.
+        #[serde(rename = "pools")]
+        _pools: Option<PerNode<Map<Name, Settings>>>,
+        /// The machines, by host name.
+        #[serde(rename = "nodes")]
+        _nodes: Option<PerNode<Map<HostName, Settings>>>,
+    }
+
+    #[derive(Default)]
+    pub struct Delivery {
+        /// Where a node gets `swc-boot`. The default is `image`; on a cloud platform, leaving it unsaid warns.
+        pub executor: Maybe<ExecutorDelivery>,
+        /// Where the `downloads` folder of the output is published.
+        pub base_url: Maybe<Url>,
+    }
+
+    /// Exactly one of `file`, `command`, `credential`, `openbao` and `build`.
+    pub struct Secret {
+        /// A file on the node, waited for.
+        pub file: Maybe<AbsPath>,
+        /// A command on the node, repeated until it succeeds and prints the value.
+        pub command: Maybe<Command>,
+        /// The name of a systemd credential.
+        pub credential: Maybe<Name>,
+        /// A field in OpenBao.
+        pub openbao: Maybe<OpenBaoField>,
+        /// `true` takes it from the secrets folder when the bundle is built, so it travels in user-data.
+        #[serde(default)]
+        pub build: bool,
+        /// `true` drops white space at both ends, such as a final newline. By default every byte is kept.
+        #[serde(default)]
+        pub trim: bool,
+    }
+
+    /// Exactly one of `file` and `command`.
+    pub struct Fact {
+        /// A file on the node, waited for.
+        pub file: Maybe<AbsPath>,
+        /// A command on the node, repeated until it succeeds and prints the value.
+        pub command: Maybe<Command>,
+        /// `false` keeps white space at both ends, which is dropped by default.
+        pub trim: Option<bool>,
+    }
+
+    /// Settings with typed options, in a file of their own.
+    pub struct Module {
+        /// Always `swc/v1`.
+        #[serde(rename = "apiVersion")]
+        _api_version: Option<String>,
+        /// Always `Module`.
+        #[serde(rename = "kind")]
+        _kind: Option<String>,
+        /// Each option's JSON Schema. One without a `default` is required.
+        #[serde(rename = "options")]
+        _options: Option<PerNode<Map<String, RawMap>>>,
+        /// Node settings, which lie below every other layer and see `options`.
+        #[serde(rename = "settings")]
+        _settings: Option<PerNode<Settings>>,
+    }
+}
+
+choices! {
+    #[derive(Default)]
+    pub enum ExecutorDelivery {
+        /// The image already holds it.
+        #[default]
+        Image,
+        /// Fetched from `baseUrl`, pinned by its hash.
+        Download,
+        /// Carried in the bundle.
+        Embed,
+    }
+}

@@ -1,0 +1,7 @@
+//! A node's nftables rules.
+
+use super::sections;
+
+sections! {
+    pub struct Firewall {}
+}

@@ -1,0 +1,301 @@
+//! Files, units, services, packages and accounts.
+
+use std::fmt;
+use std::str::FromStr;
+
+use serde::Deserialize;
+use serde::de::{self, value::MapAccessDeserializer, value::SeqAccessDeserializer};
+
+use super::{
+    AccountName, ByArch, Command, DropInName, EnvName, Line, List, Map, Maybe, OneOr, Ordered, PackageVersion, RawMap,
+    SshKey, Url, WrittenMode, choices, sections,
+};
+use crate::bundle::{AbsPath, Invalid, Sha256, UnitName, string_form};
+use crate::diagnostic::Spanned;
+use crate::source::{Raw, Text};
+
+sections! {
+    /// Exactly one of `content`, `source` and `template`. One given in a higher layer replaces the others.
+    pub struct File {
+        /// The text itself.
+        pub content: Maybe<Text>,
+        /// A local file, copied as it is.
+        pub source: Maybe<String>,
+        /// A local file whose `${{ }}` expressions are evaluated.
+        pub template: Maybe<Text>,
+        /// Octal. The default is 0644, or 0600 for a file that holds a secret.
+        pub mode: Maybe<WrittenMode>,
+        /// The default is root.
+        pub owner: Maybe<AccountName>,
+        /// The default is root.
+        pub group: Maybe<AccountName>,
+    }
+
+    pub struct Directory {
+        /// Octal. The default is 0755.
+        pub mode: Maybe<WrittenMode>,
+        /// The default is root.
+        pub owner: Maybe<AccountName>,
+        /// The default is root.
+        pub group: Maybe<AccountName>,
+    }
+
+    #[derive(Default)]
+    #[serde(default)]
+    pub struct Unit {
+        /// The unit file. It replaces a generated unit of the same name.
+        pub content: Maybe<String>,
+        /// Drop-ins by file name.
+        pub drop_ins: Map<DropInName, Spanned<String>>,
+        /// Whether it is enabled and started. The default is `true` when its text has an `[Install]` section.
+        pub enabled: Maybe<bool>,
+        /// `true` stops it and keeps anything from starting it.
+        pub masked: Maybe<bool>,
+    }
+
+    pub struct Service {
+        /// The default is the service's name.
+        pub description: Maybe<Line>,
+        /// The program and its arguments, which reach it exactly as written.
+        pub command: Spanned<Command>,
+        /// Added to the command in order: `name: value` gives `--name value`, `true` gives `--name`, `false` nothing,
+        /// and a list repeats the flag. A name that starts with `-` is kept, and one that ends in `=` is joined to its value.
+        #[serde(default)]
+        pub flags: Ordered<String, Raw>,
+        /// Variables for the program. Those that hold boot-time values go through a file of mode 0600.
+        #[serde(default)]
+        pub environment: Map<EnvName, Spanned<Text>>,
+        /// The default is root.
+        pub user: Maybe<AccountName>,
+        /// The default is `/`.
+        pub working_directory: Maybe<AbsPath>,
+        /// The default is `on-failure`.
+        pub restart: Maybe<Restart>,
+        /// Units that start first.
+        #[serde(default)]
+        pub after: List<UnitName>,
+        /// Units that start with it.
+        #[serde(default)]
+        pub wants: List<UnitName>,
+        /// Folders put before the usual ones in `PATH`.
+        #[serde(default)]
+        pub path: List<AbsPath>,
+        /// Raw directives by section, in systemd's own syntax. Each replaces a generated one of its name, except
+        /// `After`, `Wants`, `Environment` and `EnvironmentFile`, which add. A list repeats the directive.
+        #[serde(default)]
+        pub directives: Ordered<Line, Ordered<Line, List<Line>>>,
+    }
+
+    pub struct Download {
+        /// One URL, or one for each architecture.
+        pub url: ByArch<Url>,
+        /// One hash, or one for each architecture. Left out, it comes from the lock file: run `swc-gen lock`.
+        pub sha256: Option<ByArch<Sha256>>,
+        /// Octal. The default is 0755 in a `bin` or `sbin` folder or with `unpack`, and otherwise 0644.
+        pub mode: Maybe<WrittenMode>,
+        /// The default is root.
+        pub owner: Maybe<AccountName>,
+        /// The default is root.
+        pub group: Maybe<AccountName>,
+        /// `true` unpacks a tar.gz into the folder at this path; `{strip: N}` also drops N leading folders.
+        pub unpack: Maybe<OneOr<Switch, Unpack>>,
+    }
+
+    pub struct Unpack {
+        /// How many leading parts of each path to drop.
+        #[serde(default)]
+        pub strip: u32,
+    }
+
+    /// The signing key is pinned: give `keyUrl` with `keySha256`, or `keySource`.
+    pub struct Repository {
+        /// The base URL; for dnf it may hold `$releasever` and `$basearch`.
+        pub url: Spanned<Url>,
+        /// apt only. The default, `/`, is a flat repository.
+        pub suite: Maybe<Line>,
+        /// apt only. The default is `main`, or none for a flat repository.
+        #[serde(default)]
+        pub components: List<Line>,
+        /// Where the signing key is. It is ASCII-armoured, unless the URL ends in `.gpg`.
+        pub key_url: Maybe<Url>,
+        /// The key's hash. Left out, it comes from the lock file: run `swc-gen lock`.
+        pub key_sha256: Maybe<Sha256>,
+        /// A local file with the signing key, which then travels in the bundle.
+        pub key_source: Maybe<String>,
+    }
+
+    #[derive(Default)]
+    #[serde(default)]
+    pub struct User {
+        /// Public keys that may log in.
+        pub ssh_keys: List<SshKey>,
+        /// `true` allows every command through sudo, with no password.
+        pub sudo: bool,
+        /// Further groups, made if they are missing.
+        pub groups: List<AccountName>,
+        /// The default is `/bin/bash`, or no login for a system account.
+        pub shell: Option<AbsPath>,
+        /// The default is `/home/NAME`, or none for a system account.
+        pub home: Option<AbsPath>,
+        /// The default is the next free number.
+        pub uid: Maybe<u32>,
+        /// `true` makes an account for a service.
+        pub system: bool,
+    }
+
+    #[derive(Default)]
+    #[serde(default)]
+    pub struct Proxy {
+        /// The proxy for http.
+        pub http: Maybe<Text>,
+        /// The proxy for https. The default is the one for http.
+        pub https: Maybe<Text>,
+        /// Reached directly, besides loopback and the cluster's own ranges and addresses.
+        pub no_proxy: List<Line>,
+    }
+
+    pub struct Run {
+        /// The program and its arguments. For a shell, write `[sh, -c, "..."]`.
+        pub command: Spanned<Command>,
+        /// Variables for the command: the way to give it a secret.
+        #[serde(default)]
+        pub environment: Map<EnvName, Spanned<Text>>,
+        /// Further attempts after a failure. The default is none.
+        #[serde(default)]
+        pub retries: u32,
+        /// When it runs. The default is `before-units`.
+        pub stage: Maybe<Stage>,
+    }
+
+    pub struct ModuleUse {
+        /// The module's file.
+        #[serde(rename = "source")]
+        _source: String,
+        /// Values for its options.
+        #[serde(rename = "options")]
+        _options: Option<RawMap>,
+    }
+
+    /// Stock units, and programs under `/usr/bin`, `/usr/sbin`, `/bin`, `/sbin` and `/usr/lib`, are assumed.
+    #[derive(Default)]
+    #[serde(default)]
+    pub struct Provided {
+        /// Programs by path.
+        pub programs: List<AbsPath>,
+        /// Units by name.
+        pub units: List<UnitName>,
+        /// Users and groups by name.
+        pub users: List<AccountName>,
+    }
+}
+
+choices! {
+    pub enum Restart {
+        No,
+        Always,
+        OnSuccess,
+        OnFailure,
+        OnAbnormal,
+        OnAbort,
+        OnWatchdog,
+    }
+
+    #[derive(Default)]
+    pub enum Stage {
+        /// Files, packages and downloads are in place, and the bundle's units have not started.
+        #[default]
+        BeforeUnits,
+        /// The bundle's units have been told to start.
+        AfterUnits,
+        /// The node is Ready in its cluster.
+        ClusterReady,
+    }
+
+    /// A boolean that stands where a map could.
+    pub enum Switch {
+        True,
+        False,
+    }
+}
+
+impl Restart {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::No => "no",
+            Self::Always => "always",
+            Self::OnSuccess => "on-success",
+            Self::OnFailure => "on-failure",
+            Self::OnAbnormal => "on-abnormal",
+            Self::OnAbort => "on-abort",
+            Self::OnWatchdog => "on-watchdog",
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum PackageWish {
+    Any,
+    Held(PackageVersion),
+    LeftOut,
+}
+
+impl FromStr for PackageWish {
+    type Err = Invalid;
+
+    fn from_str(text: &str) -> Result<Self, Invalid> {
+        match text {
+            "true" | "True" | "TRUE" => Ok(Self::Any),
+            "false" | "False" | "FALSE" => Ok(Self::LeftOut),
+            _ if text.starts_with(|c: char| c.is_ascii_digit()) => text.parse().map(Self::Held),
+            _ => {
+                Err(Invalid::new(format!("{text:?} is not a version"), "write `true`, `false` or a version like 1.2.3"))
+            }
+        }
+    }
+}
+
+impl fmt::Display for PackageWish {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Any => "true",
+            Self::Held(version) => version,
+            Self::LeftOut => "false",
+        })
+    }
+}
+
+string_form!(PackageWish);
+
+/// Name to whether it is loaded. A list says `true` of each.
+#[derive(Clone, Debug, schemars::JsonSchema)]
+#[schemars(inline, with = "OneOr<Vec<String>, Map<String, bool>>", description = "")]
+pub struct KernelModules<K>(pub Map<K, bool>);
+
+impl<K> Default for KernelModules<K> {
+    fn default() -> Self {
+        Self(Map::new())
+    }
+}
+
+impl<'de, K: Deserialize<'de> + Ord> Deserialize<'de> for KernelModules<K> {
+    fn deserialize<D: de::Deserializer<'de>>(reader: D) -> Result<Self, D::Error> {
+        reader.deserialize_tuple(0, Self::default())
+    }
+}
+
+impl<'de, K: Deserialize<'de> + Ord> de::Visitor<'de> for KernelModules<K> {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a list or a map")
+    }
+
+    fn visit_seq<A: de::SeqAccess<'de>>(self, names: A) -> Result<Self, A::Error> {
+        let names = List::<K>::deserialize(SeqAccessDeserializer::new(names))?;
+        Ok(Self(names.into_iter().map(|name| (name, true)).collect()))
+    }
+
+    fn visit_map<A: de::MapAccess<'de>>(self, map: A) -> Result<Self, A::Error> {
+        Deserialize::deserialize(MapAccessDeserializer::new(map)).map(Self)
+    }
+}

@@ -1,0 +1,91 @@
+//! The Kubernetes distribution and how nodes join it.
+
+use super::{ByArch, Line, List, Map, Maybe, Name, OpenBaoSecret, PerNode, Url, choices, sections};
+use crate::bundle::Sha256;
+use crate::diagnostic::Spanned;
+use crate::source::Text;
+
+pub type LabelKey = Line;
+pub type Taint = Line;
+
+sections! {
+    pub struct Kubernetes {
+        /// Which Kubernetes the nodes run.
+        pub distribution: Spanned<Distribution>,
+        /// The distribution's own release name, such as `1.34.3` or `v1.34.3+k3s1`.
+        pub version: Spanned<Line>,
+        /// The default is `packages` for kubeadm, and `download` for k3s and k0s.
+        pub install: Maybe<Install>,
+        /// Where `install: download` finds the programs.
+        pub download: Maybe<KubernetesDownload>,
+        /// Where `install: packages` finds the packages.
+        pub repository: Maybe<KubernetesRepository>,
+        /// `host:port` of the API. The default is the one control plane's address; with several it is required.
+        pub endpoint: Maybe<Line>,
+        /// `true` once the cluster exists: every control plane then joins, so none can start a second cluster.
+        pub founded: Maybe<bool>,
+        /// Where join material comes from. The default is what `swc-gen secrets` makes.
+        pub join: Option<PerNode<Join>>,
+        /// Kubernetes objects by name, applied once the API answers.
+        pub manifests: Option<PerNode<Map<Name, KubernetesManifest>>>,
+        /// The label key under which a node's pools are recorded.
+        pub role_label: Maybe<LabelKey>,
+    }
+
+    pub struct KubernetesDownload {
+        /// One URL, or one for each architecture. The default is the project's own release.
+        pub url: Option<ByArch<Url>>,
+        /// One hash, or one for each architecture. Left out, it comes from the lock file: run `swc-gen lock`.
+        pub sha256: Option<ByArch<Sha256>>,
+    }
+
+    pub struct KubernetesRepository {
+        /// The default is the Kubernetes project's repository for the minor version.
+        pub url: Maybe<Url>,
+        /// The default is the key beside `url`.
+        pub key_url: Maybe<Url>,
+        /// The key's hash. Left out, it comes from the lock file: run `swc-gen lock`.
+        pub key_sha256: Maybe<Sha256>,
+    }
+
+    pub struct Join {
+        /// The token of a cluster made elsewhere, as `${{ secrets.NAME }}`.
+        pub token: Maybe<Text>,
+        /// That cluster's CA hash.
+        pub ca_hash: Maybe<Text>,
+        /// The secret in OpenBao that holds the node's join material.
+        pub openbao: Maybe<OpenBaoSecret>,
+    }
+
+    /// Exactly one of `content`, `source`, `template` and `url`.
+    pub struct KubernetesManifest {
+        /// The YAML itself.
+        pub content: Maybe<Text>,
+        /// A local file, copied as it is.
+        pub source: Maybe<String>,
+        /// A local file whose `${{ }}` expressions are evaluated.
+        pub template: Maybe<Text>,
+        /// Downloaded by the control planes.
+        pub url: Maybe<Url>,
+        /// The download's hash. Left out, it comes from the lock file: run `swc-gen lock`.
+        pub sha256: Maybe<Sha256>,
+        /// Manifests that are applied first.
+        #[serde(default)]
+        pub after: List<Name>,
+    }
+}
+
+choices! {
+    pub enum Distribution {
+        K3s,
+        K0s,
+        Kubeadm,
+    }
+
+    pub enum Install {
+        /// The image already holds the programs.
+        Image,
+        Download,
+        Packages,
+    }
+}

@@ -1,0 +1,45 @@
+//! The typed manifest. Doc comments here are the reference that editors and `docs/manifest.md` show.
+
+mod cluster;
+mod firewall;
+mod forms;
+mod host;
+mod kubernetes;
+mod machine;
+mod network;
+mod openbao;
+mod schema;
+mod settings;
+mod values;
+
+pub use cluster::*;
+pub use firewall::*;
+pub use forms::*;
+pub use host::*;
+pub use kubernetes::*;
+pub use machine::*;
+pub use network::*;
+pub use openbao::*;
+pub use schema::{manifest_schema, module_schema, plan_schema};
+pub use settings::*;
+pub use values::*;
+
+/// Declares maps of the manifest: camel-case keys, no unknown ones, and a schema.
+macro_rules! sections {
+    ($($item:item)*) => {$(
+        #[derive(Clone, Debug, serde::Deserialize, schemars::JsonSchema)]
+        #[serde(rename_all = "camelCase", deny_unknown_fields)]
+        $item
+    )*};
+}
+use sections;
+
+/// Declares choices among words.
+macro_rules! choices {
+    ($($item:item)*) => {$(
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Deserialize, schemars::JsonSchema)]
+        #[serde(rename_all = "kebab-case")]
+        $item
+    )*};
+}
+use choices;

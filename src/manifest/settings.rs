@@ -1,0 +1,187 @@
+//! What a node is: the keys of `defaults`, of a pool, of a node and of a module's `settings`.
+
+use super::{
+    AccountName, Directory, Download, EnvName, File, Firewall, Interface, InterfaceName, KernelModule, KernelModules,
+    LabelKey, Line, List, Map, Maybe, ModuleUse, Mount, Name, NodeAddress, Ordered, PackageName, PackageWish, Provided,
+    Proxy, Range, RawMap, Repository, Run, Service, ServiceName, SysctlName, Taint, Unit, User, choices, sections,
+};
+use crate::bundle::{AbsPath, Arch, PackageManager, UnitName};
+use crate::diagnostic::Spanned;
+use crate::source::Text;
+
+sections! {
+    /// The settings of `defaults`, a pool, a node or a module.
+    #[derive(Default)]
+    #[serde(default)]
+    pub struct Settings {
+        /// Decides the carrier, the package manager, writable paths and SELinux. The default is `debian`.
+        pub os: Maybe<Os>,
+        /// Left out, it is chosen at boot among the pins given.
+        pub arch: Maybe<Arch>,
+        /// Decides the user-data limit. The default, `metal`, has none.
+        pub platform: Maybe<Platform>,
+        /// The default is `worker`.
+        pub role: Maybe<Role>,
+        /// Whether a control plane runs ordinary pods.
+        pub schedulable: Maybe<bool>,
+        /// The Node's labels.
+        pub labels: Map<LabelKey, Spanned<Text>>,
+        /// The Node's taints, each `key: "value:Effect"`.
+        pub taints: Map<LabelKey, Spanned<Taint>>,
+        /// Nodes only. The pools that lie between `defaults` and the node, lowest first.
+        pub pools: List<Name>,
+        /// Nodes only. One address per family, or `auto` to find them at boot. The default is those of `interfaces`.
+        pub addresses: List<NodeAddress>,
+        /// Nodes only. Fixes the node's pod ranges, which are otherwise allocated.
+        pub pod_ranges: List<Range>,
+        /// Nodes only. Marks which of several control planes founds the cluster.
+        pub init: Maybe<bool>,
+        /// Pools only. The pool gets one bundle, for machines that are not listed.
+        pub elastic: Maybe<bool>,
+        /// Pools only. The pool's name in role labels.
+        pub title: Maybe<String>,
+        /// Files by path.
+        pub files: Map<AbsPath, File>,
+        /// Directories by path. Those under `/run`, `/tmp` or `/var` are also made on every boot.
+        pub directories: Map<AbsPath, Directory>,
+        /// Symbolic links by path; the value is the target.
+        pub links: Map<AbsPath, Spanned<Line>>,
+        /// systemd units by name: the manifest's own, generated ones and the image's.
+        pub units: Map<UnitName, Unit>,
+        /// Services by name, without writing a unit.
+        pub services: Map<ServiceName, Service>,
+        /// Pinned downloads by path.
+        pub downloads: Map<AbsPath, Download>,
+        /// Package name to `true`, a version (which is held), or `false` to leave it out.
+        pub packages: Map<PackageName, Spanned<PackageWish>>,
+        /// apt or dnf sources by name.
+        pub repositories: Map<Name, Repository>,
+        /// Accounts by name.
+        pub users: Map<AccountName, User>,
+        /// Variables for `/etc/environment`, whose other lines are kept.
+        pub environment: Map<EnvName, Spanned<Text>>,
+        /// Kernel parameters, set now and on every boot.
+        pub sysctls: Map<SysctlName, Spanned<Line>>,
+        /// Modules to load now and on every boot: a list, or name to `true` or `false`.
+        pub kernel_modules: KernelModules<KernelModule>,
+        /// `false` turns swap off, now and for good. That is the default on Kubernetes nodes.
+        pub swap: Maybe<bool>,
+        /// The proxy for downloads, packages, commands, services and logins.
+        pub proxy: Maybe<Proxy>,
+        /// Named commands, each run once, in the order written, lower layers first.
+        pub run: Ordered<Name, Run>,
+        /// Network interfaces by name, in force before anything is downloaded.
+        pub interfaces: Map<InterfaceName, Interface>,
+        /// Data disks by mount point.
+        pub mounts: Map<AbsPath, Mount>,
+        /// The node's nftables rules.
+        pub firewall: Maybe<Firewall>,
+        /// Raw cloud-config, merged into `user-data`. A collision with what is generated is an error.
+        pub cloud_init: Option<RawMap>,
+        /// Raw Ignition config, merged into `config.ign`. A collision with what is generated is an error.
+        pub ignition: Option<RawMap>,
+        /// Raw KubeletConfiguration, merged over what is generated.
+        pub kubelet: Option<RawMap>,
+        /// Raw containerd settings, merged over what is generated.
+        pub containerd: Option<RawMap>,
+        /// Raw kubeadm settings by document kind, merged over what is generated.
+        pub kubeadm: Option<RawMap>,
+        /// Raw k3s settings, merged over the generated `config.yaml`.
+        pub k3s: Option<RawMap>,
+        /// Raw k0s settings, merged over what is generated.
+        pub k0s: Option<RawMap>,
+        /// Modules by instance name.
+        #[serde(rename = "modules")]
+        _modules: Map<Name, ModuleUse>,
+        /// What the image brings, so that checks know it.
+        pub provided: Provided,
+        /// Merged over the top-level `vars`.
+        #[serde(rename = "vars")]
+        _vars: Option<RawMap>,
+    }
+}
+
+choices! {
+    #[derive(Default)]
+    pub enum Os {
+        #[default]
+        Debian,
+        Ubuntu,
+        Rhel,
+        FedoraCoreos,
+        Flatcar,
+    }
+
+    #[derive(Default)]
+    pub enum Platform {
+        #[default]
+        Metal,
+        Aws,
+        Azure,
+        Gcp,
+        Hetzner,
+        Digitalocean,
+        Openstack,
+    }
+
+    #[derive(Default)]
+    pub enum Role {
+        #[default]
+        Worker,
+        ControlPlane,
+    }
+}
+
+impl Role {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Worker => "worker",
+            Self::ControlPlane => "control-plane",
+        }
+    }
+}
+
+impl Os {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Debian => "debian",
+            Self::Ubuntu => "ubuntu",
+            Self::Rhel => "rhel",
+            Self::FedoraCoreos => "fedora-coreos",
+            Self::Flatcar => "flatcar",
+        }
+    }
+
+    /// Whether the system boots by Ignition rather than cloud-init.
+    pub fn uses_ignition(self) -> bool {
+        matches!(self, Self::FedoraCoreos | Self::Flatcar)
+    }
+
+    pub fn package_manager(self) -> Option<PackageManager> {
+        match self {
+            Self::Debian | Self::Ubuntu => Some(PackageManager::Apt),
+            Self::Rhel => Some(PackageManager::Dnf),
+            Self::FedoraCoreos | Self::Flatcar => None,
+        }
+    }
+
+    /// Where programs go.
+    pub fn bin_dir(self) -> &'static str {
+        if self == Self::Flatcar { "/opt/bin" } else { "/usr/local/bin" }
+    }
+
+    pub fn enforces_selinux(self) -> bool {
+        matches!(self, Self::Rhel | Self::FedoraCoreos)
+    }
+
+    pub fn is_writable(self, path: &AbsPath) -> bool {
+        let is_in = |folders: &[&str]| folders.iter().any(|folder| path.is_under(folder));
+        match self {
+            Self::Debian | Self::Ubuntu | Self::Rhel => true,
+            Self::Flatcar => !is_in(&["/usr", "/bin", "/sbin", "/lib", "/lib64"]),
+            Self::FedoraCoreos => {
+                is_in(&["/etc", "/var", "/usr/local", "/opt", "/home", "/root", "/srv", "/mnt", "/run", "/tmp"])
+            }
+        }
+    }
+}

@@ -1,0 +1,99 @@
+//! What all nodes have in common, and what each may know of the others.
+
+use std::net::IpAddr;
+
+use ipnet::IpNet;
+
+use super::kubernetes::Kubernetes;
+use super::lock::Lock;
+use super::network::Network;
+use crate::bundle::{AbsPath, UnitName};
+use crate::diagnostic::{Span, Spanned};
+use crate::manifest::{HostName, List, Manifest, Maybe, Name, Role};
+use crate::source::Stack;
+
+pub struct Cluster {
+    /// The cluster settings as they were written.
+    pub manifest: Manifest,
+    pub kubernetes: Option<Kubernetes>,
+    /// Present exactly when `kubernetes` is.
+    pub network: Option<Network>,
+    /// The listed nodes by name, then the elastic pools by name.
+    pub members: Vec<Member>,
+    /// The lock file, with the pod ranges that it lacked added.
+    pub lock: Lock,
+}
+
+/// What gets a bundle: a listed node or an elastic pool.
+pub struct Member {
+    pub name: Spanned<Name>,
+    pub elastic: bool,
+    pub role: Role,
+    /// Where the role is given, or else the member's name.
+    pub role_span: Span,
+    pub pools: Vec<Pool>,
+    pub init: Maybe<bool>,
+    pub addresses: Addresses,
+    /// Those that the manifest fixes, then those that are allocated. Empty when the cluster hands them out.
+    pub pod_ranges: List<IpNet>,
+    /// `defaults`, the pools and the node's own entry.
+    pub layers: Stack,
+}
+
+#[derive(Clone)]
+pub struct Pool {
+    pub name: Spanned<Name>,
+    pub title: Maybe<String>,
+}
+
+pub enum Addresses {
+    /// Found at boot.
+    Auto(Span),
+    /// May be empty.
+    Fixed(List<IpAddr>),
+}
+
+impl Cluster {
+    pub fn name(&self) -> &HostName {
+        &self.manifest.name
+    }
+
+    pub fn prefix(&self) -> &str {
+        self.manifest.prefix.as_ref().map_or("swc", |prefix| &prefix.value)
+    }
+
+    /// `PREFIX-NAME.service`.
+    pub fn service(&self, name: &str) -> UnitName {
+        UnitName::known(format!("{}-{name}.service", self.prefix()))
+    }
+
+    /// The unit that runs the executor.
+    pub fn bootstrap_unit(&self) -> UnitName {
+        self.service("node-bootstrap")
+    }
+
+    /// A generated file in `/etc/PREFIX/node`.
+    pub fn node_file(&self, name: &str) -> AbsPath {
+        AbsPath::known(format!("/etc/{}/node/{name}", self.prefix()))
+    }
+
+    /// The listed nodes, by name.
+    pub fn nodes(&self) -> impl Iterator<Item = &Member> {
+        self.members.iter().filter(|member| !member.elastic)
+    }
+}
+
+impl Member {
+    /// The addresses that are known now.
+    pub fn fixed_addresses(&self) -> &[Spanned<IpAddr>] {
+        match &self.addresses {
+            Addresses::Fixed(addresses) => addresses,
+            Addresses::Auto(_) => &[],
+        }
+    }
+
+    /// Its folder in the output and in golden trees.
+    pub fn folder(&self) -> String {
+        format!("{}/{}", if self.elastic { "pools" } else { "nodes" }, self.name)
+    }
+}

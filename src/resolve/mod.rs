@@ -1,0 +1,25 @@
+//! From the manifest and the lock file to a `Cluster`, and from that to each `Node`.
+
+mod cluster;
+pub mod kubernetes;
+pub mod lock;
+mod members;
+mod modules;
+pub mod network;
+mod node;
+mod project;
+
+pub use cluster::{Addresses, Cluster, Member, Pool};
+pub use node::Node;
+pub use project::{Project, Variable};
+
+crate::diagnostic::codes! {
+    POOL_UNKNOWN = Error "pool-unknown", "A node names a pool that `pools` does not define.";
+    KEY_MISPLACED = Error "key-misplaced",
+        "`pools`, `addresses`, `podRanges` and `init` belong to one node, and `elastic` and `title` to a pool. A module \
+         sets none of these, nor `role`, `vars` or `modules`.";
+    NO_NODES = Error "no-nodes", "The manifest has no node and no elastic pool, so there is nothing to compile.";
+    OPTION_MISSING = Error "option-missing", "A module's option has no default, and no layer gives it a value.";
+    OPTION_UNKNOWN = Error "option-unknown", "The module declares no such option.";
+    OPTION_INVALID = Error "option-invalid", "A value does not fit its option's JSON Schema, or the schema is not valid.";
+}

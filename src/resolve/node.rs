@@ -1,0 +1,157 @@
+//! One node's settings, with every layer merged and every expression evaluated.
+
+use serde::de::DeserializeOwned;
+
+use super::members::{NODE_KEYS, POOL_KEYS};
+use super::project::Sections;
+use super::{Addresses, Cluster, Member, Project, modules};
+use crate::bundle::Family;
+use crate::diagnostic::{Report, Span, Spanned};
+use crate::manifest::{
+    Fact, Join, KubernetesManifest, Map, Maybe, Name, OpenBaoSettings, Os, Platform, RawMap, Secret, Settings,
+};
+use crate::source::{Evaluator, Place, Scope, Stack, Text, Tree, read};
+
+pub struct Node<'a> {
+    pub cluster: &'a Cluster,
+    pub member: &'a Member,
+    /// Role, pools, addresses and pod ranges are the member's, and are not repeated here.
+    pub settings: Settings,
+    /// The settings as a tree, to say where a value came from.
+    pub tree: Tree,
+    /// The hole `node.name` in an elastic pool.
+    pub name: Text,
+    /// The holes `node.addresses[N]` when they are found at boot.
+    pub addresses: Vec<Text>,
+    /// The holes `node.podRanges[N]` when the cluster hands them out.
+    pub pod_ranges: Vec<Text>,
+    pub secrets: Map<Name, Secret>,
+    pub facts: Map<Name, Fact>,
+    pub openbao: Maybe<OpenBaoSettings>,
+    pub join: Maybe<Join>,
+    pub manifests: Map<Name, KubernetesManifest>,
+    pub cni_plugins: Vec<RawMap>,
+}
+
+impl Node<'_> {
+    pub fn os(&self) -> Os {
+        self.settings.os.map(|os| os.value).unwrap_or_default()
+    }
+
+    pub fn platform(&self) -> Platform {
+        self.settings.platform.map(|platform| platform.value).unwrap_or_default()
+    }
+
+    /// The origin of what no one setting causes.
+    pub fn span(&self) -> Span {
+        self.member.name.span
+    }
+}
+
+impl Cluster {
+    /// The families in which a node finds its addresses at boot, in order.
+    pub fn address_families(&self) -> Vec<Family> {
+        let pods = self.network.iter().flat_map(|network| &network.pods);
+        let families: Vec<Family> = pods.map(|range| Family::of(range.addr())).collect();
+        if families.is_empty() { vec![Family::Ipv4] } else { families }
+    }
+}
+
+impl Project {
+    pub fn node<'a>(&'a self, member: &'a Member, report: &mut Report) -> Node<'a> {
+        let cluster = &self.cluster;
+        let mut evaluator = Evaluator { sources: &self.sources, scope: Scope::default(), report };
+        let (name, addresses, pod_ranges) = identity(cluster, member);
+        evaluator.scope.set("cluster", self.cluster_view.clone());
+        evaluator.scope.set("node", view(member, &name, &addresses, &pod_ranges));
+
+        let mut keys = Sections(evaluator.entries(&member.layers));
+        let mut vars = self.vars.clone();
+        vars.extend(keys.get("vars"));
+        let vars = evaluator.entries(&vars);
+        evaluator.scope.set_vars(vars);
+        for kind in ["secrets", "facts"] {
+            let declared = evaluator.entries(self.per_node.get(kind));
+            let usable = declared.iter().filter(|(name, stack)| !stack.is_removed() && name.parse::<Name>().is_ok());
+            let holes =
+                usable.map(|(name, _)| (&*name.value, Tree::text(Text::hole(&format!("{kind}.{name}")), name.span)));
+            evaluator.scope.set(kind, Tree::map(holes, Span::default()));
+        }
+
+        let mut layers = modules::layers(&mut evaluator, keys.get("modules"), &self.validators);
+        if !layers.is_empty() {
+            layers.extend(&member.layers);
+            keys = Sections(evaluator.entries(&layers));
+        }
+        let read_earlier = |key: &str| NODE_KEYS.contains(&key) || POOL_KEYS.contains(&key);
+        keys.0.retain(|(key, _)| !read_earlier(key) && !["role", "vars", "modules"].contains(&&*key.value));
+        let tree = evaluator.join(keys.0, member.name.span, Place::Settings);
+
+        let section = |name: &str| self.per_node.get(name);
+        Node {
+            cluster,
+            member,
+            settings: read(&tree, evaluator.report).unwrap_or_default(),
+            tree,
+            name,
+            addresses,
+            pod_ranges,
+            secrets: setting(&mut evaluator, section("secrets"), Place::Anywhere),
+            facts: setting(&mut evaluator, section("facts"), Place::Anywhere),
+            openbao: setting(&mut evaluator, section("openbao"), Place::Anywhere),
+            join: setting(&mut evaluator, section("join"), Place::Anywhere),
+            manifests: setting(&mut evaluator, section("manifests"), Place::Documents),
+            cni_plugins: setting(&mut evaluator, section("cniPlugins"), Place::Anywhere),
+        }
+    }
+}
+
+fn setting<T: DeserializeOwned + Default>(evaluator: &mut Evaluator<'_>, stack: &Stack, place: Place) -> T {
+    if stack.is_empty() {
+        return T::default();
+    }
+    let tree = evaluator.merge(stack, place);
+    read(&tree, evaluator.report).unwrap_or_default()
+}
+
+fn identity(cluster: &Cluster, member: &Member) -> (Text, Vec<Text>, Vec<Text>) {
+    let holes = |name: &str, count: usize| (0..count).map(|at| Text::hole(&format!("node.{name}[{at}]"))).collect();
+    let name = if member.elastic { Text::hole("node.name") } else { Text::from(&*member.name.value) };
+    let addresses = match &member.addresses {
+        Addresses::Auto(_) => holes("addresses", cluster.address_families().len()),
+        Addresses::Fixed(fixed) => texts(fixed),
+    };
+    let pod_ranges = match &cluster.network {
+        Some(network) if network.hands_out_ranges => holes("podRanges", network.pods.len()),
+        _ => texts(&member.pod_ranges),
+    };
+    (name, addresses, pod_ranges)
+}
+
+fn texts<T: ToString>(values: &[Spanned<T>]) -> Vec<Text> {
+    values.iter().map(|each| each.value.to_string().into()).collect()
+}
+
+/// What expressions see of a node.
+fn view(member: &Member, name: &Text, addresses: &[Text], pod_ranges: &[Text]) -> Tree {
+    let span = member.name.span;
+    let list = |texts: &[Text]| Tree::list(texts.iter().map(|text| Tree::text(text.clone(), span)), span);
+    let pools = Tree::list(member.pools.iter().map(|pool| Tree::text(&*pool.name.value, span)), span);
+    let entries = [
+        ("name", Tree::text(name.clone(), span)),
+        ("role", Tree::text(member.role.name(), span)),
+        ("pools", pools),
+        ("addresses", list(addresses)),
+        ("podRanges", list(pod_ranges)),
+    ];
+    Tree::map(entries, span)
+}
+
+/// What expressions see of the cluster. No node can learn what another finds at boot, so that is left out.
+pub(super) fn cluster_view(cluster: &Cluster) -> Tree {
+    let span = cluster.manifest.name.span;
+    let nodes = cluster.nodes().map(|member| {
+        view(member, &Text::from(&*member.name.value), &texts(member.fixed_addresses()), &texts(&member.pod_ranges))
+    });
+    Tree::map([("name", Tree::text(&**cluster.name(), span)), ("nodes", Tree::list(nodes, span))], span)
+}

@@ -1,0 +1,1 @@
+//! What reviewers read: golden trees, diffs, explanations and graphs.

@@ -1,0 +1,204 @@
+//! One expression: which names it uses, and its value once they are known.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::sync::Arc;
+
+use minijinja::machinery::ast::{BinOpKind, CallArg, Expr};
+use minijinja::value::{Enumerator, Object, ObjectRepr, ValueKind};
+
+use super::codes::{EXPRESSION_INVALID, LIMIT_EXCEEDED};
+use super::filters::LANGUAGE;
+use super::tree::typed_scalar;
+use super::{Entry, Tree, Value, limits};
+use crate::diagnostic::{Code, Span};
+
+/// Why an expression has no value.
+#[derive(Clone, Debug)]
+pub(super) struct Fault {
+    pub code: &'static Code,
+    pub cause: String,
+    pub fix: String,
+}
+
+impl Fault {
+    pub fn invalid(cause: impl Into<String>, fix: impl Into<String>) -> Self {
+        Self { code: EXPRESSION_INVALID, cause: cause.into(), fix: fix.into() }
+    }
+
+    pub fn limit(cause: impl Into<String>) -> Self {
+        Self { code: LIMIT_EXCEEDED, cause: cause.into(), fix: "simplify it, or put the value in a file".into() }
+    }
+}
+
+impl From<minijinja::Error> for Fault {
+    fn from(error: minijinja::Error) -> Self {
+        if error.kind() == minijinja::ErrorKind::OutOfFuel {
+            return Self::limit(format!(
+                "this is past the expression work limit of {} steps",
+                limits::EXPRESSION_STEPS
+            ));
+        }
+        let detail = error.detail().map(|detail| format!(": {detail}")).unwrap_or_default();
+        Self::invalid(format!("the expression fails: {}{detail}", error.kind()), "correct it; the syntax is Jinja's")
+    }
+}
+
+/// A name with the members and indexes after it, such as `node.addresses[0]`.
+#[derive(Clone, Debug)]
+pub(super) struct Reference {
+    pub path: Vec<String>,
+    /// The value is only passed on, chosen or joined, so a hole in it survives.
+    pub passed_on: bool,
+}
+
+pub(super) enum Expression {
+    /// The usual case, which needs no interpreter and keeps the value exactly as it was written.
+    Reference(Reference),
+    Program {
+        program: Box<minijinja::Expression<'static, 'static>>,
+        references: Vec<Reference>,
+    },
+}
+
+impl fmt::Debug for Expression {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Expression")
+    }
+}
+
+impl Expression {
+    pub fn parse(source: &str) -> Result<Self, Fault> {
+        if source.len() > limits::EXPRESSION_BYTES {
+            return Err(Fault::limit(format!(
+                "this is past the expression limit of {} bytes",
+                limits::EXPRESSION_BYTES
+            )));
+        }
+        let syntax = minijinja::machinery::parse_expr(source)?;
+        if let Some(path) = path_of(&syntax) {
+            return Ok(Self::Reference(Reference { path, passed_on: true }));
+        }
+        let mut references = Vec::new();
+        collect(&syntax, true, &mut references);
+        Ok(Self::Program { program: Box::new(LANGUAGE.compile_expression_owned(source.to_owned())?), references })
+    }
+}
+
+fn path_of(syntax: &Expr<'_>) -> Option<Vec<String>> {
+    let (base, last) = match syntax {
+        Expr::Var(variable) => return Some(vec![variable.id.to_owned()]),
+        Expr::GetAttr(get) => (&get.expr, get.name.to_owned()),
+        Expr::GetItem(get) => match &get.subscript_expr {
+            Expr::Const(constant) => (&get.expr, constant.value.to_string()),
+            _ => return None,
+        },
+        _ => return None,
+    };
+    let mut path = path_of(base)?;
+    path.push(last);
+    Some(path)
+}
+
+fn collect(syntax: &Expr<'_>, passed_on: bool, found: &mut Vec<Reference>) {
+    fn arguments<'e, 'a>(list: &'e [CallArg<'a>]) -> impl Iterator<Item = &'e Expr<'a>> {
+        list.iter().map(|(CallArg::Pos(e) | CallArg::Kwarg(_, e) | CallArg::PosSplat(e) | CallArg::KwargSplat(e))| e)
+    }
+    if let Some(path) = path_of(syntax) {
+        return found.push(Reference { path, passed_on });
+    }
+    let (kept, examined): (Vec<&Expr<'_>>, Vec<&Expr<'_>>) = match syntax {
+        Expr::Var(_) | Expr::Const(_) => return,
+        Expr::IfExpr(e) => ([&e.true_expr].into_iter().chain(&e.false_expr).collect(), vec![&e.test_expr]),
+        Expr::BinOp(e) if matches!(e.op, BinOpKind::Concat) => (vec![&e.left, &e.right], vec![]),
+        Expr::List(e) => (e.items.iter().collect(), vec![]),
+        Expr::Map(e) => (e.values.iter().collect(), e.keys.iter().collect()),
+        Expr::BinOp(e) => (vec![], vec![&e.left, &e.right]),
+        Expr::Compare(e) => (vec![], e.ops.iter().map(|op| &op.expr).chain([&e.expr]).collect()),
+        Expr::UnaryOp(e) => (vec![], vec![&e.expr]),
+        Expr::Slice(e) => (vec![], [&e.start, &e.stop, &e.step].into_iter().flatten().chain([&e.expr]).collect()),
+        Expr::Filter(e) => (vec![], arguments(&e.args).chain(&e.expr).collect()),
+        Expr::Test(e) => (vec![], arguments(&e.args).chain([&e.expr]).collect()),
+        Expr::GetAttr(e) => (vec![], vec![&e.expr]),
+        Expr::GetItem(e) => (vec![], vec![&e.expr, &e.subscript_expr]),
+        Expr::Call(e) => {
+            let callee = Some(&e.expr).filter(|callee| !matches!(callee, Expr::Var(_)));
+            (vec![], arguments(&e.args).chain(callee).collect())
+        }
+    };
+    kept.into_iter().for_each(|each| collect(each, passed_on, found));
+    examined.into_iter().for_each(|each| collect(each, false, found));
+}
+
+/// Runs a program over the named trees. `None` says that its result is undefined.
+pub(super) fn run(
+    program: &minijinja::Expression<'static, 'static>,
+    names: &BTreeMap<&str, Tree>,
+    span: Span,
+) -> Result<Option<Tree>, Fault> {
+    let context: minijinja::Value = names.iter().map(|(name, tree)| (*name, to_jinja(tree))).collect();
+    match program.eval(context) {
+        Ok(value) => Ok(from_jinja(&value, span)),
+        Err(error) if error.kind() == minijinja::ErrorKind::UndefinedError => Ok(None),
+        Err(error) => Err(error.into()),
+    }
+}
+
+fn to_jinja(tree: &Tree) -> minijinja::Value {
+    match &tree.value {
+        Value::Scalar { text, plain } => match plain.then(|| typed_scalar(text)).flatten() {
+            Some(typed) => minijinja::Value::from_serialize(typed),
+            None => text.clone().into(),
+        },
+        Value::List(_) | Value::Map(_) => minijinja::Value::from_object(Shared(tree.clone())),
+        Value::Null | Value::Blank | Value::Failed | Value::Expression(_) => ().into(),
+    }
+}
+
+fn from_jinja(value: &minijinja::Value, span: Span) -> Option<Tree> {
+    if let Some(Shared(tree)) = value.downcast_object_ref() {
+        return Some(tree.clone());
+    }
+    let converted = match value.kind() {
+        ValueKind::None => Value::Null,
+        ValueKind::Bool => Value::Scalar { text: value.is_true().to_string().into(), plain: true },
+        ValueKind::Number => Value::Scalar { text: value.to_string().into(), plain: true },
+        ValueKind::String => Value::Scalar { text: value.to_str()?, plain: false },
+        ValueKind::Seq | ValueKind::Iterable => {
+            Value::List(value.try_iter().ok()?.map(|item| from_jinja(&item, span)).collect::<Option<_>>()?)
+        }
+        ValueKind::Map => {
+            let entry = |key: minijinja::Value| {
+                let value = from_jinja(&value.get_item(&key).ok()?, span)?;
+                Some(Entry { key: Tree::text(key.to_string(), span), value })
+            };
+            Value::Map(value.try_iter().ok()?.map(entry).collect::<Option<_>>()?)
+        }
+        _ => return None,
+    };
+    Some(Tree::new(converted, span))
+}
+
+/// A list or map that expressions read in place, so that `cluster.nodes` is not copied for each node.
+#[derive(Debug)]
+struct Shared(Tree);
+
+impl Object for Shared {
+    fn repr(self: &Arc<Self>) -> ObjectRepr {
+        if matches!(self.0.value, Value::List(_)) { ObjectRepr::Seq } else { ObjectRepr::Map }
+    }
+
+    fn get_value(self: &Arc<Self>, key: &minijinja::Value) -> Option<minijinja::Value> {
+        match &self.0.value {
+            Value::List(items) => items.get(key.as_usize()?).map(to_jinja),
+            _ => self.0.get(&key.to_str().unwrap_or_else(|| key.to_string().into())).map(to_jinja),
+        }
+    }
+
+    fn enumerate(self: &Arc<Self>) -> Enumerator {
+        match &self.0.value {
+            Value::List(items) => Enumerator::Seq(items.len()),
+            _ => Enumerator::Values(self.0.entries().iter().map(|entry| to_jinja(&entry.key)).collect()),
+        }
+    }
+}

@@ -1,0 +1,65 @@
+//! The expression language: minijinja, with address filters and without ways to exhaust memory.
+
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
+use std::sync::LazyLock;
+
+use ipnet::IpNet;
+use minijinja::{Environment, Error, ErrorKind, UndefinedBehavior};
+
+use super::limits;
+
+pub(super) static LANGUAGE: LazyLock<Environment<'static>> = LazyLock::new(|| {
+    let mut language = Environment::new();
+    language.set_undefined_behavior(UndefinedBehavior::Strict);
+    language.set_fuel(Some(limits::EXPRESSION_STEPS));
+    language.add_filter("subnet", subnet);
+    language.add_filter("host", host);
+    language
+});
+
+fn refusal(cause: String) -> Error {
+    Error::new(ErrorKind::InvalidOperation, cause)
+}
+
+fn parse_range(text: &str) -> Result<IpNet, Error> {
+    text.parse().map_err(|_| refusal(format!("{text:?} is not an address range")))
+}
+
+/// The address `index << shift` into `range`, if the range holds it.
+fn offset(range: IpNet, index: u128, shift: u8) -> Option<IpAddr> {
+    let distance = if index == 0 { 0 } else { index.checked_mul(1_u128.checked_shl(shift.into())?)? };
+    let address = match range.network() {
+        IpAddr::V4(base) => Ipv4Addr::from(u32::from(base).checked_add(distance.try_into().ok()?)?).into(),
+        IpAddr::V6(base) => Ipv6Addr::from(u128::from(base).checked_add(distance)?).into(),
+    };
+    range.contains(&address).then_some(address)
+}
+
+fn subnet(range: &str, prefix_length: u8, index: u128) -> Result<String, Error> {
+    let range = parse_range(range)?;
+    let fits = (range.prefix_len()..=range.max_prefix_len()).contains(&prefix_length);
+    let start = fits.then(|| offset(range, index, range.max_prefix_len() - prefix_length)).flatten();
+    let start = start.ok_or_else(|| refusal(format!("{range} has no /{prefix_length} number {index}")))?;
+    Ok(format!("{start}/{prefix_length}"))
+}
+
+fn host(range: &str, index: u128) -> Result<String, Error> {
+    let range = parse_range(range)?;
+    let address = offset(range, index, 0).ok_or_else(|| refusal(format!("{range} has no address number {index}")))?;
+    Ok(address.to_string())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn subnets_and_hosts_stay_inside_their_range() {
+        assert_eq!(subnet("10.0.0.0/16", 24, 255).unwrap(), "10.0.255.0/24");
+        assert_eq!(subnet("2001:db8:0:11::/79", 80, 1).unwrap(), "2001:db8:0:11:1::/80");
+        assert_eq!(host("10.0.1.0/24", 10).unwrap(), "10.0.1.10");
+        assert!(subnet("10.0.0.0/16", 24, 256).is_err());
+        assert!(subnet("10.0.0.0/16", 8, 0).is_err());
+        assert!(host("10.0.1.0/24", 256).is_err());
+    }
+}

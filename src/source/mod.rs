@@ -1,0 +1,23 @@
+//! From bytes to a tree that keeps file, line and column: includes, layers, expressions, and typed reading.
+
+pub mod codes;
+mod document;
+mod expression;
+mod files;
+mod filters;
+mod interpolation;
+mod layers;
+pub mod limits;
+mod read;
+mod scope;
+mod text;
+mod tree;
+mod yaml;
+
+pub use document::{load_documents, load_module};
+pub use files::Sources;
+pub use layers::{Evaluator, Layer, Place, Stack};
+pub use read::{Raw, read, read_partial};
+pub use scope::Scope;
+pub use text::{Piece, Text};
+pub use tree::{Entry, Key, Tree, Value};

@@ -1,0 +1,257 @@
+//! What the names in expressions stand for, and evaluation against them.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::codes::{BOOT_VALUE_MISPLACED, NAME_UNKNOWN, NUL_CHARACTER};
+use super::expression::{self, Expression, Fault, Reference};
+use super::interpolation::{Interpolation, Slot};
+use super::text::MARK;
+use super::{Entry, Evaluator, Key, Piece, Place, Stack, Tree, Value, limits};
+use crate::diagnostic::{Span, suggest};
+
+/// The names that expressions can use.
+#[derive(Clone, Default)]
+pub struct Scope {
+    names: Vec<(&'static str, Tree)>,
+    /// Evaluated on first use, so that one variable can be made of others.
+    vars: BTreeMap<Arc<str>, Var>,
+    depth: usize,
+}
+
+#[derive(Clone)]
+struct Var {
+    key: Key,
+    stack: Stack,
+    value: Option<Tree>,
+}
+
+impl Scope {
+    pub fn set(&mut self, name: &'static str, value: Tree) {
+        self.names.retain(|(known, _)| *known != name);
+        self.names.push((name, value));
+    }
+
+    pub fn set_vars(&mut self, vars: Vec<(Key, Stack)>) {
+        self.vars = vars.into_iter().map(|(key, stack)| (key.value.clone(), Var { key, stack, value: None })).collect();
+    }
+}
+
+/// An expression's fault, or `None` when it only met something that has been reported.
+type Outcome = Result<Tree, Option<Fault>>;
+
+impl Evaluator<'_> {
+    pub(super) fn interpolate(&mut self, text: &Interpolation, span: Span, options: Option<&Tree>) -> Tree {
+        if let Some(slot) = text.whole() {
+            return self.evaluate_slot(text, slot, span, options);
+        }
+        let mut result = String::with_capacity(text.source().len() + 32);
+        let (mut from, mut failed, mut result_span) = (0, false, span);
+        for slot in &text.slots {
+            result.push_str(&text.source()[from..slot.range.start]);
+            from = slot.range.end;
+            let value = self.evaluate_slot(text, slot, span, options);
+            let fault = match &value.value {
+                Value::Scalar { text, .. } if result.len() + text.len() > limits::RESULT_BYTES => {
+                    Fault::limit(format!("the text grows past the result limit of {} MiB", limits::RESULT_BYTES >> 20))
+                }
+                Value::Scalar { text, .. } => {
+                    result_span.verbatim &= !text.contains('\n');
+                    result.push_str(text);
+                    continue;
+                }
+                Value::Blank => continue,
+                Value::Failed => {
+                    failed = true;
+                    continue;
+                }
+                _ => Fault::invalid(
+                    format!("the expression gives {}, which cannot stand inside text", value.kind()),
+                    "pick one item, or add `| join(',')` or `| tojson`",
+                ),
+            };
+            return self.fail(fault, text, slot, span);
+        }
+        result.push_str(&text.source()[from..]);
+        if failed { Tree::new(Value::Failed, span) } else { Tree::text(result, result_span) }
+    }
+
+    fn fail(&mut self, fault: Fault, text: &Interpolation, slot: &Slot, span: Span) -> Tree {
+        let place = span.at_offset(text.source(), slot.range.start, slot.range.len());
+        self.report.add(fault.code, place, fault.cause, fault.fix);
+        Tree::new(Value::Failed, span)
+    }
+
+    fn evaluate_slot(&mut self, text: &Interpolation, slot: &Slot, span: Span, options: Option<&Tree>) -> Tree {
+        let outcome = match &slot.expression {
+            Err(fault) => Err(Some(fault.clone())),
+            Ok(Expression::Reference(reference)) => self.look_up(reference, options).map(|found| {
+                // A module's user is shown their own line, and a block keeps the places inside it.
+                if reference.path[0] == "options" || found.span.verbatim { found } else { Tree { span, ..found } }
+            }),
+            Ok(Expression::Program { program, references }) => self.run(program, references, span, options),
+        };
+        match outcome {
+            Ok(value) => value,
+            Err(Some(fault)) => self.fail(fault, text, slot, span),
+            Err(None) => Tree::new(Value::Failed, span),
+        }
+    }
+
+    fn run(
+        &mut self,
+        program: &minijinja::Expression<'static, 'static>,
+        references: &[Reference],
+        span: Span,
+        options: Option<&Tree>,
+    ) -> Outcome {
+        // An unknown name is no fault yet: `| default` and `is defined` exist for it.
+        let mut unknown = None;
+        let mut holes = Vec::new();
+        let mut names = BTreeMap::new();
+        for reference in references {
+            let root = reference.path[0].as_str();
+            match self.look_up(reference, options) {
+                // Other nodes' boot-time values are left out of `cluster`, which is too large to search each time.
+                Ok(_) if root == "cluster" => {}
+                Ok(found) if found.any(&mut |tree| matches!(tree.value, Value::Failed)) => return Err(None),
+                Ok(found) => {
+                    let inside = holes_in(&found);
+                    if let Some(hole) = inside.first().filter(|_| !reference.passed_on) {
+                        return Err(Some(examined_hole(hole)));
+                    }
+                    holes.extend(inside);
+                }
+                Err(Some(fault)) if fault.code.name == NAME_UNKNOWN.name => unknown = unknown.or(Some(fault)),
+                Err(fault) => return Err(fault),
+            }
+            names.extend(self.root(root, options).map(|tree| (root, tree)));
+        }
+        let undefined =
+            || Fault::invalid("the expression has no value", "check its names, and give each `if` an `else`");
+        let value = expression::run(program, &names, span)?.ok_or_else(|| unknown.unwrap_or_else(undefined))?;
+        let is_forged = |text: &str| text.matches(MARK).count() % 2 == 1;
+        if value.any(&mut |tree| tree.as_str().is_some_and(is_forged))
+            || holes_in(&value).iter().any(|hole| !holes.contains(hole))
+        {
+            let (cause, fix) = ("the expression gives a NUL character".into(), "remove it".into());
+            return Err(Some(Fault { code: NUL_CHARACTER, cause, fix }));
+        }
+        Ok(value)
+    }
+
+    /// What a first name stands for. `vars` holds those that have been evaluated.
+    fn root(&self, name: &str, options: Option<&Tree>) -> Option<Tree> {
+        match name {
+            "options" => options.cloned(),
+            "vars" => {
+                let known = self.scope.vars.values().filter_map(|var| Some(Entry::new(&var.key, var.value.clone()?)));
+                Some(Tree::new(Value::Map(known.filter(|entry| !entry.value.is_null()).collect()), Span::default()))
+            }
+            _ => self.scope.names.iter().find(|(known, _)| *known == name).map(|(_, tree)| tree.clone()),
+        }
+    }
+
+    fn look_up(&mut self, reference: &Reference, options: Option<&Tree>) -> Outcome {
+        let path = reference.path.as_slice();
+        let (found, used) = match path {
+            [vars, name, ..] if vars == "vars" => (self.var(name)?, 2),
+            _ => {
+                if path[0] == "vars" {
+                    for name in self.scope.vars.keys().cloned().collect::<Vec<_>>() {
+                        // One that is removed, or is being evaluated, is simply left out.
+                        self.var(&name).ok();
+                    }
+                }
+                (self.root(&path[0], options).ok_or_else(|| self.unknown_root(&path[0]))?, 1)
+            }
+        };
+        let mut at = &found;
+        for (index, member) in path.iter().enumerate().skip(used) {
+            at = match &at.value {
+                Value::Failed => return Err(None),
+                Value::List(items) => member.parse().ok().and_then(|index: usize| items.get(index)),
+                _ => at.get(member),
+            }
+            .ok_or_else(|| unknown_member(&path[..index], member, at))?;
+        }
+        Ok(at.clone())
+    }
+
+    fn var(&mut self, name: &str) -> Outcome {
+        let Some(var) = self.scope.vars.get_mut(name).filter(|var| !var.stack.is_removed()) else {
+            let known = self.scope.vars.keys().map(|known| &**known).filter(|known| *known != name);
+            let fix = suggest(name, known, &format!("define it under `vars`, or pass `--var {name}=VALUE`"));
+            return Err(Some(Fault { code: NAME_UNKNOWN, cause: format!("there is no `vars.{name}`"), fix }));
+        };
+        if let Some(value) = &var.value {
+            return Ok(value.clone());
+        }
+        if var.stack.is_empty() {
+            return Err(Some(Fault::invalid(format!("`vars.{name}` is made of itself"), "give it a value of its own")));
+        }
+        if self.scope.depth >= limits::NESTING {
+            return Err(Some(Fault::limit(format!("variables nest past the nesting limit of {}", limits::NESTING))));
+        }
+        // While a variable is evaluated, its own name means what the layers below say.
+        let lower = var.stack.below_top();
+        let stack = std::mem::replace(&mut var.stack, lower);
+        self.scope.depth += 1;
+        let value = self.merge(&stack, Place::Anywhere);
+        self.scope.depth -= 1;
+        if let Some(var) = self.scope.vars.get_mut(name) {
+            (var.stack, var.value) = (stack, Some(value.clone()));
+        }
+        Ok(value)
+    }
+
+    fn unknown_root(&self, name: &str) -> Fault {
+        let fix = match name {
+            "node" | "secrets" | "facts" | "cluster" => {
+                "this setting is evaluated before that is known: use `vars`".into()
+            }
+            "options" => "only a module's settings have options".into(),
+            _ if self.scope.vars.contains_key(name) => format!("did you mean `vars.{name}`?"),
+            _ => suggest(name, self.scope.names.iter().map(|(known, _)| *known).chain(["vars"]), ""),
+        };
+        Fault { code: NAME_UNKNOWN, cause: format!("the name `{name}` is unknown here"), fix }
+    }
+}
+
+fn unknown_member(owner: &[String], member: &str, value: &Tree) -> Fault {
+    let owner = owner.join(".");
+    if let Some(hole) = value.as_str().and_then(|_| holes_in(value).pop()) {
+        return examined_hole(&hole);
+    }
+    let (cause, fix) = match &value.value {
+        Value::List(items) => {
+            (format!("`{owner}` has no item {member}"), format!("it has {} on this node, counted from 0", items.len()))
+        }
+        _ => {
+            let known = value.entries().iter().filter_map(|entry| entry.key.as_str());
+            (format!("there is no `{owner}.{member}`"), suggest(member, known, &format!("declare it under `{owner}`")))
+        }
+    };
+    Fault { code: NAME_UNKNOWN, cause, fix }
+}
+
+fn examined_hole(hole: &str) -> Fault {
+    Fault {
+        code: BOOT_VALUE_MISPLACED,
+        cause: format!("`{hole}` is only known at boot, so it cannot be filtered or compared"),
+        fix: format!("use `${{{{ {hole} }}}}` as it is, or work the value out in the `command` of a secret or fact"),
+    }
+}
+
+fn holes_in(tree: &Tree) -> Vec<String> {
+    let mut holes = Vec::new();
+    tree.any(&mut |each| {
+        for piece in Piece::split(each.as_str().unwrap_or_default()) {
+            if let Piece::Hole(name) = piece {
+                holes.push(name.to_owned());
+            }
+        }
+        false
+    });
+    holes
+}

@@ -1,0 +1,203 @@
+//! YAML events to a `Tree`, with aliases shared and merge keys applied.
+
+use std::collections::{HashMap, HashSet};
+
+use saphyr_parser::{Event, Parser, ScalarStyle, ScanError};
+
+use super::codes::{KEY_DUPLICATE, LIMIT_EXCEEDED, NUL_CHARACTER, YAML_SYNTAX};
+use super::interpolation::scalar;
+use super::text::MARK;
+use super::{Entry, Tree, Value, limits};
+use crate::diagnostic::{Code, FileId, Report, Span};
+
+/// A finished value, measured as if its aliases were written out.
+#[derive(Clone)]
+struct Measured {
+    tree: Tree,
+    values: u64,
+    depth: usize,
+}
+
+/// A list or map whose end has not come yet. A map's children are its keys and values in turn.
+struct Open {
+    span: Span,
+    anchor: usize,
+    children: Vec<Tree>,
+    values: u64,
+    depth: usize,
+}
+
+struct Builder<'a> {
+    file: FileId,
+    report: &'a mut Report,
+    open: Vec<Open>,
+    anchors: HashMap<usize, Measured>,
+    root: Option<Tree>,
+}
+
+pub fn parse(text: &str, file: FileId, report: &mut Report) -> Option<Tree> {
+    let mut builder = Builder { file, report, open: Vec::new(), anchors: HashMap::new(), root: None };
+    for event in Parser::new_from_str(text) {
+        match event {
+            Ok((event, span)) => builder.take(event, span)?,
+            Err(error) => return builder.syntax_error(text, &error),
+        }
+    }
+    Some(builder.root.unwrap_or_else(|| Tree::new(Value::Blank, Span { file, ..Span::default() })))
+}
+
+impl Builder<'_> {
+    fn span(&self, span: saphyr_parser::Span) -> Span {
+        let line = |marker: saphyr_parser::Marker| marker.line().saturating_sub(1) as u32;
+        let (column, end_column) = (span.start.col() as u32, span.end.col() as u32);
+        Span { file: self.file, line: line(span.start), column, end_line: line(span.end), end_column, verbatim: false }
+    }
+
+    fn fail<T>(&mut self, code: &'static Code, span: Span, message: impl Into<String>, help: &str) -> Option<T> {
+        self.report.add(code, span, message, help);
+        None
+    }
+
+    fn syntax_error(&mut self, text: &str, error: &ScanError) -> Option<Tree> {
+        let span = self.span(saphyr_parser::Span::empty(*error.marker()));
+        let line = text.lines().nth(span.line as usize).unwrap_or_default();
+        if line.trim_start_matches(' ').starts_with('\t') {
+            return self.fail(YAML_SYNTAX, span, "YAML forbids tabs in indentation", "indent with spaces");
+        }
+        let help = match line.contains("${{") {
+            true => "put quotes around a value whose `${{ }}` stands inside `[ ]` or `{ }`, or holds `: ` or ` #`",
+            false => "check the indentation and the quotes; a value with `: `, ` #` or a leading symbol needs quotes",
+        };
+        self.fail(YAML_SYNTAX, span, format!("this is not valid YAML: {}", error.info()), help)
+    }
+
+    fn take(&mut self, event: Event<'_>, at: saphyr_parser::Span) -> Option<()> {
+        let span = self.span(at);
+        if let Event::Scalar(.., Some(tag)) | Event::SequenceStart(_, Some(tag)) | Event::MappingStart(_, Some(tag)) =
+            &event
+            && !(tag.is_yaml_core_schema() && tag.suffix != "binary")
+        {
+            let help = "put quotes around a value that starts with `!`";
+            return self.fail(YAML_SYNTAX, span, format!("the YAML tag {tag} has no meaning here"), help);
+        }
+        match event {
+            Event::Scalar(text, style, anchor, tag) => {
+                let plain = style == ScalarStyle::Plain && tag.is_none_or(|tag| tag.suffix != "str");
+                let tree = self.scalar(&text, plain, Span { verbatim: style == ScalarStyle::Literal, ..span });
+                self.finish(Measured { tree, values: 1, depth: 0 }, anchor)
+            }
+            Event::Alias(anchor) => match self.anchors.get(&anchor).cloned() {
+                Some(value) => self.finish(value, 0),
+                None => self.fail(YAML_SYNTAX, span, "this alias lies inside its own anchor", "move it outside"),
+            },
+            Event::SequenceStart(anchor, _) | Event::MappingStart(anchor, _) => {
+                self.open.push(Open { span, anchor, children: Vec::new(), values: 1, depth: 0 });
+                self.within_nesting(0, span)
+            }
+            Event::SequenceEnd | Event::MappingEnd => {
+                let Open { span: start, anchor, children, values, depth } = self.open.pop()?;
+                let span = Span { end_line: span.end_line, end_column: span.end_column, ..start };
+                let tree =
+                    if event == Event::MappingEnd { self.map(children, span) } else { Tree::list(children, span) };
+                self.finish(Measured { tree, values, depth: depth + 1 }, anchor)
+            }
+            _ => Some(()),
+        }
+    }
+
+    fn scalar(&mut self, text: &str, plain: bool, span: Span) -> Tree {
+        let is_empty = (span.line, span.column) == (span.end_line, span.end_column);
+        let value = match text {
+            "" if plain => Value::Blank,
+            "~" if plain && is_empty => Value::Blank,
+            "~" | "null" | "Null" | "NULL" if plain => Value::Null,
+            _ if text.contains(MARK) => {
+                self.report.add(NUL_CHARACTER, span, "this value holds a NUL character", "remove it");
+                Value::Failed
+            }
+            _ => return scalar(text, plain, span),
+        };
+        Tree::new(value, span)
+    }
+
+    fn within_nesting(&mut self, depth: usize, span: Span) -> Option<()> {
+        if self.open.len() + depth > limits::NESTING {
+            let message = format!("values are nested past the nesting limit of {} levels", limits::NESTING);
+            return self.fail(LIMIT_EXCEEDED, span, message, "flatten them");
+        }
+        Some(())
+    }
+
+    fn finish(&mut self, value: Measured, anchor: usize) -> Option<()> {
+        let span = value.tree.span;
+        self.within_nesting(value.depth, span)?;
+        if anchor != 0 {
+            self.anchors.insert(anchor, value.clone());
+        }
+        let Some(parent) = self.open.last_mut() else {
+            if matches!(value.tree.value, Value::Blank) || self.root.replace(value.tree).is_none() {
+                return Some(());
+            }
+            let help = "move it to a file of its own, and name that under `include`";
+            return self.fail(YAML_SYNTAX, span, "the file holds a second YAML document", help);
+        };
+        parent.values += value.values;
+        parent.depth = parent.depth.max(value.depth);
+        parent.children.push(value.tree);
+        if parent.values > limits::EXPANDED_VALUES {
+            let (span, limit) = (parent.span, limits::EXPANDED_VALUES);
+            let message = format!("aliases expand past the alias expansion limit of {limit} values");
+            return self.fail(LIMIT_EXCEEDED, span, message, "share settings through `defaults` or a pool");
+        }
+        Some(())
+    }
+
+    fn map(&mut self, children: Vec<Tree>, span: Span) -> Tree {
+        let mut entries: Vec<Entry> = Vec::with_capacity(children.len() / 2);
+        let mut merged = Vec::new();
+        let mut seen: HashMap<&str, Span> = HashMap::new();
+        for [key, value] in children.as_chunks::<2>().0 {
+            let Some(name) = key_text(key) else {
+                let help = "write a name here; if the value starts with `{{` or is `null`, put quotes around it";
+                self.report.add(YAML_SYNTAX, key.span, format!("a key must be text, not {}", key.kind()), help);
+                continue;
+            };
+            if name == "<<" && matches!(key.value, Value::Scalar { plain: true, .. }) {
+                merged.extend(value.items());
+            } else if let Some(first) = seen.insert(name, key.span) {
+                report_duplicate(name, key.span, first, self.report);
+            } else {
+                // A fault in a whole block is best shown at the key that opens it.
+                let is_block =
+                    matches!(value.value, Value::Map(_) | Value::List(_)) && value.span.line != key.span.line;
+                let span = if is_block || matches!(value.value, Value::Blank) { key.span } else { value.span };
+                entries.push(Entry { key: key.clone(), value: Tree { span, ..value.clone() } });
+            }
+        }
+        let mut taken: HashSet<&str> = seen.into_keys().collect();
+        let mut inherited = Vec::new();
+        for source in merged {
+            if !matches!(source.value, Value::Map(_)) {
+                self.report.add(YAML_SYNTAX, source.span, "`<<` merges only maps", "name the anchor of a map");
+            }
+            let new = source.entries().iter().filter(|entry| taken.insert(key_text(&entry.key).unwrap_or_default()));
+            inherited.extend(new.cloned());
+        }
+        let mut tree = Tree::new(Value::Map(inherited.into_iter().chain(entries).collect()), span);
+        // A template is rendered where expressions are evaluated.
+        tree.pending |= tree.get("template").is_some();
+        tree
+    }
+}
+
+fn key_text(key: &Tree) -> Option<&str> {
+    match &key.value {
+        Value::Expression(interpolation) => Some(interpolation.source()),
+        _ => key.as_str(),
+    }
+}
+
+pub(super) fn report_duplicate(name: &str, span: Span, first: Span, report: &mut Report) {
+    let message = format!("the key `{name}` is given twice");
+    report.add(KEY_DUPLICATE, span, message, "keep one, or join the two").also(first, "first given here");
+}

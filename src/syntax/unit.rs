@@ -1,0 +1,181 @@
+//! systemd units, drop-ins and tmpfiles rules.
+
+use std::fmt::{Display, Write};
+use std::sync::Arc;
+
+use crate::diagnostic::Span;
+
+/// The text of a unit or drop-in, and where in the manifest its lines come from.
+#[derive(Clone, Debug)]
+pub struct UnitText {
+    pub text: Arc<str>,
+    pub origin: Span,
+    /// For generated text, the lines that one setting caused.
+    line_origins: Vec<(usize, Span)>,
+}
+
+impl UnitText {
+    pub fn written(text: &str, origin: Span) -> Self {
+        Self { text: text.into(), origin, line_origins: Vec::new() }
+    }
+
+    /// The manifest's place for a piece of the text. Lines and columns count characters from 0.
+    pub fn locate(&self, line: usize, column: usize, length: usize) -> Span {
+        match self.line_origins.iter().find(|(at, _)| *at == line) {
+            Some((_, span)) => *span,
+            None => self.origin.within(line, column, length),
+        }
+    }
+}
+
+/// A unit as data. Values are in systemd's syntax: pass users' text through `text`, `word` or `command`.
+#[derive(Clone, Debug, Default)]
+pub struct UnitFile {
+    entries: Vec<Directive>,
+}
+
+#[derive(Clone, Debug)]
+struct Directive {
+    section: Box<str>,
+    line: String,
+    origin: Option<Span>,
+}
+
+impl UnitFile {
+    pub fn new(description: &str) -> Self {
+        Self::default().unit("Description", text(description))
+    }
+
+    pub fn set(mut self, section: &str, key: &str, value: impl Display) -> Self {
+        self.entries.push(Directive { section: section.into(), line: format!("{key}={value}"), origin: None });
+        self
+    }
+
+    pub fn unit(self, key: &str, value: impl Display) -> Self {
+        self.set("Unit", key, value)
+    }
+
+    pub fn service(self, key: &str, value: impl Display) -> Self {
+        self.set("Service", key, value)
+    }
+
+    /// Says which setting caused the directive set last.
+    pub fn because(mut self, origin: Span) -> Self {
+        if let Some(last) = self.entries.last_mut() {
+            last.origin = Some(origin);
+        }
+        self
+    }
+
+    pub fn without(mut self, section: &str, key: &str) -> Self {
+        self.entries.retain(|each| &*each.section != section || each.line.split('=').next() != Some(key));
+        self
+    }
+
+    /// Pulls `other` in, and starts after it.
+    pub fn needs(self, other: impl Display) -> Self {
+        self.unit("Wants", &other).unit("After", &other)
+    }
+
+    /// Keeps the unit from holding back `multi-user.target`, and with it `cloud-final.service`. Every unit that can
+    /// wait without end, or follows one that can, needs this.
+    pub fn detached(self) -> Self {
+        let unit = self.unit("DefaultDependencies", "no").unit("After", "basic.target");
+        unit.unit("Conflicts", "shutdown.target").unit("Before", "shutdown.target")
+    }
+
+    /// Sends its output to the console too, since a node that fails at first boot is usually unreachable.
+    pub fn loud(self) -> Self {
+        self.service("StandardOutput", "journal+console").service("StandardError", "journal+console")
+    }
+
+    /// Starts it on every boot.
+    pub fn installed(self) -> Self {
+        self.set("Install", "WantedBy", "multi-user.target")
+    }
+
+    pub fn finish(mut self, origin: Span) -> UnitText {
+        let rank = |section: &str| (section != "Unit", section == "Install");
+        self.entries.sort_by(|a, b| (rank(&a.section), &a.section).cmp(&(rank(&b.section), &b.section)));
+        let (mut out, mut line_origins, mut lines) = (String::new(), Vec::new(), 0);
+        for section in self.entries.chunk_by(|a, b| a.section == b.section) {
+            let gap = if lines == 0 { "" } else { "\n" };
+            out.extend([gap, "[", &section[0].section, "]\n"]);
+            lines += gap.len() + 1;
+            for directive in section {
+                line_origins.extend(directive.origin.map(|span| (lines, span)));
+                out.extend([&directive.line, "\n"]);
+                lines += 1;
+            }
+        }
+        UnitText { text: out.into(), origin: Span { verbatim: false, ..origin }, line_origins }
+    }
+}
+
+/// One line of text or a path, for a directive that knows specifiers but no quotes.
+pub fn text(text: &str) -> String {
+    // A final backslash would swallow the next line; systemd drops the space again.
+    text.replace('%', "%%") + if text.ends_with('\\') { " " } else { "" }
+}
+
+/// One word for a directive that knows quotes, escapes and specifiers, such as `Environment=`.
+pub fn word(text: &str) -> String {
+    if !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric() || "-_./:,@+=".contains(c)) {
+        return text.to_owned();
+    }
+    let mut out = String::from('"');
+    for c in text.chars() {
+        match c {
+            '"' | '\\' => out.extend(['\\', c]),
+            '%' => out.push_str("%%"),
+            '\n' => out.push_str("\\n"),
+            // systemd refuses a line that holds a Unicode noncharacter, but not its bytes.
+            _ if c.is_control() || matches!(u32::from(c), 0xfdd0..=0xfdef) || u32::from(c) & 0xfffe == 0xfffe => {
+                c.encode_utf8(&mut [0; 4]).bytes().for_each(|byte| drop(write!(out, "\\x{byte:02x}")));
+            }
+            _ => out.push(c),
+        }
+    }
+    out + "\""
+}
+
+/// One argument of an `Exec` line.
+pub fn argument(text: &str) -> String {
+    word(&text.replace('$', "$$"))
+}
+
+/// An `Exec` line whose words reach the program exactly.
+pub fn command<S: AsRef<str>>(words: impl IntoIterator<Item = S>) -> String {
+    // systemd expands no variables in the program's own path.
+    let escape = |(index, each): (usize, S)| if index == 0 { word(each.as_ref()) } else { argument(each.as_ref()) };
+    words.into_iter().enumerate().map(escape).collect::<Vec<_>>().join(" ")
+}
+
+/// The directives of a unit's `[Install]` section, as key and value.
+pub fn install_directives(text: &str) -> impl Iterator<Item = (&str, &str)> {
+    let lines = text.lines().map(str::trim).filter(|line| !line.starts_with(['#', ';']));
+    let inside = lines.scan(false, |inside, line| {
+        *inside = if line.starts_with('[') { line == "[Install]" } else { *inside };
+        Some(line.split_once('=').filter(|_| *inside))
+    });
+    inside.flatten().map(|(key, value)| (key.trim_end(), value.trim_start()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn arguments_lose_every_special_meaning() {
+        let line = command(["/bin/app", "prod 100% $HOME", ";", "", "a\"\\\n\t"]);
+        assert_eq!(line, r#"/bin/app "prod 100%% $$HOME" ";" "" "a\"\\\n\x09""#);
+    }
+
+    #[test]
+    fn sections_come_in_the_usual_order() {
+        let unit = UnitFile::new("5%").installed().service("Type", "exec").unit("After", "a.service");
+        let expected = "[Unit]\nDescription=5%%\nAfter=a.service\n\n[Service]\nType=exec\n\n[Install]\nWantedBy=multi-user.target\n";
+        assert_eq!(&*unit.finish(Span::default()).text, expected);
+        assert_eq!(install_directives(expected).collect::<Vec<_>>(), [("WantedBy", "multi-user.target")]);
+    }
+}
