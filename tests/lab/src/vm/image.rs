@@ -39,7 +39,8 @@ done
 "#;
 
 const FILES: &[LayerFile] = &[
-    ("etc/fstab", 0o644, "/dev/vda / ext4 defaults 0 0\n"),
+    // Names reach the disk long before contents do, which makes a power cut as harmful as it can be.
+    ("etc/fstab", 0o644, "/dev/vda / ext4 commit=1 0 0\n"),
     // An empty file masks a generator. This one complains at every reload.
     ("etc/systemd/system-generators/systemd-ssh-generator", 0o644, ""),
     ("usr/lib/lab/agent", 0o755, AGENT),

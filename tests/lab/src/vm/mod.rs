@@ -22,7 +22,7 @@ use std::os::unix::net::{UnixListener, UnixStream};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
@@ -121,6 +121,13 @@ impl Vm {
         self.arguments.extend(["-drive".into(), drive, "-device".into(), device]);
     }
 
+    /// Takes a disk out again, for the next boot.
+    pub fn detach(&mut self, serial: &str) {
+        let drive = self.arguments.iter().position(|argument| argument.contains(&format!(",id={serial},")));
+        let drive = drive.expect("the disk is attached");
+        self.arguments.drain(drive - 1..drive + 3);
+    }
+
     /// Puts an ISO in a CD-ROM drive.
     pub fn insert(&mut self, iso: impl AsRef<Path>) {
         let drive = format!("if=none,id=cd,format=raw,media=cdrom,readonly=on,file={}", iso.as_ref().display());
@@ -158,10 +165,13 @@ impl Vm {
     /// Waits for text on the console, which costs the machine nothing.
     #[track_caller]
     pub fn wait_for_console(&self, text: &str) {
-        wait_within(LIMIT, &format!("{text:?} on the console"), || {
+        // The pace is steady, as a test may be waiting for the moment at which to cut the power.
+        let start = Instant::now();
+        while !self.console().contains(text) {
             self.running().qemu.assert_running();
-            self.console().contains(text).then_some(()).ok_or_else(String::new)
-        });
+            assert!(start.elapsed() < LIMIT, "{text:?} never came on the console");
+            thread::sleep(Duration::from_millis(100));
+        }
     }
 
     #[track_caller]
