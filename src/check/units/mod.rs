@@ -1,7 +1,67 @@
-//! Rules over units.
+//! Rules over systemd units, generated and user-written alike.
+//!
+//! `text` checks one file, once for all nodes. `whole` checks a unit's merged settings, `references` what they name
+//! on the node, and `order` the boot as a graph.
+
+mod codes;
+mod graph;
+mod node;
+mod order;
+mod references;
+mod stock;
+mod text;
+mod unit;
+mod whole;
+
+use std::collections::BTreeSet;
 
 use super::Subject;
-use crate::diagnostic::Code;
+use crate::compile::Compiled;
+use crate::diagnostic::Report;
+use node::Node;
+use unit::{NEEDS, Unit, template_of};
 
-pub const SUBJECT: Subject = Subject { title: "Units", codes: CODE_LISTS, cluster: |_, _| {}, node: |_, _| {} };
-const CODE_LISTS: &[&[&Code]] = &[];
+pub const SUBJECT: Subject = Subject { title: "Units", codes: &[codes::CODES], cluster: |_, _| {}, node: check };
+
+/// Templates that want ever longer instances of each other would never end.
+const MOST_INSTANCES: usize = 1000;
+
+fn check(compiled: &Compiled<'_>, report: &mut Report) {
+    let node = Node::new(compiled);
+    let declared = node.units.values().filter(|declared| !declared.masked);
+    for text in declared.flat_map(|declared| declared.content.iter().chain(declared.drop_ins.values())) {
+        for problem in &text.file.problems {
+            report.add(problem.code, text.span_of(&problem.place), &problem.message, &problem.help);
+        }
+    }
+    let units: Vec<Unit> = node.units.keys().map(|name| node.merged(name)).collect();
+    for unit in &units {
+        references::check(&node, unit, &units, report);
+        // An instance that adds nothing has the faults of its template.
+        if !unit.masked && node.units[unit.name].has_text() {
+            whole::check(unit, report);
+        }
+        whole::check_install(unit, report);
+    }
+    let instances = wanted_instances(&node, &units);
+    let units: Vec<Unit> = units.into_iter().chain(instances.iter().map(|name| node.merged(name))).collect();
+    order::check(&node, &units, report);
+}
+
+/// The instances of the manifest's templates that are started without being listed.
+fn wanted_instances(node: &Node, units: &[Unit]) -> BTreeSet<String> {
+    let wanted_by = |unit: &Unit| -> Vec<String> {
+        let wanted = unit.mentions(NEEDS).chain(unit.mentions(&["Wants", "Upholds"]));
+        wanted.filter_map(|mention| unit.resolve(mention)).filter(|name| name.contains('@')).map(Into::into).collect()
+    };
+    let mut found = BTreeSet::new();
+    let mut open: Vec<String> = units.iter().flat_map(wanted_by).collect();
+    while let Some(name) = open.pop().filter(|_| found.len() < MOST_INSTANCES) {
+        let has_template = template_of(&name).is_some_and(|template| node.units.contains_key(template.as_str()));
+        if has_template && name.len() < 256 && !node.units.contains_key(name.as_str()) && !found.contains(&name) {
+            open.extend(wanted_by(&node.merged(&name)));
+            found.insert(name);
+        }
+    }
+    found
+}

@@ -1,0 +1,202 @@
+//! Rules over what a unit names: other units, programs, files and accounts.
+
+use super::codes::*;
+use super::node::{Entry, Node, is_stock_program};
+use super::stock;
+use super::unit::{Mention, NEEDS, REFERS, STARTED_BY, Unit, kind, stem};
+use crate::bundle::{Mode, Owner};
+use crate::diagnostic::{Report, Span, closest};
+
+pub fn check(node: &Node, unit: &Unit, all: &[Unit], report: &mut Report) {
+    let mut rules = Rules { node, unit, all, report };
+    rules.itself();
+    if unit.masked {
+        return;
+    }
+    rules.triggered();
+    for mention in unit.settings.iter().flat_map(|found| found.mentions()) {
+        let Some(named) = unit.resolve(mention) else { continue };
+        match mention.key {
+            key if NEEDS.contains(&key) || STARTED_BY.contains(&key) || key == "Also" => rules.other(mention, &named, true),
+            key if REFERS.contains(&key) || key == "Sockets" => rules.other(mention, &named, false),
+            "User" | "Group" | "SupplementaryGroups" | "SocketUser" | "SocketGroup" => rules.account(mention, &named),
+            "EnvironmentFile" if !mention.item.optional => rules.file(mention, &named),
+            "ExecCondition" | "ExecReload" => rules.program(mention, &named),
+            key if key.starts_with("ExecSt") => rules.program(mention, &named),
+            _ => {}
+        }
+    }
+}
+
+struct Rules<'r> {
+    node: &'r Node<'r>,
+    unit: &'r Unit<'r>,
+    all: &'r [Unit<'r>],
+    report: &'r mut Report,
+}
+
+const VOUCH: &str = "add it under `units`, or list it in `provided.units` if the image brings it";
+
+impl<'r> Rules<'r> {
+    fn exists(&self, name: &str) -> bool {
+        let is_alias = || self.all.iter().flat_map(|unit| unit.mentions(&["Alias"])).any(|alias| alias.item.text == name);
+        self.node.has_unit(name) || is_alias() || self.node.may_get_unit(name)
+    }
+
+    /// The known unit that `name` misspells, or has the wrong type of.
+    fn likely(&self, name: &str) -> Option<String> {
+        let known = || self.node.own_units().chain(stock::names().map(|name| -> &str { name })).filter(|known| *known != self.unit.name);
+        let is_alike = |known: &&str| kind(known) == kind(name) && stem(known).len().abs_diff(stem(name).len()) <= 2;
+        // Among long names with a shared start, a few letters make another unit and not a slip.
+        let is_slip = |likely: &&str| stem(name).len() > 1 && strsim::osa_distance(likely, stem(name)) <= 2;
+        let misspelt = closest(stem(name), known().filter(is_alike).map(stem)).filter(is_slip);
+        let mistyped = || known().find(|known| stem(known) == stem(name) && [kind(known), kind(name)].contains(&"target"));
+        misspelt.map(|likely| format!("{likely}.{}", kind(name))).or_else(|| mistyped().map(str::to_owned))
+    }
+
+    /// Reports an unknown unit if it is `needed`, and otherwise only if it looks like a slip.
+    fn unknown(&mut self, name: &str, needed: bool, span: impl FnOnce() -> Span, message: impl FnOnce() -> String) {
+        if self.exists(name) {
+            return;
+        }
+        let help = self.likely(name).map(|likely| format!("did you mean `{likely}`?"));
+        if let Some(help) = help.or(needed.then(|| VOUCH.to_owned())) {
+            self.report.add(UNIT_UNKNOWN, span(), message(), help);
+        }
+    }
+
+    /// Drop-ins, `enabled` and `masked` speak of a unit that must come from somewhere.
+    fn itself(&mut self) {
+        let unit = self.unit;
+        if !unit.is_whole {
+            let message = || format!("{} has no `content`, and nothing else provides it", unit.name);
+            self.unknown(unit.name, unit.is_enabled, || unit.span, message);
+        }
+    }
+
+    fn triggered(&mut self) {
+        let unit = self.unit;
+        let Some((started, mention)) = unit.triggers() else { return };
+        let span = || mention.map_or(unit.span, |mention| mention.span());
+        if started == unit.name {
+            self.report.add(UNIT_NO_EFFECT, span(), format!("{started} cannot start itself"), "name a service");
+        } else if !self.masked(&started, span) {
+            self.unknown(&started, true, span, || format!("there is no {started} for {} to start", unit.name));
+        }
+    }
+
+    fn masked(&mut self, name: &str, span: impl FnOnce() -> Span) -> bool {
+        let Some(masked) = self.node.units.get(name).filter(|other| other.masked) else { return false };
+        let message = format!("{} cannot start without {name}, which is masked", self.unit.name);
+        self.report.add(UNIT_CONTRADICTION, span(), message, "unmask it, or do without it").also(masked.span, "masked here");
+        true
+    }
+
+    fn other(&mut self, mention: Mention, name: &str, needed: bool) {
+        let (key, span) = (mention.key, || mention.span());
+        if name == self.unit.name {
+            self.report.add(UNIT_NO_EFFECT, span(), format!("{key}= names the unit itself"), "remove it");
+        } else if key == "Before" && kind(name) == "device" {
+            self.report.add(UNIT_NO_EFFECT, span(), "a device cannot be made to wait", "remove it");
+        } else if !(NEEDS.contains(&key) && self.masked(name, span)) {
+            self.unknown(name, needed, span, || format!("{key}= names {name}, but there is no such unit"));
+        }
+    }
+
+    fn account(&mut self, mention: Mention, name: &str) {
+        let is_dynamic = |unit: &Unit| {
+            unit.yes("DynamicUser").is_some() && unit.mentions(&["User", "Group"]).any(|own| own.item.text == name)
+        };
+        let is_overridden = mention.key != "SupplementaryGroups" && self.unit.last(mention.key).is_some_and(|last| last.value != mention.item.text);
+        if is_overridden || self.node.may_have_account(name) || self.all.iter().any(is_dynamic) {
+            return;
+        }
+        let help = match closest(name, self.node.accounts()) {
+            Some(likely) => format!("did you mean `{likely}`?"),
+            None => "add it under `users`, or list it in `provided.users` if the image brings it".to_owned(),
+        };
+        let what = if mention.key.ends_with("User") { "user" } else { "group" };
+        self.report.add(UNIT_ACCOUNT_UNKNOWN, mention.span(), format!("nothing makes the {what} {name}"), help);
+    }
+
+    /// Whether the unit waits for `path` or checks for it, or some command may write it.
+    fn expects(&self, path: &str) -> bool {
+        let is_tested = |key: &str| key.starts_with("Condition") || key.starts_with("Assert");
+        let passes_it = |unit: &Unit| {
+            let mut commands = unit.settings.iter().filter(|found| found.key.starts_with("ExecStart"));
+            commands.any(|found| found.value.split_once(' ').is_some_and(|(_, arguments)| arguments.contains(path)))
+        };
+        self.unit.settings.iter().any(|found| is_tested(found.key) && found.value.ends_with(path))
+            || ["RootDirectory", "RootImage", "BindPaths", "BindReadOnlyPaths"].iter().any(|key| self.unit.has(key))
+            || self.all.iter().any(passes_it)
+            || self.node.may_get_path(path)
+    }
+
+    /// A known path of the same file name, or one that is nearly `path`.
+    fn path_help(&self, path: &str) -> Option<String> {
+        let name = |path: &'_ str| path.rsplit('/').next().unwrap_or_default().to_owned();
+        let elsewhere = self.node.paths().find(|known| name(known) == name(path));
+        let slip = || closest(path, self.node.paths()).filter(|likely| strsim::osa_distance(likely, path) <= 2);
+        elsewhere.or_else(slip).map(|likely| format!("did you mean `{likely}`?"))
+    }
+
+    fn file(&mut self, mention: Mention, path: &str) {
+        if self.node.entry(path).is_none() && !stock::FILES.contains(&path) && !path.contains(['*', '?']) && !self.expects(path) {
+            let help = self.path_help(path).unwrap_or(format!("add it under `files`, or write `-{path}` if it may be absent"));
+            self.report.add(UNIT_FILE_MISSING, mention.span(), format!("nothing writes {path}"), help);
+        }
+    }
+
+    fn program(&mut self, mention: Mention, program: &str) {
+        let is_bare = !program.starts_with('/');
+        let on_search_path = || stock::SEARCH_PATH.iter().find_map(|folder| self.node.entry(&format!("{folder}/{program}")));
+        match if is_bare { on_search_path() } else { self.node.entry(program) } {
+            Some(Entry::File { mode, owner, start, origin }) => {
+                if let Some((cause, fix)) = self.unrunnable(mention, mode, owner, start) {
+                    let message = format!("{program} {cause}");
+                    self.report.add(UNIT_PROGRAM_UNRUNNABLE, mention.span(), message, fix).also(origin, "it comes from here");
+                }
+            }
+            Some(Entry::Directory(origin)) => {
+                let (message, help) = (format!("{program} is a directory"), "name the program inside it");
+                self.report.add(UNIT_PROGRAM_UNRUNNABLE, mention.span(), message, help).also(origin, "it comes from here");
+            }
+            Some(Entry::Assumed) => {}
+            None if mention.item.optional || is_stock_program(program) => {}
+            None if is_bare => self.off_search_path(mention, program),
+            None if self.expects(program) => {}
+            None => {
+                let vouch = "add it under `files` or `downloads`, or list it in `provided.programs` if the image brings it";
+                let help = self.path_help(program).unwrap_or(vouch.to_owned());
+                let message = format!("nothing writes, downloads or provides {program}");
+                self.report.add(UNIT_PROGRAM_MISSING, mention.span(), message, help);
+            }
+        }
+    }
+
+    fn off_search_path(&mut self, mention: Mention, name: &str) {
+        let is_it = |path: &&str| {
+            path.rsplit('/').next() == Some(name)
+                && matches!(self.node.entry(path), Some(Entry::File { mode, .. }) if mode.bits() & 0o111 != 0)
+        };
+        if let Some(path) = self.node.paths().find(is_it).filter(|_| !self.unit.has("ExecSearchPath")) {
+            let message = format!("systemd looks for {name} only in {}", stock::SEARCH_PATH.join(", "));
+            self.report.add(UNIT_PROGRAM_MISSING, mention.span(), message, format!("write `{path}`"));
+        }
+    }
+
+    fn unrunnable(&self, mention: Mention, mode: Mode, owner: &Owner, start: Option<&[u8]>) -> Option<(String, &'static str)> {
+        let user = self.unit.last("User").map(|user| user.setting.value.as_str()).filter(|user| !matches!(*user, "root" | "0"));
+        let is_privileged = self.unit.all(mention.key).any(|found| found.value.trim_start_matches(['-', '@', ':']).starts_with(['+', '!']));
+        let is_stranger = !is_privileged && *owner == Owner::default() && user.is_some() && !self.unit.has("PermissionsStartOnly");
+        if mode.bits() & 0o111 == 0 {
+            Some((format!("is not executable: its mode is {mode}"), "give it `mode: \"0755\"`"))
+        } else if let Some(user) = user.filter(|_| is_stranger && mode.bits() & 0o001 == 0 && !self.unit.has("Group")) {
+            Some((format!("has mode {mode}, so {user} cannot run it"), "make that user its `owner`, or use mode 0755"))
+        } else {
+            let is_text = |start: &&[u8]| !start.starts_with(b"#!") && !start.iter().take(64).any(|&byte| byte == 0);
+            let fix = "make `#!/bin/sh`, or another interpreter, its very first line";
+            start.filter(is_text).map(|_| ("does not start with `#!`, so the kernel cannot run it".to_owned(), fix))
+        }
+    }
+}

@@ -1,0 +1,112 @@
+//! What an image is taken to have.
+
+use std::collections::HashSet;
+use std::sync::LazyLock;
+
+use super::graph::Graph;
+use super::unit::{Declared, Text, Unit, kind, stem, template_of};
+use crate::diagnostic::Span;
+
+/// The units that shape a boot, each followed by the indented lines of its `[Unit]` section.
+const BOOT_ORDER: &str = include_str!("data/boot-order.txt");
+/// The other units of systemd and of common server images.
+const OTHER_UNITS: &str = include_str!("data/stock-units.txt");
+
+/// What Fedora CoreOS and Flatcar bring beyond that, since they install no packages.
+pub const CONTAINER_HOST_UNITS: &str = "containerd.service docker.service docker.socket podman.service podman.socket \
+    wg-quick@.service wg-quick.target zincati.service rpm-ostreed.service afterburn.service afterburn-checkin.service \
+    afterburn-sshkeys@.service coreos-metadata.service coreos-metadata-sshkeys@.service update-engine.service \
+    locksmithd.service etcd-member.service ignition-firstboot-complete.service";
+
+/// Packages whose units and accounts have unlike names, and how those names start.
+const PACKAGE_STEMS: &[(&str, &str)] = &[
+    ("wireguard", "wg"),
+    ("docker", "containerd"),
+    ("moby", "docker containerd"),
+    ("kubeadm", "kubelet"),
+    ("nfs", "rpc"),
+    ("openssh", "ssh"),
+    ("open-iscsi", "iscsi"),
+    ("mariadb", "mysql"),
+    ("bind", "named"),
+    ("samba", "smb nmb"),
+    ("httpd", "apache"),
+    ("cri-o", "crio"),
+    ("iptables-persistent", "netfilter"),
+];
+
+const ALIASES: &[(&str, &str)] = &[
+    ("default.target", "graphical.target"),
+    ("sshd.service", "ssh.service"),
+    ("cloud-init.service", "cloud-init-network.service"),
+];
+
+pub const ACCOUNTS: &str = "root daemon bin sys sync games man lp mail news uucp proxy www-data backup list irc _apt \
+    nobody nogroup messagebus dbus sshd syslog adm tty disk kmem dialout cdrom floppy tape sudo wheel audio video dip \
+    operator src shadow utmp plugdev staff users input kvm render ftp";
+
+pub const PROGRAM_FOLDERS: &[&str] = &["/usr/bin/", "/usr/sbin/", "/bin/", "/sbin/", "/usr/lib/", "/usr/libexec/", "/lib/"];
+/// Where systemd looks for a program that is named without a path.
+pub const SEARCH_PATH: &[&str] = &["/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin"];
+pub const FILES: &[&str] = &["/etc/environment", "/etc/os-release", "/usr/lib/os-release", "/etc/default/locale"];
+/// The stems of mounts that systemd makes before it reads any unit.
+pub const API_MOUNTS: &[&str] = &["proc", "sys", "dev", "run", "dev-shm", "dev-pts", "sys-fs-cgroup", "sys-fs-bpf"];
+
+static TEXTS: LazyLock<Vec<(&str, String)>> = LazyLock::new(|| {
+    let mut units: Vec<(&str, String)> = Vec::new();
+    for line in BOOT_ORDER.lines() {
+        match units.last_mut() {
+            Some((_, text)) if line.starts_with(' ') => text.extend([line, "\n"]),
+            _ => units.push((line, "[Unit]\n".to_owned())),
+        }
+    }
+    units
+});
+
+static DECLARED: LazyLock<Vec<(&str, Declared)>> = LazyLock::new(|| {
+    let declare = |name, text| Declared { content: Some(Text::read(name, text, Span::default())), ..Declared::default() };
+    TEXTS.iter().map(|(name, text)| (*name, declare(name, text))).collect()
+});
+
+/// Targets are not yet ordered after what they want, since a manifest can change that.
+pub static GRAPH: LazyLock<Graph> = LazyLock::new(|| {
+    let mut graph = Graph::default();
+    ALIASES.iter().for_each(|&(alias, name)| graph.alias(alias, name));
+    for (name, declared) in DECLARED.iter() {
+        graph.add(&Unit::merge(name, Some(declared), None));
+    }
+    graph
+});
+
+static NAMES: LazyLock<HashSet<&str>> = LazyLock::new(|| names().collect());
+
+pub fn names() -> impl Iterator<Item = &'static str> {
+    TEXTS.iter().map(|(name, _)| *name).chain(OTHER_UNITS.split_ascii_whitespace())
+}
+
+pub fn has_unit(name: &str) -> bool {
+    // Devices, mounts and swaps come from udev and fstab, and a slice exists as soon as it is named.
+    NAMES.contains(name)
+        || matches!(kind(name), "device" | "slice" | "swap" | "scope")
+        || template_of(name).is_some_and(|template| NAMES.contains(template.as_str()))
+}
+
+/// Whether a drop-in may add a command to this unit of the image. Only well-known daemons are taken to refuse one.
+pub fn may_be_oneshot(name: &str) -> bool {
+    let daemons = "ssh sshd containerd docker crio kubelet k3s k3s-agent k0sworker k0scontroller getty serial-getty cron \
+        crond chrony chronyd rsyslog nginx dbus NetworkManager systemd-networkd systemd-resolved systemd-timesyncd \
+        systemd-journald systemd-logind systemd-udevd";
+    !daemons.split(' ').any(|daemon| stem(name).split('@').next() == Some(daemon))
+}
+
+/// Whether `package` may bring a unit, account or file called `name`. Only the names can tell.
+pub fn may_come_with(package: &str, name: &str) -> bool {
+    let first_word = |text: &str| text.trim_start_matches('_').split(|c: char| !c.is_ascii_alphabetic()).next().unwrap_or_default().to_lowercase();
+    let (of_package, of_name) = (first_word(package), first_word(name));
+    let starts = |long: &str, short: &str| short.len() >= 3 && long.starts_with(short) || long == short;
+    let mut unlike = PACKAGE_STEMS.iter().filter(|(start, _)| package.starts_with(start)).flat_map(|(_, stems)| stems.split(' '));
+    starts(&of_package, &of_name)
+        || starts(&of_name, &of_package)
+        || package.split('-').any(|word| word == of_name)
+        || unlike.any(|stem| name.starts_with(stem))
+}
