@@ -81,7 +81,7 @@ fn whatever_systemd_analyze_prints_is_reported() {
     }
     // cloud-init's generator makes the first link at boot.
     let script = r#"cd /etc/systemd && ln -s /usr/lib/systemd/system/cloud-init.target system/multi-user.target.wants/
-        mv system stock
+        rm system/ssh.service system/ssh.socket; mv system stock
         for case in /cases/*; do
             echo "=== $case"; rm -rf system; cp -a stock system; cp -a $case/. system
             units=$(ls $case | sed 's/\.d$//' | sort -u)

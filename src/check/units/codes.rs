@@ -58,12 +58,13 @@ crate::diagnostic::codes! {
          every systemd host. Since `After=`, `Wants=` and the like may name absent units, they are reported only \
          when the name is close to a known one.";
     UNIT_CYCLE = Error "unit-cycle",
-        "Units that start together wait for each other, so systemd drops one of them, not always the same. Default \
+        "Units wait for each other, so systemd drops one of them, not always the same. Default \
          dependencies count: a service follows `basic.target`, a target follows what it wants, and \
          `cloud-final.service` follows `multi-user.target`.";
-    UNIT_CYCLE_POSSIBLE = Warning "unit-cycle-possible",
-        "Units wait for each other, but nothing in the manifest starts them all together. The cycle closes once \
-         something does, or on an image that enables systemd-networkd, as Debian's and Ubuntu's cloud images do.";
+    UNIT_CYCLE_NETWORKD = Warning "unit-cycle-networkd",
+        "An ordering cycle closes if the image enables systemd-networkd, as Debian's and Ubuntu's cloud images do. \
+         There cloud-init brings the network up before `sysinit.target`, so a unit that precedes the network needs \
+         `DefaultDependencies=no`.";
     UNIT_HOLDS_BOOT = Warning "unit-holds-boot",
         "A unit can wait without end while the boot waits for it. Either it follows the bootstrap unit, which starts \
          it and may wait for it, or it has no start timeout and `multi-user.target` and `cloud-final.service` follow it.";

@@ -52,11 +52,10 @@ pub fn check<'a>(node: &Node, units: &[Unit<'a>], report: &mut Report) {
     }
     let networkd = node.may_use_networkd().then(|| graph.id("systemd-networkd-wait-online.service"));
     let mut search = Search { graph, report, left: MOST_CYCLES };
-    search.run(UNIT_CYCLE, boot.clone());
-    for &id in &own {
-        search.run(UNIT_CYCLE, vec![id]);
-    }
-    search.run(UNIT_CYCLE_POSSIBLE, boot.into_iter().chain(own).chain(networkd).collect());
+    // A unit that is not enabled is there to be started some time, and stopping follows the same order.
+    let roots: Vec<Id> = boot.into_iter().chain(own).collect();
+    search.run(UNIT_CYCLE, roots.clone());
+    search.run(UNIT_CYCLE_NETWORKD, roots.into_iter().chain(networkd).collect());
 }
 
 struct Search<'a, 'r> {
@@ -100,7 +99,7 @@ impl Search<'_, '_> {
         let name = |id: Id| &*self.graph.vertices[id].name;
         let first = &cycle[0];
         let chain: Vec<&str> = cycle.iter().map(|edge| name(edge.to)).collect();
-        let lead = if code.name == UNIT_CYCLE.name { "ordering cycle" } else { "ordering cycle, if these start together" };
+        let lead = if code.name == UNIT_CYCLE.name { "ordering cycle" } else { "ordering cycle, if the image enables systemd-networkd" };
         let message = format!("{lead}: {} waits for {}", name(first.from), chain.join(", which waits for "));
         let is_default = |edge: &&Edge| matches!(edge.cause, Cause::Default) && self.span(edge).is_some();
         let help = if ["cloud-final.service", "cloud-init.target"].contains(&name(first.to)) {
