@@ -51,8 +51,10 @@ impl Case {
     /// Whether `found` has what one line of `systemd-analyze verify` says: on the same line, where it names one.
     fn covers(&self, printed: &str, found: &[&Found]) -> bool {
         let mut parts = printed.trim_start_matches("/etc/systemd/system/").split(':');
-        let place = parts.next().and_then(|path| self.files.get(path)).zip(parts.next().and_then(|n| n.parse::<usize>().ok()));
-        let refuses = ["Refusing", "bad unit file", "fatal error", "ordering cycle"].iter().any(|word| printed.contains(word));
+        let place =
+            parts.next().and_then(|path| self.files.get(path)).zip(parts.next().and_then(|n| n.parse::<usize>().ok()));
+        let refuses =
+            ["Refusing", "bad unit file", "fatal error", "ordering cycle"].iter().any(|word| printed.contains(word));
         match place {
             // systemd names the last line of a continued one.
             Some(((text, first), _)) if text.contains("\\\n") => found.iter().any(|each| each.line >= *first),
@@ -94,7 +96,12 @@ fn whatever_systemd_analyze_prints_is_reported() {
     let mut failures = Vec::new();
     for (case, (_, printed)) in cases.iter().zip(&printed) {
         let own = case.own(&found);
-        failures.extend(printed.lines().filter(|line| !case.covers(line, &own)).map(|line| format!("{}\n   missed {line}", case.heading)));
+        failures.extend(
+            printed
+                .lines()
+                .filter(|line| !case.covers(line, &own))
+                .map(|line| format!("{}\n   missed {line}", case.heading)),
+        );
     }
     assert_none(&failures);
     let complaints = printed.iter().filter(|(_, printed)| !printed.is_empty()).count();

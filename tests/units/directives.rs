@@ -43,17 +43,26 @@ fn values_are_refused_when_systemd_refuses_them() {
         }
     }
     assert!(seen.len() > 400);
-    let printed = node.offline("cd /probes; ls | xargs -n 400 systemd-analyze verify --man=no --recursive-errors=no 2>&1").stdout;
-    let refused: BTreeSet<&str> = printed.lines().filter_map(|line| Some(line.strip_prefix("/probes/")?.split_once(":2: ")?.0)).collect();
+    let printed =
+        node.offline("cd /probes; ls | xargs -n 400 systemd-analyze verify --man=no --recursive-errors=no 2>&1").stdout;
+    let refused: BTreeSet<&str> =
+        printed.lines().filter_map(|line| Some(line.strip_prefix("/probes/")?.split_once(":2: ")?.0)).collect();
     assert!(refused.len() > probes.len() / 2);
 
-    let about_the_line = ["unit-value", "unit-value-ignored", "unit-specifier", "unit-deprecated", "unit-directive", "unit-section"];
+    let about_the_line =
+        ["unit-value", "unit-value-ignored", "unit-specifier", "unit-deprecated", "unit-directive", "unit-section"];
     let found = manifest.check().into_iter().filter(|each| about_the_line.contains(&each.code.as_str()));
     let found: BTreeMap<usize, String> = found.map(|each| (each.line, each.code)).collect();
     let is_among = |list: &str, key: &str| list.split(' ').any(|part| key.contains(part));
-    let differs = |(key, value, name, line): &(&str, &str, String, usize)| match (refused.contains(name.as_str()), found.get(line)) {
+    let differs = |(key, value, name, line): &(&str, &str, String, usize)| match (
+        refused.contains(name.as_str()),
+        found.get(line),
+    ) {
         (_, Some(code)) if code == "unit-directive" || code == "unit-section" => Some(format!("{key} is not known")),
-        (true, None) if !is_among(MACHINE_BOUND, key) && !matches!((*key, *value), ("ConfigurationDirectory" | "RootImageOptions", "2:1")) => {
+        (true, None)
+            if !is_among(MACHINE_BOUND, key)
+                && !matches!((*key, *value), ("ConfigurationDirectory" | "RootImageOptions", "2:1")) =>
+        {
             Some(format!("missed {key}={value}"))
         }
         (false, Some(_)) if !is_among(CHECKED_LATER, key) => Some(format!("false alarm on {key}={value}")),

@@ -51,12 +51,18 @@ impl Manifest {
 
     pub fn check(&self) -> Vec<Found> {
         let project = swc_lab::project!();
-        let ran = project.write("cluster.yaml", self.lines.join("\n") + "\n").swc_gen(&["check", "cluster.yaml", "--format", "json"]);
+        let ran = project.write("cluster.yaml", self.lines.join("\n") + "\n").swc_gen(&[
+            "check",
+            "cluster.yaml",
+            "--format",
+            "json",
+        ]);
         let output: Value = serde_json::from_str(&ran.stdout).unwrap_or_else(|_| panic!("{ran}"));
         let found = |each: &Value| {
             let text = |key: &str| each[key].as_str().unwrap().to_owned();
             let number = |key: &str| each[key].as_u64().unwrap() as usize;
-            let (is_error, text, code) = (text("severity") == "error", text("message") + "; " + &text("help"), text("code"));
+            let (is_error, text, code) =
+                (text("severity") == "error", text("message") + "; " + &text("help"), text("code"));
             Found { code, is_error, line: number("line"), column: number("column"), text }
         };
         output["diagnostics"].as_array().unwrap().iter().map(found).collect()

@@ -11,7 +11,8 @@ fn each_node_gives_its_codes_and_no_others() {
         cases.push((heading, manifest.add(4, &settings.replace("HASH", &"a".repeat(64)))));
     }
     let found = manifest.check();
-    let own = |lines: &std::ops::Range<usize>| found.iter().filter(|each| lines.contains(&each.line)).collect::<Vec<_>>();
+    let own =
+        |lines: &std::ops::Range<usize>| found.iter().filter(|each| lines.contains(&each.line)).collect::<Vec<_>>();
     assert_none(&cases.iter().filter_map(|(heading, lines)| mismatch(heading, &own(lines))).collect::<Vec<_>>());
 }
 

@@ -24,9 +24,16 @@ fn debians_units_give_no_error_and_no_unknown_directive() {
         manifest.add(4, "units:");
         group.iter().for_each(|(name, text)| drop(manifest.unit(name, text)));
     }
-    let about_the_text = ["unit-directive", "unit-section", "unit-value-ignored", "unit-line-ignored", "unit-shell-syntax"];
+    let about_the_text =
+        ["unit-directive", "unit-section", "unit-value-ignored", "unit-line-ignored", "unit-shell-syntax"];
     let found = manifest.check();
     let shown = |each: &crate::manifest::Found| format!("{}: {}\n  {}", each.code, each.text, manifest.line(each.line));
     found.iter().for_each(|each| println!("{}", shown(each)));
-    assert_none(&found.iter().filter(|each| each.is_error || about_the_text.contains(&&*each.code)).map(shown).collect::<Vec<_>>());
+    assert_none(
+        &found
+            .iter()
+            .filter(|each| each.is_error || about_the_text.contains(&&*each.code))
+            .map(shown)
+            .collect::<Vec<_>>(),
+    );
 }

@@ -53,7 +53,8 @@ pub struct Graph<'a> {
     pub starts: Vec<Edge<'a>>,
 }
 
-const NETWORK_FILE_SYSTEMS: &[&str] = &["nfs", "nfs4", "cifs", "smb3", "ceph", "glusterfs", "fuse.sshfs", "sshfs", "lustre"];
+const NETWORK_FILE_SYSTEMS: &[&str] =
+    &["nfs", "nfs4", "cifs", "smb3", "ceph", "glusterfs", "fuse.sshfs", "sshfs", "lustre"];
 
 impl<'a> Graph<'a> {
     pub fn over(stock: &'a Graph<'a>) -> Self {
@@ -101,7 +102,8 @@ impl<'a> Graph<'a> {
         let vertex = &mut self.vertices[id];
         let is_stock = self.inherited.is_some_and(|ids| ids.contains_key(unit.name));
         // A service of the image that is not in the stock graph most likely has the default dependencies.
-        let adds_defaults = unit.is_whole || !is_stock && unit.kind() == "service" && !unit.name.starts_with("systemd-");
+        let adds_defaults =
+            unit.is_whole || !is_stock && unit.kind() == "service" && !unit.name.starts_with("systemd-");
         vertex.has_defaults = unit.flag("DefaultDependencies").unwrap_or(adds_defaults || vertex.has_defaults);
         vertex.masked = unit.masked;
         if vertex.has_defaults && adds_defaults {
@@ -117,7 +119,9 @@ impl<'a> Graph<'a> {
                 key if enabled && STARTED_BY.contains(&key) => (false, true),
                 _ => continue,
             };
-            let Some(other) = unit.resolve(mention).map(|name| self.id(name)).filter(|&other| other != id) else { continue };
+            let Some(other) = unit.resolve(mention).map(|name| self.id(name)).filter(|&other| other != id) else {
+                continue;
+            };
             let (from, to) = if reversed { (other, id) } else { (id, other) };
             let edge = Edge { from, to, owner: id, cause: Cause::Written(mention) };
             if waits { &mut self.waits } else { &mut self.starts }.push(edge);
@@ -184,11 +188,14 @@ impl<'a> Graph<'a> {
     pub fn add_mounts(&mut self, unit: &Unit<'a>, mounts: &[&'a str]) {
         let id = self.id(unit.name);
         let uses = |found: &&Found| matches!(found.key, "RequiresMountsFor" | "WantsMountsFor" | "WorkingDirectory");
-        let paths = unit.settings.iter().filter(uses).flat_map(|found| found.mentions()).filter(|path| !path.item.optional);
+        let paths =
+            unit.settings.iter().filter(uses).flat_map(|found| found.mentions()).filter(|path| !path.item.optional);
         let paths = paths.map(|path| (escape_path(&path.item.text), Cause::Written(path)));
         let own = (unit.kind() == "mount").then(|| (stem(unit.name).to_owned(), Cause::Implied));
         for (path, cause) in paths.chain(own) {
-            let holds = |mount: &str| path.strip_prefix(stem(mount)).is_some_and(|rest| rest.is_empty() || rest.starts_with('-'));
+            let holds = |mount: &str| {
+                path.strip_prefix(stem(mount)).is_some_and(|rest| rest.is_empty() || rest.starts_with('-'))
+            };
             for &mount in mounts.iter().filter(|&&mount| mount != unit.name && holds(mount)) {
                 self.needs(id, mount, cause);
             }
@@ -206,7 +213,8 @@ impl<'a> Graph<'a> {
                 && kind(&target.name) == "target"
                 && !waiting.of(edge.to).any(|at| self.waits[at].to == edge.from)
             {
-                let cause = if let Cause::Written(mention) = edge.cause { Cause::Wanted(mention) } else { Cause::Default };
+                let cause =
+                    if let Cause::Written(mention) = edge.cause { Cause::Wanted(mention) } else { Cause::Default };
                 added.push(Edge { cause, ..*edge });
             }
         }

@@ -30,7 +30,12 @@ pub struct Node<'a> {
 /// What the manifest puts at a path.
 pub enum Entry<'a> {
     /// `start` is known for a file that the bundle holds.
-    File { mode: Mode, owner: &'a Owner, start: Option<&'a [u8]>, origin: Span },
+    File {
+        mode: Mode,
+        owner: &'a Owner,
+        start: Option<&'a [u8]>,
+        origin: Span,
+    },
     Directory(Span),
     /// Something is there, or may be.
     Assumed,
@@ -63,7 +68,8 @@ impl<'a> Node<'a> {
     fn add_unit_files(&mut self, folder: &str) {
         for (path, file) in self.blueprint.files.range::<str, _>((Bound::Included(folder), Bound::Unbounded)) {
             let Some(relative) = path.strip_prefix(folder) else { break };
-            let (name, drop_in) = relative.split_once(".d/").map_or((relative, None), |(name, file)| (name, Some(file)));
+            let (name, drop_in) =
+                relative.split_once(".d/").map_or((relative, None), |(name, file)| (name, Some(file)));
             let known = self.units.get(name);
             let is_known = match drop_in {
                 Some(file) => !file.ends_with(".conf") || known.is_some_and(|unit| unit.drop_ins.contains_key(file)),
@@ -78,7 +84,8 @@ impl<'a> Node<'a> {
                 Content::Bytes(bytes) => std::str::from_utf8(bytes).ok().filter(|text| !text.is_empty()),
                 Content::Holed(_) => None,
             };
-            let written = self.settings.files.get(path).and_then(|file| file.content.as_ref().or(file.template.as_ref()));
+            let written =
+                self.settings.files.get(path).and_then(|file| file.content.as_ref().or(file.template.as_ref()));
             match (text.map(|text| Text::read(name, text, written.map_or(file.origin, |text| text.span))), drop_in) {
                 (Some(text), Some(file)) => drop(unit.drop_ins.insert(file, text)),
                 (Some(text), None) => unit.content = Some(text),
@@ -88,7 +95,11 @@ impl<'a> Node<'a> {
     }
 
     pub fn merged<'s>(&'s self, name: &'s str) -> Unit<'s> {
-        Unit::merge(name, self.units.get(name), template_of(name).and_then(|template| self.units.get(template.as_str())))
+        Unit::merge(
+            name,
+            self.units.get(name),
+            template_of(name).and_then(|template| self.units.get(template.as_str())),
+        )
     }
 
     pub fn has_cloud_init(&self) -> bool {
@@ -128,7 +139,8 @@ impl<'a> Node<'a> {
     /// Whether a command or a script names `word`, and so may be what makes it.
     fn is_scripted(&self, word: &str) -> bool {
         let holds = |bytes: &[u8]| std::str::from_utf8(bytes).is_ok_and(|text| text.contains(word));
-        let commands = self.actions().filter_map(|action| if let Action::Exec(exec) = action { Some(exec) } else { None });
+        let commands =
+            self.actions().filter_map(|action| if let Action::Exec(exec) = action { Some(exec) } else { None });
         let mut parts = commands.flat_map(|exec| &exec.command).flat_map(|word| word.parts());
         let mut scripts = self.blueprint.files.values().filter(|file| file.mode().bits() & 0o100 != 0);
         parts.any(|part| matches!(part, Part::Literal(bytes) if holds(bytes)))
@@ -137,7 +149,8 @@ impl<'a> Node<'a> {
 
     /// The names that the manifest itself gives or vouches for.
     pub fn own_units(&self) -> impl Iterator<Item = &'a str> {
-        let given = self.units.iter().filter(|(_, unit)| unit.content.is_some() || unit.generated).map(|(name, _)| *name);
+        let given =
+            self.units.iter().filter(|(_, unit)| unit.content.is_some() || unit.generated).map(|(name, _)| *name);
         given.chain(self.settings.provided.units.iter().map(|name| &***name))
     }
 
@@ -145,7 +158,8 @@ impl<'a> Node<'a> {
         let is_own = |name: &str| {
             self.units.get(name).is_some_and(|unit| unit.content.is_some() || unit.generated)
                 || self.settings.provided.units.iter().any(|provided| ***provided == *name)
-                || !self.has_cloud_init() && stock::CONTAINER_HOST_UNITS.split_ascii_whitespace().any(|unit| unit == name)
+                || !self.has_cloud_init()
+                    && stock::CONTAINER_HOST_UNITS.split_ascii_whitespace().any(|unit| unit == name)
         };
         stock::has_unit(name) || is_own(name) || template_of(name).is_some_and(|template| is_own(&template))
     }
@@ -179,17 +193,22 @@ impl<'a> Node<'a> {
         };
         name.starts_with("systemd-")
             || name.parse::<u32>().is_ok()
-            || [stock::ACCOUNTS, of_the_image].iter().any(|list| list.split_ascii_whitespace().any(|known| known == name))
+            || [stock::ACCOUNTS, of_the_image]
+                .iter()
+                .any(|list| list.split_ascii_whitespace().any(|known| known == name))
             || self.accounts().any(|known| known == name)
             || self.lists("users", name)
             || self.package_may_bring(name)
             || self.blueprint.files.iter().any(in_sysusers)
-            || ["useradd", "adduser", "groupadd", "addgroup"].iter().any(|tool| self.is_scripted(tool)) && self.is_scripted(name)
+            || ["useradd", "adduser", "groupadd", "addgroup"].iter().any(|tool| self.is_scripted(tool))
+                && self.is_scripted(name)
     }
 
     /// The files and downloads that the manifest names.
     pub fn paths(&self) -> impl Iterator<Item = &'a str> {
-        let fetched = self.actions().filter_map(|action| if let Action::Fetch(fetch) = action { Some(&fetch.path) } else { None });
+        let fetched = self
+            .actions()
+            .filter_map(|action| if let Action::Fetch(fetch) = action { Some(&fetch.path) } else { None });
         self.blueprint.files.keys().chain(fetched).map(|path| &**path)
     }
 
@@ -222,9 +241,16 @@ impl<'a> Node<'a> {
             match &step.value.action {
                 Action::Fetch(fetch) if fetch.unpack.is_some() => unpacked |= within(&fetch.path).is_some(),
                 Action::Fetch(fetch) if *fetch.path == *path => {
-                    return Ok(Some(Entry::File { mode: fetch.mode, owner: &fetch.owner, start: None, origin: step.span }));
+                    return Ok(Some(Entry::File {
+                        mode: fetch.mode,
+                        owner: &fetch.owner,
+                        start: None,
+                        origin: step.span,
+                    }));
                 }
-                Action::Directory(directory) if *directory.path == *path => return Ok(Some(Entry::Directory(step.span))),
+                Action::Directory(directory) if *directory.path == *path => {
+                    return Ok(Some(Entry::Directory(step.span)));
+                }
                 Action::EditLines(file) if *file.path == *path => return Ok(Some(Entry::Assumed)),
                 Action::Link(link) => match within(&link.path) {
                     Some(rest) if link.target.starts_with('/') && !is_stock_program(&link.target) => {
@@ -243,11 +269,16 @@ impl<'a> Node<'a> {
 
     /// Whether something that the compiler cannot look into may make `path`.
     pub fn may_get_path(&self, path: &str) -> bool {
-        let is_from_a_package = || !path.starts_with("/usr/local/") && path.split('/').skip(2).any(|part| self.package_may_bring(part));
+        let is_from_a_package =
+            || !path.starts_with("/usr/local/") && path.split('/').skip(2).any(|part| self.package_may_bring(part));
         // The bootstrap unit's executor is in the image, or is delivered before it is run.
         path.ends_with("/swc-boot")
             || path.starts_with("/run/")
-            || self.settings.mounts.keys().any(|point| path.strip_prefix(&***point).is_some_and(|rest| rest.starts_with('/')))
+            || self
+                .settings
+                .mounts
+                .keys()
+                .any(|point| path.strip_prefix(&***point).is_some_and(|rest| rest.starts_with('/')))
             || is_from_a_package()
             || self.is_scripted(path)
     }

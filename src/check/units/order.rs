@@ -83,7 +83,9 @@ impl Search<'_, '_> {
         let owner = self.graph.vertices[edge.owner].span?;
         match edge.cause {
             // A stock unit's own lines have no place, though the manifest may add a drop-in to it.
-            Cause::Written(mention) | Cause::Wanted(mention) => Some(mention.span()).filter(|&span| span != Span::default()),
+            Cause::Written(mention) | Cause::Wanted(mention) => {
+                Some(mention.span()).filter(|&span| span != Span::default())
+            }
             Cause::Default | Cause::Implied => Some(owner),
         }
     }
@@ -99,17 +101,25 @@ impl Search<'_, '_> {
         let name = |id: Id| &*self.graph.vertices[id].name;
         let first = &cycle[0];
         let chain: Vec<&str> = cycle.iter().map(|edge| name(edge.to)).collect();
-        let lead = if code.name == UNIT_CYCLE.name { "ordering cycle" } else { "ordering cycle, if the image enables systemd-networkd" };
+        let lead = if code.name == UNIT_CYCLE.name {
+            "ordering cycle"
+        } else {
+            "ordering cycle, if the image enables systemd-networkd"
+        };
         let message = format!("{lead}: {} waits for {}", name(first.from), chain.join(", which waits for "));
         let is_default = |edge: &&Edge| matches!(edge.cause, Cause::Default) && self.span(edge).is_some();
         let help = if ["cloud-final.service", "cloud-init.target"].contains(&name(first.to)) {
-            format!("remove this: {} follows multi-user.target, and units start after the first boot's setup anyway", name(first.to))
+            format!(
+                "remove this: {} follows multi-user.target, and units start after the first boot's setup anyway",
+                name(first.to)
+            )
         } else if let Some(default) = cycle.iter().find(is_default) {
             format!("remove this order, or set DefaultDependencies=no in {}", name(default.owner))
         } else {
             "remove one After= or Before= of the cycle".to_owned()
         };
-        let related: Vec<_> = cycle[1..].iter().filter_map(|edge| Some((self.span(edge)?, self.explain(edge)))).collect();
+        let related: Vec<_> =
+            cycle[1..].iter().filter_map(|edge| Some((self.span(edge)?, self.explain(edge)))).collect();
         let diagnostic = self.report.add(code, self.span(first).unwrap_or_default(), message, help);
         for (span, label) in related.into_iter().take(MOST_CYCLES) {
             diagnostic.also(span, label);
@@ -140,7 +150,9 @@ fn endless_waits(graph: &Graph, units: &[&Unit], boot: Id, report: &mut Report) 
     let mut awaited: Option<(Vec<bool>, Vec<bool>)> = None;
     for unit in units.iter().filter(|unit| unit.is("Type", &["notify", "notify-reload", "forking", "dbus"]).is_some()) {
         let timeout = unit.settings.iter().rfind(|found| matches!(found.key, "TimeoutStartSec" | "TimeoutSec"));
-        let Some(timeout) = timeout.filter(|found| unit.seconds(found.key).is_some_and(|span| span == 0.0 || span.is_infinite())) else {
+        let Some(timeout) =
+            timeout.filter(|found| unit.seconds(found.key).is_some_and(|span| span == 0.0 || span.is_infinite()))
+        else {
             continue;
         };
         let (started, awaited) = awaited.get_or_insert_with(|| {
@@ -150,7 +162,8 @@ fn endless_waits(graph: &Graph, units: &[&Unit], boot: Id, report: &mut Report) 
             (graph.reach(&graph.starts, [boot]), awaited)
         });
         if graph.find(unit.name).is_some_and(|id| started[id] && awaited[id]) {
-            let message = format!("{} can wait without end, while multi-user.target and cloud-init wait for it", unit.name);
+            let message =
+                format!("{} can wait without end, while multi-user.target and cloud-init wait for it", unit.name);
             let help = "set a timeout; or DefaultDependencies=no, After=basic.target, and Conflicts= and Before=shutdown.target";
             report.add(UNIT_HOLDS_BOOT, timeout.span(), message, help);
         }

@@ -17,7 +17,9 @@ pub fn check(node: &Node, unit: &Unit, all: &[Unit], report: &mut Report) {
     for mention in unit.settings.iter().flat_map(|found| found.mentions()) {
         let Some(named) = unit.resolve(mention) else { continue };
         match mention.key {
-            key if NEEDS.contains(&key) || STARTED_BY.contains(&key) || key == "Also" => rules.other(mention, &named, true),
+            key if NEEDS.contains(&key) || STARTED_BY.contains(&key) || key == "Also" => {
+                rules.other(mention, &named, true)
+            }
             key if REFERS.contains(&key) || key == "Sockets" => rules.other(mention, &named, false),
             "User" | "Group" | "SupplementaryGroups" | "SocketUser" | "SocketGroup" => rules.account(mention, &named),
             "EnvironmentFile" if !mention.item.optional => rules.file(mention, &named),
@@ -39,18 +41,25 @@ const VOUCH: &str = "add it under `units`, or list it in `provided.units` if the
 
 impl<'r> Rules<'r> {
     fn exists(&self, name: &str) -> bool {
-        let is_alias = || self.all.iter().flat_map(|unit| unit.mentions(&["Alias"])).any(|alias| alias.item.text == name);
+        let is_alias =
+            || self.all.iter().flat_map(|unit| unit.mentions(&["Alias"])).any(|alias| alias.item.text == name);
         self.node.has_unit(name) || is_alias() || self.node.may_get_unit(name)
     }
 
     /// The known unit that `name` misspells, or has the wrong type of.
     fn likely(&self, name: &str) -> Option<String> {
-        let known = || self.node.own_units().chain(stock::names().map(|name| -> &str { name })).filter(|known| *known != self.unit.name);
+        let known = || {
+            self.node
+                .own_units()
+                .chain(stock::names().map(|name| -> &str { name }))
+                .filter(|known| *known != self.unit.name)
+        };
         let is_alike = |known: &&str| kind(known) == kind(name) && stem(known).len().abs_diff(stem(name).len()) <= 2;
         // Among long names with a shared start, a few letters make another unit and not a slip.
         let is_slip = |likely: &&str| stem(name).len() > 1 && strsim::osa_distance(likely, stem(name)) <= 2;
         let misspelt = closest(stem(name), known().filter(is_alike).map(stem)).filter(is_slip);
-        let mistyped = || known().find(|known| stem(known) == stem(name) && [kind(known), kind(name)].contains(&"target"));
+        let mistyped =
+            || known().find(|known| stem(known) == stem(name) && [kind(known), kind(name)].contains(&"target"));
         misspelt.map(|likely| format!("{likely}.{}", kind(name))).or_else(|| mistyped().map(str::to_owned))
     }
 
@@ -88,7 +97,9 @@ impl<'r> Rules<'r> {
     fn masked(&mut self, name: &str, span: impl FnOnce() -> Span) -> bool {
         let Some(masked) = self.node.units.get(name).filter(|other| other.masked) else { return false };
         let message = format!("{} cannot start without {name}, which is masked", self.unit.name);
-        self.report.add(UNIT_CONTRADICTION, span(), message, "unmask it, or do without it").also(masked.span, "masked here");
+        self.report
+            .add(UNIT_CONTRADICTION, span(), message, "unmask it, or do without it")
+            .also(masked.span, "masked here");
         true
     }
 
@@ -107,7 +118,8 @@ impl<'r> Rules<'r> {
         let is_dynamic = |unit: &Unit| {
             unit.yes("DynamicUser").is_some() && unit.mentions(&["User", "Group"]).any(|own| own.item.text == name)
         };
-        let is_overridden = mention.key != "SupplementaryGroups" && self.unit.last(mention.key).is_some_and(|last| last.value != mention.item.text);
+        let is_overridden = mention.key != "SupplementaryGroups"
+            && self.unit.last(mention.key).is_some_and(|last| last.value != mention.item.text);
         if is_overridden || self.node.may_have_account(name) || self.all.iter().any(is_dynamic) {
             return;
         }
@@ -141,32 +153,43 @@ impl<'r> Rules<'r> {
     }
 
     fn file(&mut self, mention: Mention, path: &str) {
-        if self.node.entry(path).is_none() && !stock::FILES.contains(&path) && !path.contains(['*', '?']) && !self.expects(path) {
-            let help = self.path_help(path).unwrap_or(format!("add it under `files`, or write `-{path}` if it may be absent"));
+        if self.node.entry(path).is_none()
+            && !stock::FILES.contains(&path)
+            && !path.contains(['*', '?'])
+            && !self.expects(path)
+        {
+            let help =
+                self.path_help(path).unwrap_or(format!("add it under `files`, or write `-{path}` if it may be absent"));
             self.report.add(UNIT_FILE_MISSING, mention.span(), format!("nothing writes {path}"), help);
         }
     }
 
     fn program(&mut self, mention: Mention, program: &str) {
         let is_bare = !program.starts_with('/');
-        let on_search_path = || stock::SEARCH_PATH.iter().find_map(|folder| self.node.entry(&format!("{folder}/{program}")));
+        let on_search_path =
+            || stock::SEARCH_PATH.iter().find_map(|folder| self.node.entry(&format!("{folder}/{program}")));
         match if is_bare { on_search_path() } else { self.node.entry(program) } {
             Some(Entry::File { mode, owner, start, origin }) => {
                 if let Some((cause, fix)) = self.unrunnable(mention, mode, owner, start) {
                     let message = format!("{program} {cause}");
-                    self.report.add(UNIT_PROGRAM_UNRUNNABLE, mention.span(), message, fix).also(origin, "it comes from here");
+                    self.report
+                        .add(UNIT_PROGRAM_UNRUNNABLE, mention.span(), message, fix)
+                        .also(origin, "it comes from here");
                 }
             }
             Some(Entry::Directory(origin)) => {
                 let (message, help) = (format!("{program} is a directory"), "name the program inside it");
-                self.report.add(UNIT_PROGRAM_UNRUNNABLE, mention.span(), message, help).also(origin, "it comes from here");
+                self.report
+                    .add(UNIT_PROGRAM_UNRUNNABLE, mention.span(), message, help)
+                    .also(origin, "it comes from here");
             }
             Some(Entry::Assumed) => {}
             None if mention.item.optional || is_stock_program(program) => {}
             None if is_bare => self.off_search_path(mention, program),
             None if self.expects(program) => {}
             None => {
-                let vouch = "add it under `files` or `downloads`, or list it in `provided.programs` if the image brings it";
+                let vouch =
+                    "add it under `files` or `downloads`, or list it in `provided.programs` if the image brings it";
                 let help = self.path_help(program).unwrap_or(vouch.to_owned());
                 let message = format!("nothing writes, downloads or provides {program}");
                 self.report.add(UNIT_PROGRAM_MISSING, mention.span(), message, help);
@@ -185,10 +208,24 @@ impl<'r> Rules<'r> {
         }
     }
 
-    fn unrunnable(&self, mention: Mention, mode: Mode, owner: &Owner, start: Option<&[u8]>) -> Option<(String, &'static str)> {
-        let user = self.unit.last("User").map(|user| user.setting.value.as_str()).filter(|user| !matches!(*user, "root" | "0"));
-        let is_privileged = self.unit.all(mention.key).any(|found| found.value.trim_start_matches(['-', '@', ':']).starts_with(['+', '!']));
-        let is_stranger = !is_privileged && *owner == Owner::default() && user.is_some() && !self.unit.has("PermissionsStartOnly");
+    fn unrunnable(
+        &self,
+        mention: Mention,
+        mode: Mode,
+        owner: &Owner,
+        start: Option<&[u8]>,
+    ) -> Option<(String, &'static str)> {
+        let user = self
+            .unit
+            .last("User")
+            .map(|user| user.setting.value.as_str())
+            .filter(|user| !matches!(*user, "root" | "0"));
+        let is_privileged = self
+            .unit
+            .all(mention.key)
+            .any(|found| found.value.trim_start_matches(['-', '@', ':']).starts_with(['+', '!']));
+        let is_stranger =
+            !is_privileged && *owner == Owner::default() && user.is_some() && !self.unit.has("PermissionsStartOnly");
         if mode.bits() & 0o111 == 0 {
             Some((format!("is not executable: its mode is {mode}"), "give it `mode: \"0755\"`"))
         } else if let Some(user) = user.filter(|_| is_stranger && mode.bits() & 0o001 == 0 && !self.unit.has("Group")) {

@@ -45,7 +45,8 @@ pub const ACCOUNTS: &str = "root daemon bin sys sync games man lp mail news uucp
     nobody nogroup messagebus dbus sshd syslog adm tty disk kmem dialout cdrom floppy tape sudo wheel audio video dip \
     operator src shadow utmp plugdev staff users input kvm render ftp";
 
-pub const PROGRAM_FOLDERS: &[&str] = &["/usr/bin/", "/usr/sbin/", "/bin/", "/sbin/", "/usr/lib/", "/usr/libexec/", "/lib/"];
+pub const PROGRAM_FOLDERS: &[&str] =
+    &["/usr/bin/", "/usr/sbin/", "/bin/", "/sbin/", "/usr/lib/", "/usr/libexec/", "/lib/"];
 /// Where systemd looks for a program that is named without a path.
 pub const SEARCH_PATH: &[&str] = &["/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin"];
 pub const FILES: &[&str] = &["/etc/environment", "/etc/os-release", "/usr/lib/os-release", "/etc/default/locale"];
@@ -64,7 +65,8 @@ static TEXTS: LazyLock<Vec<(&str, String)>> = LazyLock::new(|| {
 });
 
 static DECLARED: LazyLock<Vec<(&str, Declared)>> = LazyLock::new(|| {
-    let declare = |name, text| Declared { content: Some(Text::read(name, text, Span::default())), ..Declared::default() };
+    let declare =
+        |name, text| Declared { content: Some(Text::read(name, text, Span::default())), ..Declared::default() };
     TEXTS.iter().map(|(name, text)| (*name, declare(name, text))).collect()
 });
 
@@ -101,10 +103,13 @@ pub fn may_be_oneshot(name: &str) -> bool {
 
 /// Whether `package` may bring a unit, account or file called `name`. Only the names can tell.
 pub fn may_come_with(package: &str, name: &str) -> bool {
-    let first_word = |text: &str| text.trim_start_matches('_').split(|c: char| !c.is_ascii_alphabetic()).next().unwrap_or_default().to_lowercase();
+    let first_word = |text: &str| {
+        text.trim_start_matches('_').split(|c: char| !c.is_ascii_alphabetic()).next().unwrap_or_default().to_lowercase()
+    };
     let (of_package, of_name) = (first_word(package), first_word(name));
     let starts = |long: &str, short: &str| short.len() >= 3 && long.starts_with(short) || long == short;
-    let mut unlike = PACKAGE_STEMS.iter().filter(|(start, _)| package.starts_with(start)).flat_map(|(_, stems)| stems.split(' '));
+    let mut unlike =
+        PACKAGE_STEMS.iter().filter(|(start, _)| package.starts_with(start)).flat_map(|(_, stems)| stems.split(' '));
     starts(&of_package, &of_name)
         || starts(&of_name, &of_package)
         || package.split('-').any(|word| word == of_name)

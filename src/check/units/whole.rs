@@ -11,7 +11,9 @@ pub fn check(unit: &Unit, report: &mut Report) {
         "service" => rules.service(),
         "socket" => rules.socket(),
         "timer" => rules.timer(),
-        "path" => rules.needs(unit.settings.iter().any(|found| WATCHES(found.key)), "path to watch", "PathExists=/PATH"),
+        "path" => {
+            rules.needs(unit.settings.iter().any(|found| WATCHES(found.key)), "path to watch", "PathExists=/PATH")
+        }
         "mount" | "automount" | "swap" => rules.mount(),
         _ => {}
     }
@@ -64,10 +66,18 @@ impl<'a> Rules<'a, '_> {
         let unit = self.unit;
         let oneshot = unit.is("Type", &["oneshot"]);
         self.commands(oneshot.is_some());
-        self.excludes(oneshot, unit.is("Restart", &["always", "on-success"]), "write Restart=on-failure, or use a timer");
+        self.excludes(
+            oneshot,
+            unit.is("Restart", &["always", "on-success"]),
+            "write Restart=on-failure, or use a timer",
+        );
         self.excludes(oneshot, unit.is("ExitType", &["cgroup"]), "remove ExitType=");
         self.excludes(unit.is("Type", &["forking"]), unit.yes("PrivatePIDs"), "use Type=exec, or remove PrivatePIDs=");
-        self.needs(unit.is("Type", &["dbus"]).is_none() || unit.has("BusName"), "BusName= for Type=dbus", "BusName=NAME");
+        self.needs(
+            unit.is("Type", &["dbus"]).is_none() || unit.has("BusName"),
+            "BusName= for Type=dbus",
+            "BusName=NAME",
+        );
         if oneshot.is_some() {
             let limit = unit.last("RuntimeMaxSec").filter(|found| found.value != "infinity");
             self.idle(limit, "with Type=oneshot", "use TimeoutStartSec=");
@@ -77,10 +87,12 @@ impl<'a> Rules<'a, '_> {
         self.idle_without("RestartMaxDelaySec", "RestartSteps");
         self.idle_without("USBFunctionDescriptors", "USBFunctionStrings");
         self.idle_without("USBFunctionStrings", "USBFunctionDescriptors");
-        if unit.seconds("RestartMaxDelaySec").zip(unit.seconds("RestartSec")).is_some_and(|(most, first)| most < first) {
+        if unit.seconds("RestartMaxDelaySec").zip(unit.seconds("RestartSec")).is_some_and(|(most, first)| most < first)
+        {
             self.idle(unit.last("RestartSec"), "above RestartMaxDelaySec=", "make it the shorter of the two");
         }
-        let is_simple = unit.is("Type", &["simple"]).is_some() || unit.is_whole && !unit.has("Type") && !unit.has("BusName");
+        let is_simple =
+            unit.is("Type", &["simple"]).is_some() || unit.is_whole && !unit.has("Type") && !unit.has("BusName");
         if let Some(post) = unit.last("ExecStartPost").filter(|_| is_simple)
             && unit.settings.iter().any(|found| found.key.contains("Credential") && !found.key.starts_with(['C', 'A']))
         {
@@ -119,7 +131,8 @@ impl<'a> Rules<'a, '_> {
         let listeners = || unit.settings.iter().copied().filter(|found| LISTENERS(found.key));
         self.needs(listeners().next().is_some(), "address to listen on", "ListenStream=PORT");
         let accept = unit.yes("Accept");
-        let without_connections = listeners().find(|found| !matches!(found.key, "ListenStream" | "ListenSequentialPacket"));
+        let without_connections =
+            listeners().find(|found| !matches!(found.key, "ListenStream" | "ListenSequentialPacket"));
         self.excludes(accept, without_connections, "remove Accept=: only stream sockets have connections");
         self.excludes(accept, unit.last("Service"), "remove Service=: each connection starts NAME@.service");
         self.excludes(accept, unit.is("MaxConnections", &["0"]), "allow at least one connection");
@@ -127,7 +140,11 @@ impl<'a> Rules<'a, '_> {
         self.needs(count || !size, "MessageQueueMaxMessages= beside the size", "MessageQueueMaxMessages=10");
         self.needs(size || !count, "MessageQueueMessageSize= beside the count", "MessageQueueMessageSize=8192");
         let paths = listeners().filter(|found| found.value.starts_with(['/', '%'])).count();
-        self.needs(paths == 1 || !unit.has("Symlinks"), "single path for Symlinks= to point at", "ListenStream=/run/NAME");
+        self.needs(
+            paths == 1 || !unit.has("Symlinks"),
+            "single path for Symlinks= to point at",
+            "ListenStream=/run/NAME",
+        );
     }
 
     fn timer(&mut self) {
@@ -179,7 +196,8 @@ impl<'a> Rules<'a, '_> {
                 self.excludes(unit.last(mode), unit.last(list), "only one unit can be isolated");
             }
         }
-        if unit.seconds("JobRunningTimeoutSec").zip(unit.seconds("JobTimeoutSec")).is_some_and(|(part, all)| part > all) {
+        if unit.seconds("JobRunningTimeoutSec").zip(unit.seconds("JobTimeoutSec")).is_some_and(|(part, all)| part > all)
+        {
             self.idle(unit.last("JobRunningTimeoutSec"), "above JobTimeoutSec=", "make it the shorter of the two");
         }
         if unit.kind() == "slice" {
@@ -191,12 +209,15 @@ impl<'a> Rules<'a, '_> {
         for conflict in unit.mentions(&["Conflicts"]) {
             if let Some(need) = unit.mentions(NEEDS).find(|need| need.item.text == conflict.item.text) {
                 let message = format!("{} both requires and conflicts with {}", unit.name, need.item.text);
-                self.report.add(UNIT_CONTRADICTION, conflict.span(), message, "remove one").also(need.span(), "required here");
+                self.report
+                    .add(UNIT_CONTRADICTION, conflict.span(), message, "remove one")
+                    .also(need.span(), "required here");
             }
         }
         if !unit.name.contains('@') {
             for found in unit.settings.iter().filter(|found| found.expands && found.value.contains('%')) {
-                if let Some((_, letter)) = text::specifiers_in(&found.value).find(|(_, letter)| "iI".contains(*letter)) {
+                if let Some((_, letter)) = text::specifiers_in(&found.value).find(|(_, letter)| "iI".contains(*letter))
+                {
                     let message = format!("%{letter} is empty here, since {} is not a template", unit.name);
                     let help = format!("name the unit {}@.{}, or write %%{letter}", stem(unit.name), unit.kind());
                     self.report.add(UNIT_EXPANSION, found.span(), message, help);
@@ -209,10 +230,19 @@ impl<'a> Rules<'a, '_> {
         let unit = self.unit;
         for alias in unit.mentions(&["Alias"]).filter(|alias| kind(&alias.item.text) != unit.kind()) {
             let message = format!("an alias of {} must end in .{}", unit.name, unit.kind());
-            self.report.add(UNIT_VALUE, alias.span(), message, format!("write {}.{}", stem(&alias.item.text), unit.kind()));
+            self.report.add(
+                UNIT_VALUE,
+                alias.span(),
+                message,
+                format!("write {}.{}", stem(&alias.item.text), unit.kind()),
+            );
         }
         if !unit.name.contains('@') {
-            self.idle(unit.last("DefaultInstance"), "outside a template", "remove it, or put `@` before the name's dot");
+            self.idle(
+                unit.last("DefaultInstance"),
+                "outside a template",
+                "remove it, or put `@` before the name's dot",
+            );
         }
         let Some((true, span)) = unit.enabled.filter(|_| unit.is_whole && !unit.masked) else { return };
         if !STARTED_BY.iter().chain(&["Alias", "Also"]).any(|key| unit.has(key)) {
@@ -228,7 +258,8 @@ impl<'a> Rules<'a, '_> {
             && !unit.mentions(STARTED_BY).any(|by| by.item.text.contains('@'))
         {
             let message = format!("{} is a template, so enabling it starts nothing", unit.name);
-            let help = format!("enable an instance, as in `{}NAME.{}: {{enabled: true}}`", stem(unit.name), unit.kind());
+            let help =
+                format!("enable an instance, as in `{}NAME.{}: {{enabled: true}}`", stem(unit.name), unit.kind());
             self.report.add(UNIT_NO_INSTALL, span, message, help);
         }
     }

@@ -9,7 +9,8 @@ use super::words::has_only_known_escapes;
 
 const LARGEST: i128 = u64::MAX as i128;
 
-pub const TIME_SPAN: Form = Form(|text| numbers::seconds(text).is_some(), "a time span such as `90`, `5s` or `1min 30s`");
+pub const TIME_SPAN: Form =
+    Form(|text| numbers::seconds(text).is_some(), "a time span such as `90`, `5s` or `1min 30s`");
 pub const NANOSECONDS: Form = Form(numbers::is_nanoseconds, "a time span such as `50us`");
 pub const AT_LEAST_A_SECOND: Form =
     Form(|text| numbers::seconds(text).is_some_and(|span| span >= 1.0 && span.is_finite()), "a time span from `1s` up");
@@ -74,7 +75,9 @@ pub const MOUNTED_IMAGE: Form = Form(
 );
 pub const IMAGE_POLICY: Form = Form(is_image_policy, "a policy such as `root=verity+signed:=ignore`");
 pub const ROOT_HASH: Form = Form(
-    |text| text.starts_with('/') || text.len() >= 32 && text.len() % 2 == 0 && text.bytes().all(|b| b.is_ascii_hexdigit()),
+    |text| {
+        text.starts_with('/') || text.len() >= 32 && text.len() % 2 == 0 && text.bytes().all(|b| b.is_ascii_hexdigit())
+    },
     "a hash in hexadecimal, or an absolute path",
 );
 pub const SIGNATURE: Form = Form(
@@ -94,7 +97,9 @@ pub const SET_ENCRYPTED_CREDENTIAL: Form = Form(
 );
 pub const LOAD_CREDENTIAL: Form = Form(is_credential_source, "`NAME:/absolute/path`");
 pub const IMPORT_CREDENTIAL: Form = Form(
-    |text| text.split(':').all(names::is_file_name) && !first_part(text).trim_end_matches('*').contains(['*', '?', '[']),
+    |text| {
+        text.split(':').all(names::is_file_name) && !first_part(text).trim_end_matches('*').contains(['*', '?', '['])
+    },
     "a credential's name, which may end in `*`",
 );
 
@@ -107,8 +112,10 @@ pub const OUTPUT: Form = Form(
     "`journal`, `null`, `inherit`, `journal+console`, or `file:`, `append:` or `truncate:` and an absolute path",
 );
 pub const SIGNAL: Form = Form(names::is_signal, "a signal such as `SIGTERM`");
-pub const EXIT_STATUS: Form =
-    Form(|text| is_between(text, 0, 255) || names::is_signal(text), "numbers up to 255, or signals, with spaces between");
+pub const EXIT_STATUS: Form = Form(
+    |text| is_between(text, 0, 255) || names::is_signal(text),
+    "numbers up to 255, or signals, with spaces between",
+);
 pub const CAPABILITY: Form = Form(
     |text| text.is_empty() || names::has_in_any_case(names::CAPABILITIES, text) || is_between(text, 0, 62),
     "capabilities such as `CAP_NET_ADMIN`, with spaces between",
@@ -118,7 +125,10 @@ pub const ADDRESS_FAMILY: Form = Form(
     "families such as `AF_INET`, with spaces between",
 );
 pub const SYSTEM_CALL: Form = Form(
-    |text| text.split_once(':').is_some_and(|(call, error)| has(names::SYSTEM_CALLS, call) && names::is_error_number(error)),
+    |text| {
+        text.split_once(':')
+            .is_some_and(|(call, error)| has(names::SYSTEM_CALLS, call) && names::is_error_number(error))
+    },
     "system calls, or sets such as `@system-service`",
 );
 pub const ERROR_NUMBER: Form = Form(|text| text != "0" && names::is_error_number(text), "an error such as `EPERM`");
@@ -146,7 +156,8 @@ pub const DEVICE_RATE: Form = Form(
 );
 pub const DEVICE_LATENCY: Form =
     Form(|text| is_device_and(text, |span| numbers::seconds(span).is_some()), "a device and a time span");
-pub const ADDRESS_RANGE: Form = Form(is_address_range, "addresses or ranges, `localhost`, `link-local`, `multicast` or `any`");
+pub const ADDRESS_RANGE: Form =
+    Form(is_address_range, "addresses or ranges, `localhost`, `link-local`, `multicast` or `any`");
 pub const BIND_RULE: Form = Form(is_bind_rule, "`[ipv4|ipv6:][tcp|udp:]PORTS`, or `any`");
 pub const BPF_PROGRAM: Form =
     Form(|text| text.split_once(':').is_some_and(|(_, path)| is_absolute(path)), "`TYPE:/absolute/path`");
@@ -229,7 +240,8 @@ fn is_bind_mount(text: &str) -> bool {
 }
 
 fn is_image_policy(text: &str) -> bool {
-    let uses = "verity signed encrypted unprotected unused absent open ignore read-only-on read-only-off growfs-on growfs-off";
+    let uses =
+        "verity signed encrypted unprotected unused absent open ignore read-only-on read-only-off growfs-on growfs-off";
     let is_rule = |rule: &str| {
         rule.split_once('=').is_some_and(|(_, flags)| flags.split('+').all(|flag| flag.is_empty() || has(uses, flag)))
     };
@@ -265,7 +277,8 @@ fn is_boolean_or_all_of(text: &str, choices: &str) -> bool {
 
 fn is_device_access(text: &str) -> bool {
     let (device, access) = text.split_once([' ', '\t']).unwrap_or((text, ""));
-    let is_node = is_absolute(device) && (device.starts_with("/dev/") || device.starts_with("/run/systemd/inaccessible/"));
+    let is_node =
+        is_absolute(device) && (device.starts_with("/dev/") || device.starts_with("/run/systemd/inaccessible/"));
     let is_class = device.starts_with("block-") || device.starts_with("char-");
     (is_node || is_class) && access.trim_start().chars().all(|c| "rwm".contains(c))
 }
@@ -275,7 +288,9 @@ fn is_device_and(text: &str, rest: impl Fn(&str) -> bool) -> bool {
 }
 
 fn is_address_range(text: &str) -> bool {
-    has("any localhost link-local multicast", text) || text.parse::<IpAddr>().is_ok() || text.parse::<ipnet::IpNet>().is_ok()
+    has("any localhost link-local multicast", text)
+        || text.parse::<IpAddr>().is_ok()
+        || text.parse::<ipnet::IpNet>().is_ok()
 }
 
 fn is_bind_rule(text: &str) -> bool {

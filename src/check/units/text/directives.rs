@@ -89,10 +89,13 @@ pub fn deprecation(key: &str, value: &str) -> Option<(&'static str, &'static str
         ("Capabilities" | "SysVStartPriority" | "IgnoreOnSnapshot" | "NetClass" | "BusPolicy", _) => {
             Some(("has been removed from systemd", "remove the line"))
         }
-        ("KillMode", "none") => Some(("should not be `none`, which leaves processes behind", "use `mixed` or `process`")),
-        ("User" | "Group" | "SocketUser" | "SocketGroup", "nobody") => {
-            Some(("should not be `nobody`, which owns unmapped files", "add a user under `users`, or set DynamicUser=yes"))
+        ("KillMode", "none") => {
+            Some(("should not be `none`, which leaves processes behind", "use `mixed` or `process`"))
         }
+        ("User" | "Group" | "SocketUser" | "SocketGroup", "nobody") => Some((
+            "should not be `nobody`, which owns unmapped files",
+            "add a user under `users`, or set DynamicUser=yes",
+        )),
         ("StandardOutput" | "StandardError", "syslog" | "syslog+console") => {
             Some(("no longer writes to syslog", "use `journal`, or remove the line"))
         }

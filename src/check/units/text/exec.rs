@@ -118,7 +118,8 @@ fn script_variables(checked: &mut Checked, value: &str, script: &Word) {
     let found = written.match_indices("${").take(100).find_map(|(at, _)| {
         let (name, _) = written[at + 2..].split_once('}')?;
         let is_set_by = |before: &str, after: &str| {
-            let starts_a_word = |at: usize| !written[..at].ends_with(|c: char| c.is_alphanumeric() || "_-?&".contains(c));
+            let starts_a_word =
+                |at: usize| !written[..at].ends_with(|c: char| c.is_alphanumeric() || "_-?&".contains(c));
             written[..at].match_indices(&format!("{before}{name}{after}")).any(|(set, text)| {
                 // `PATH=${PATH}:/opt` reads the unit's variable.
                 starts_a_word(set) && written[set + text.len()..at].contains([' ', ';'])

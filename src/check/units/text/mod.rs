@@ -17,8 +17,8 @@ use std::ops::Range;
 
 use super::codes::*;
 use crate::diagnostic::{Code, closest};
-pub use directives::Section;
 use directives::Directive;
+pub use directives::Section;
 use lines::Line;
 pub use names::{escape_path, split_instance};
 pub use numbers::{boolean, seconds};
@@ -102,7 +102,8 @@ impl UnitFile {
     fn header(&mut self, line: &Line, own: Option<Section>) -> Within {
         let allowed = || [Section::Unit].into_iter().chain(own).chain([Section::Install]);
         let name = line.text[1..].strip_suffix(']');
-        let Some(name) = name.filter(|name| !name.contains(|c: char| c.is_ascii_control() || "\"'\\".contains(c))) else {
+        let Some(name) = name.filter(|name| !name.contains(|c: char| c.is_ascii_control() || "\"'\\".contains(c)))
+        else {
             let help = "write the section's name in brackets, alone on its line, as in `[Unit]`";
             self.problem(UNIT_SYNTAX, line.place(), "this is not a section header", help);
             let meant = allowed().find(|section| line.text[1..].starts_with(section.name()));

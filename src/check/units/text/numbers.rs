@@ -10,9 +10,9 @@ pub fn boolean(text: &str) -> Option<bool> {
 pub fn integer(text: &str) -> Option<i128> {
     let digits = text.strip_prefix(['-', '+']).unwrap_or(text).to_ascii_lowercase();
     let prefixes = [("0x", 16), ("0o", 8), ("0b", 2), ("0", 8), ("", 10)];
-    let (digits, radix) = prefixes.into_iter().find_map(|(prefix, radix)| {
-        Some((digits.strip_prefix(prefix).filter(|rest| !rest.is_empty())?, radix))
-    })?;
+    let (digits, radix) = prefixes
+        .into_iter()
+        .find_map(|(prefix, radix)| Some((digits.strip_prefix(prefix).filter(|rest| !rest.is_empty())?, radix)))?;
     let size = i128::from(u64::from_str_radix(digits, radix).ok().filter(|_| !digits.starts_with('+'))?);
     Some(if text.starts_with('-') { -size } else { size })
 }

@@ -47,7 +47,8 @@ pub fn with_stand_ins(value: &str) -> String {
 /// `value` as the unit `name` reads it, unless that depends on the machine or on an instance not yet chosen.
 pub fn expand_name(value: &str, name: &str) -> Option<String> {
     let stem = name.rsplit_once('.').map_or(name, |(stem, _)| stem);
-    let (prefix, instance) = split_instance(name).map_or((stem, None), |(prefix, instance, _)| (prefix, Some(instance)));
+    let (prefix, instance) =
+        split_instance(name).map_or((stem, None), |(prefix, instance, _)| (prefix, Some(instance)));
     replace(value, |letter| match (letter, instance) {
         ('p', _) => Some(prefix),
         ('j', _) => prefix.rsplit('-').next(),

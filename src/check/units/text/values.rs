@@ -138,7 +138,9 @@ impl Checked {
             (None, _) => {}
             (Some(fix), "") => self.reject(place, "cannot be empty", fix),
             // These may hold a password.
-            (Some(fix), _) if self.directive.name.starts_with("SetCredential") || self.directive.name == "Environment" => {
+            (Some(fix), _)
+                if self.directive.name.starts_with("SetCredential") || self.directive.name == "Environment" =>
+            {
                 self.reject(place, "does not take this", fix);
             }
             (Some(fix), _) => self.reject(place, &format!("does not take `{text}`"), fix),
@@ -201,7 +203,12 @@ impl Checked {
             return Some("write one name or number, without quotes or variables".to_owned());
         }
         let message = format!("systemd complains about the account name `{text}`");
-        self.problem(UNIT_DEPRECATED, place.clone(), message, "use up to 31 letters, digits, `_` and `-`, a letter first");
+        self.problem(
+            UNIT_DEPRECATED,
+            place.clone(),
+            message,
+            "use up to 31 letters, digits, `_` and `-`, a letter first",
+        );
         None
     }
 }
