@@ -1,7 +1,165 @@
 //! A node's nftables rules.
 
-use super::sections;
+use std::fmt;
+use std::net::IpAddr;
+use std::str::FromStr;
+
+use ipnet::IpNet;
+
+use super::{InterfaceName, List, Map, Maybe, Name, Range, choices, sections};
+use crate::bundle::{Invalid, checked_string, string_form};
+use crate::diagnostic::{Spanned, suggest};
+use crate::syntax::nft;
 
 sections! {
-    pub struct Firewall {}
+    #[derive(Default)]
+    #[serde(default)]
+    pub struct Firewall {
+        /// What happens to connections to the node itself. `drop` leaves open what `allow` lists, the cluster's own
+        /// ports, DHCP and ICMP. The default is `accept`.
+        pub inbound: Maybe<Verdict>,
+        /// What `inbound: drop` lets in, by name.
+        pub allow: Map<Name, Allow>,
+        /// Limits forwarded traffic, in each address family that it names.
+        pub pod_access: Maybe<PodAccess>,
+        /// `drop` keeps pods from the cloud's metadata service, which serves user-data. The default is `accept`.
+        pub pod_metadata: Maybe<Verdict>,
+        /// Raw tables by "family name". The value is what stands between the table's braces.
+        pub tables: Map<TableName, Spanned<String>>,
+    }
+
+    /// At least one of `ports`, `from` and `interfaces`. Traffic must fit all that are given.
+    pub struct Allow {
+        /// Ports, and ranges such as `8000-8100`. The default is every port.
+        pub ports: Maybe<List<Ports>>,
+        /// The default is `tcp` with `ports`, and otherwise every protocol.
+        pub protocols: Maybe<List<Protocol>>,
+        /// Source addresses and ranges. The default is anywhere.
+        pub from: Maybe<List<Hosts>>,
+        /// The interfaces on which the traffic arrives. The default is all.
+        pub interfaces: Maybe<List<InterfaceName>>,
+    }
+
+    #[derive(Default)]
+    #[serde(default)]
+    pub struct PodAccess {
+        /// Addresses and ranges that may start and receive connections.
+        pub open: List<Hosts>,
+        /// Addresses and ranges that may start connections, and receive only replies.
+        pub outbound_only: List<Hosts>,
+    }
 }
+
+choices! {
+    pub enum Verdict {
+        Accept,
+        Drop,
+    }
+
+    #[derive(PartialOrd, Ord)]
+    pub enum Protocol {
+        Tcp,
+        Udp,
+        Sctp,
+    }
+}
+
+impl Firewall {
+    pub fn drops_inbound(&self) -> bool {
+        self.inbound.is_some_and(|verdict| *verdict == Verdict::Drop)
+    }
+}
+
+impl fmt::Display for Protocol {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Tcp => "tcp",
+            Self::Udp => "udp",
+            Self::Sctp => "sctp",
+        })
+    }
+}
+
+/// One port, or a range of them with both ends.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Ports {
+    pub first: u16,
+    pub last: u16,
+}
+
+impl Ports {
+    pub const fn one(port: u16) -> Self {
+        Self { first: port, last: port }
+    }
+
+    pub fn contains(self, port: u16) -> bool {
+        (self.first..=self.last).contains(&port)
+    }
+}
+
+impl FromStr for Ports {
+    type Err = Invalid;
+
+    fn from_str(text: &str) -> Result<Self, Invalid> {
+        let port = |digits: &str| digits.trim().parse().ok().filter(|&port: &u16| port > 0);
+        let (first, last) = text.split_once('-').unwrap_or((text, text));
+        match (port(first), port(last)) {
+            (Some(first), Some(last)) if first <= last => Ok(Self { first, last }),
+            (Some(first), Some(last)) => {
+                Err(Invalid::new(format!("the ports {text} run backwards"), format!("did you mean `{last}-{first}`?")))
+            }
+            _ => {
+                let fix = match text.split_once('/') {
+                    Some((port, protocol)) => format!("write `ports: [{port}], protocols: [{protocol}]`"),
+                    None => "write a number from 1 to 65535, or a range such as `8000-8100`".to_owned(),
+                };
+                Err(Invalid::new(format!("there is no port {text:?}"), fix))
+            }
+        }
+    }
+}
+
+impl fmt::Display for Ports {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.first == self.last { self.first.fmt(f) } else { write!(f, "{}-{}", self.first, self.last) }
+    }
+}
+
+string_form!(Ports);
+
+/// One address, or a range.
+#[derive(Clone, Copy, Debug)]
+pub struct Hosts(pub IpNet);
+
+impl FromStr for Hosts {
+    type Err = Invalid;
+
+    fn from_str(text: &str) -> Result<Self, Invalid> {
+        match text.parse::<IpAddr>() {
+            Ok(address) => Ok(Self(address.into())),
+            Err(_) => text.parse().map(|Range(range)| Self(range)),
+        }
+    }
+}
+
+impl fmt::Display for Hosts {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+string_form!(Hosts);
+
+checked_string!(
+    /// An nftables table, as "family name".
+    TableName,
+    |text| {
+        let Some((family, name)) = text.split_once(' ') else {
+            return Err(Invalid::new("a table is named by its family and its name", format!("write `inet {text}`")));
+        };
+        if !nft::FAMILIES.contains(&family) {
+            return Err(Invalid::new(format!("nftables has no family `{family}`"), suggest(family, nft::FAMILIES, "")));
+        }
+        nft::check_name(name)
+    }
+);

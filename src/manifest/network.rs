@@ -1,6 +1,8 @@
 //! Pod and service addresses, and how pod traffic travels.
 
-use super::{Address, ByArch, Line, List, Maybe, Name, PerNode, Range, RawMap, Url, choices, sections};
+use super::{
+    Address, ByArch, KubernetesDownload, Line, List, Maybe, Name, PerNode, Range, RawMap, Url, choices, sections,
+};
 use crate::bundle::Sha256;
 use crate::diagnostic::Spanned;
 
@@ -8,9 +10,10 @@ sections! {
     #[derive(Default)]
     #[serde(default)]
     pub struct Network {
-        /// One range per family. The default is the distribution's.
-        pub pods: List<Range>,
-        /// One range per family; `ula` derives a stable IPv6 /108 from the cluster's name.
+        /// One range per family, the primary one first. The default is 10.42.0.0/16 for k3s, else 10.244.0.0/16.
+        pub pods: List<Line>,
+        /// One range per family; `ula` derives a stable IPv6 /108 from the cluster's name. The default is 10.43.0.0/16
+        /// for k3s, else 10.96.0.0/12, and `ula` for IPv6 pods.
         pub services: List<Line>,
         /// One range per family, in which an `auto` or elastic node finds its address.
         pub node_ranges: List<Range>,
@@ -18,11 +21,13 @@ sections! {
         pub node_prefix: NodePrefix,
         /// The default is `bridge` for kubeadm or when a mesh is named, and otherwise `distribution`.
         pub cni: Maybe<Cni>,
-        /// The network's name in the conflist.
+        /// The network's name in the conflist. The default is `PREFIX-pods`.
         pub cni_name: Maybe<Name>,
         /// With `cni: custom`, the conflist's plugins.
         pub cni_plugins: Option<PerNode<Vec<RawMap>>>,
-        /// How `bridge` pods cross nodes. The default is `routes`.
+        /// An archive of the reference CNI plugins, in place of those that the distribution or the system brings.
+        pub cni_download: Maybe<KubernetesDownload>,
+        /// How pods cross nodes. The default is `routes` with `cni: bridge`, and otherwise `none`.
         pub mesh: Maybe<Mesh>,
         /// Where meshd is downloaded from.
         pub meshd: Maybe<Meshd>,
@@ -32,8 +37,10 @@ sections! {
         pub pod_mtu: Maybe<u16>,
         /// Whether pod traffic that leaves the cluster's ranges takes the node's address. The default is `true`.
         pub masquerade: Maybe<bool>,
-        /// A DNS address on a dummy link of each node.
+        /// An address on a dummy link of each node, where a DNS cache answers that node's pods.
         pub node_local_dns: Maybe<Address>,
+        /// The CoreDNS image of that cache.
+        pub node_local_dns_image: Maybe<Line>,
     }
 
     #[derive(Default)]
@@ -65,9 +72,45 @@ choices! {
     }
 
     pub enum Mesh {
+        /// A route to each node's pods. The nodes must share a link.
         Routes,
+        /// An encrypted tunnel between every two nodes.
         Wireguard,
+        /// socialweb-meshd, which also crosses NAT.
         Meshd,
+        /// The network itself routes pod ranges, or pods need not cross nodes.
         None,
+    }
+}
+
+impl Cni {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Bridge => "bridge",
+            Self::Distribution => "distribution",
+            Self::Custom => "custom",
+            Self::External => "external",
+        }
+    }
+
+    /// Whether the bundle holds the conflist.
+    pub fn is_generated(self) -> bool {
+        matches!(self, Self::Bridge | Self::Custom)
+    }
+}
+
+impl Mesh {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Routes => "routes",
+            Self::Wireguard => "wireguard",
+            Self::Meshd => "meshd",
+            Self::None => "none",
+        }
+    }
+
+    /// Whether each bundle lists every node's address and pod ranges.
+    pub fn lists_peers(self) -> bool {
+        matches!(self, Self::Routes | Self::Wireguard)
     }
 }
