@@ -1,12 +1,13 @@
 //! The Kubernetes distribution and how nodes join it.
 
+mod values;
+
+pub use values::*;
+
 use super::{ByArch, Line, List, Map, Maybe, Name, OpenBaoSecret, PerNode, Url, choices, sections};
 use crate::bundle::Sha256;
 use crate::diagnostic::Spanned;
 use crate::source::Text;
-
-pub type LabelKey = Line;
-pub type Taint = Line;
 
 sections! {
     pub struct Kubernetes {
@@ -33,7 +34,8 @@ sections! {
     }
 
     pub struct KubernetesDownload {
-        /// One URL, or one for each architecture. The default is the project's own release.
+        /// One URL, or one for each architecture. The default is the project's own release. For kubeadm it is the
+        /// archive `kubernetes-node-linux-ARCH.tar.gz`.
         pub url: Option<ByArch<Url>>,
         /// One hash, or one for each architecture. Left out, it comes from the lock file: run `swc-gen lock`.
         pub sha256: Option<ByArch<Sha256>>,
@@ -53,6 +55,8 @@ sections! {
         pub token: Maybe<Text>,
         /// That cluster's CA hash.
         pub ca_hash: Maybe<Text>,
+        /// For a kubeadm control plane, the key under which that cluster uploaded its certificates.
+        pub certificate_key: Maybe<Text>,
         /// The secret in OpenBao that holds the node's join material.
         pub openbao: Maybe<OpenBaoSecret>,
     }
@@ -87,5 +91,15 @@ choices! {
         Image,
         Download,
         Packages,
+    }
+}
+
+impl Distribution {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::K3s => "k3s",
+            Self::K0s => "k0s",
+            Self::Kubeadm => "kubeadm",
+        }
     }
 }
