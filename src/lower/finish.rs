@@ -67,10 +67,15 @@ impl Builder<'_> {
             let Some(unit) = self.task_units.get(&task) else { continue };
             let planned =
                 self.out.tasks.entry(task).or_insert_with(|| PlannedTask { unit: unit.clone(), steps: vec![] });
-            // Two features may need the same folder or link.
+            // Several settings may ask for one folder or link. Of a folder's, the manifest's own comes last and counts.
             let is_shared = matches!(step.action, Action::Directory(_) | Action::Link(_));
-            if !is_shared || !planned.steps.contains(&step) {
-                planned.steps.push(step);
+            match planned.steps.iter().take_while(|_| is_shared).find(|earlier| earlier.name == step.name) {
+                Some(_) if matches!(step.action, Action::Directory(_)) => {
+                    planned.steps.retain(|earlier| earlier.name != step.name);
+                    planned.steps.push(step);
+                }
+                Some(earlier) if *earlier == step => {}
+                _ => planned.steps.push(step),
             }
         }
         for (task, unit) in &self.task_units {

@@ -38,6 +38,12 @@ impl Unit {
         !self.masked && self.enabled.map_or_else(by_default, |enabled| enabled.value)
     }
 
+    /// Whether it was generated with `UnitFile::detached`.
+    pub(super) fn is_detached(&self) -> bool {
+        let mut texts = self.content.iter().chain(self.drop_ins.values());
+        texts.any(|unit| unit.text.contains("DefaultDependencies=no\nAfter=basic.target\n"))
+    }
+
     /// Whether a normal boot would start it once it is enabled.
     fn starts_at_boot(&self) -> bool {
         let is_occasion = |name: &str| name.strip_suffix(".target").is_some_and(|stem| OCCASIONS.contains(&stem));

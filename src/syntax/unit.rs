@@ -72,6 +72,12 @@ impl UnitFile {
         self
     }
 
+    /// The words of every directive called `key`.
+    pub fn values(&self, key: &str) -> impl Iterator<Item = &str> {
+        let values = self.entries.iter().filter_map(move |each| each.line.strip_prefix(key)?.strip_prefix('='));
+        values.flat_map(str::split_whitespace)
+    }
+
     /// Pulls `other` in, and starts after it.
     pub fn needs(self, other: impl Display) -> Self {
         self.unit("Wants", &other).unit("After", &other)
@@ -114,8 +120,12 @@ impl UnitFile {
 
 /// One line of text or a path, for a directive that knows specifiers but no quotes.
 pub fn text(text: &str) -> String {
-    // A final backslash would swallow the next line; systemd drops the space again.
-    text.replace('%', "%%") + if text.ends_with('\\') { " " } else { "" }
+    one_line(&text.replace('%', "%%"))
+}
+
+/// A raw value, kept from swallowing the next line with a final backslash. systemd drops the added space again.
+pub fn one_line(value: &str) -> String {
+    value.to_owned() + if value.ends_with('\\') { " " } else { "" }
 }
 
 /// One word for a directive that knows quotes, escapes and specifiers, such as `Environment=`.

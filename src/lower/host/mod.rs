@@ -1,15 +1,40 @@
 //! The settings of any host.
 
+mod accounts;
+mod commands;
+mod environment;
+mod files;
+mod identity;
 pub mod interfaces;
+mod kernel;
 pub mod mounts;
 mod packages;
+mod services;
+mod units;
 
 pub use packages::{Repository, SigningKey};
 
 use super::Builder;
 
+crate::diagnostic::codes! {
+    ENVIRONMENT_VALUE = Error "environment-value",
+        "`/etc/environment` has no escapes: PAM cuts a line at `#` and at a line break, and a shell that reads the file \
+         would expand `$`. A service's own `environment` can hold any text.";
+    STAGE_UNREACHABLE = Error "stage-unreachable",
+        "A command of stage `cluster-ready` waits for its node to be Ready, and this node never becomes a Kubernetes Node.";
+}
+
 pub(super) fn lower(b: &mut Builder<'_>) {
+    identity::lower(b);
     interfaces::lower(b);
+    accounts::lower(b);
+    files::lower(b);
+    environment::lower(b);
+    kernel::lower(b);
+    commands::lower(b);
+    services::lower(b);
+    units::lower(b);
+    // These two come last, since they act on every unit and package that the others add.
     mounts::lower(b);
     packages::lower(b);
 }

@@ -1,7 +1,0 @@
-//! Rules over any host.
-
-use super::Subject;
-use crate::diagnostic::Code;
-
-pub const SUBJECT: Subject = Subject { title: "Hosts", codes: CODE_LISTS, cluster: |_, _| {}, node: |_, _| {} };
-const CODE_LISTS: &[&[&Code]] = &[];

@@ -1,0 +1,27 @@
+//! Rules over any host: paths, contents, accounts and system settings.
+
+mod contents;
+mod paths;
+mod system;
+
+use super::Subject;
+use crate::lower;
+
+pub const SUBJECT: Subject = Subject {
+    title: "Hosts",
+    codes: &[
+        lower::CODES,
+        lower::host::CODES,
+        lower::pins::CODES,
+        lower::executor::CODES,
+        paths::CODES,
+        contents::CODES,
+        system::CODES,
+    ],
+    cluster: |_, _| {},
+    node: |compiled, report| {
+        paths::check(compiled, report);
+        contents::check(compiled, report);
+        system::check(compiled, report);
+    },
+};

@@ -1,0 +1,19 @@
+//! `units`: the manifest's own, and its changes to generated ones and to the image's.
+
+use crate::lower::{Builder, Unit};
+use crate::syntax::unit::UnitText;
+
+pub(super) fn lower(b: &mut Builder<'_>) {
+    for (name, written) in &b.node.settings.units {
+        let unit = b.out.units.entry(name.value.clone()).or_insert_with(|| Unit { origin: name.span, ..Unit::default() });
+        if let Some(content) = &written.content {
+            unit.content = Some(UnitText::written(content, content.span));
+            unit.origin = name.span;
+        }
+        for (file_name, text) in &written.drop_ins {
+            unit.drop_ins.insert(file_name.to_string(), UnitText::written(text, text.span));
+        }
+        unit.enabled = written.enabled.or(unit.enabled);
+        unit.masked = written.masked.is_some_and(|masked| masked.value);
+    }
+}
