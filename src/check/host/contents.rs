@@ -57,7 +57,11 @@ fn script(path: &AbsPath, file: &File, report: &mut Report) {
     if first_line.ends_with(b"\r") && (first_line.starts_with(b"#!") || path.ends_with(".sh")) {
         let help = "save it with LF line ends; `*.sh text eol=lf` in .gitattributes keeps them";
         report.add(SCRIPT_CRLF, file.origin, format!("the script {path} has CRLF line ends"), help);
-    } else if file.mode().bits() & 0o111 != 0 && (is_in_bin || path.ends_with(".sh")) && !start.starts_with(b"#!") && is_text() {
+    } else if file.mode().bits() & 0o111 != 0
+        && (is_in_bin || path.ends_with(".sh"))
+        && !start.starts_with(b"#!")
+        && is_text()
+    {
         let help = "make `#!/bin/sh` its very first bytes, with no byte order mark or blank line before";
         report.add(SCRIPT_NO_INTERPRETER, file.origin, format!("{path} is executable but names no interpreter"), help);
     }

@@ -25,11 +25,42 @@ crate::diagnostic::codes! {
 
 /// Users and groups that Debian and Red Hat systems start with.
 const STOCK_ACCOUNTS: [&str; 33] = [
-    "root", "daemon", "bin", "sys", "adm", "tty", "disk", "lp", "mail", "man", "proxy", "kmem", "dialout", "cdrom", "tape",
-    "sudo", "audio", "video", "www-data", "backup", "operator", "shadow", "utmp", "staff", "users", "wheel", "kvm", "nobody",
-    "nogroup", "systemd-journal", "systemd-network", "systemd-resolve", "syslog",
+    "root",
+    "daemon",
+    "bin",
+    "sys",
+    "adm",
+    "tty",
+    "disk",
+    "lp",
+    "mail",
+    "man",
+    "proxy",
+    "kmem",
+    "dialout",
+    "cdrom",
+    "tape",
+    "sudo",
+    "audio",
+    "video",
+    "www-data",
+    "backup",
+    "operator",
+    "shadow",
+    "utmp",
+    "staff",
+    "users",
+    "wheel",
+    "kvm",
+    "nobody",
+    "nogroup",
+    "systemd-journal",
+    "systemd-network",
+    "systemd-resolve",
+    "syslog",
 ];
-const SYSCTL_GROUPS: [&str; 11] = ["abi", "crypto", "debug", "dev", "fs", "fscache", "kernel", "net", "sunrpc", "user", "vm"];
+const SYSCTL_GROUPS: [&str; 11] =
+    ["abi", "crypto", "debug", "dev", "fs", "fscache", "kernel", "net", "sunrpc", "user", "vm"];
 const STOCK_PROGRAM_FOLDERS: [&str; 6] = ["/usr/bin", "/usr/sbin", "/bin", "/sbin", "/usr/lib", "/usr/libexec"];
 const SHELL_WORDS: [&str; 8] = ["|", "||", "&&", ">", ">>", "<", "2>&1", "&"];
 
@@ -47,14 +78,17 @@ pub(super) fn check(compiled: &Compiled<'_>, report: &mut Report) {
     }
     for url in settings.proxy.iter().flat_map(|proxy| proxy.http.iter().chain(&proxy.https)) {
         if url.as_literal().is_some_and(|url| !url.contains("://") || url.contains(char::is_whitespace)) {
-            report.add(VALUE_INVALID, url.span, "the proxy is not a URL", "write it as `http://host:port`").confidential();
+            report
+                .add(VALUE_INVALID, url.span, "the proxy is not a URL", "write it as `http://host:port`")
+                .confidential();
         }
     }
     for (name, unit) in &settings.units {
         let (masked, enabled) = (unit.masked.filter(|masked| masked.value), unit.enabled);
         let turned_off = masked.or(enabled.filter(|enabled| !enabled.value));
         if let (Some(masked), Some(enabled)) = (masked, enabled.filter(|enabled| enabled.value)) {
-            let (message, help) = (format!("{name} is masked, so it cannot be enabled"), "remove one, or set it to `null`");
+            let (message, help) =
+                (format!("{name} is masked, so it cannot be enabled"), "remove one, or set it to `null`");
             report.add(UNIT_CONTRADICTION, enabled.span, message, help).also(masked.span, "masked here");
         } else if let Some(setting) = turned_off.filter(|_| name.value == compiled.node.cluster.bootstrap_unit()) {
             report.add(UNIT_CONTRADICTION, setting.span, format!("without {name} nothing is applied"), "remove this");
@@ -107,7 +141,8 @@ fn packages(compiled: &Compiled<'_>, report: &mut Report) {
             let wanted = settings.packages.iter().filter(|(_, wish)| wish.value != PackageWish::LeftOut);
             for span in wanted.map(|(name, _)| name.span).chain(settings.repositories.keys().map(|name| name.span)) {
                 let help = "use `downloads` or a container, and set this to `null` for these nodes";
-                let diagnostic = report.add(NO_PACKAGE_MANAGER, span, format!("{} has no package manager", os.name()), help);
+                let diagnostic =
+                    report.add(NO_PACKAGE_MANAGER, span, format!("{} has no package manager", os.name()), help);
                 diagnostic.also(settings.os.map_or(span, |os| os.span), "chosen here");
             }
         }
@@ -136,7 +171,8 @@ fn commands(compiled: &Compiled<'_>, report: &mut Report) {
     let sources = secrets.chain(node.facts.values().map(|fact| &fact.command)).flatten();
     let runs = node.settings.run.0.iter().map(|(_, run)| &run.command);
     // An earlier command may install what a later one runs.
-    let checked = sources.map(|command| (command, true)).chain(runs.enumerate().map(|(at, command)| (command, at == 0)));
+    let checked =
+        sources.map(|command| (command, true)).chain(runs.enumerate().map(|(at, command)| (command, at == 0)));
     for (command, must_be_known) in checked {
         program(compiled, command.program(), must_be_known, report);
         let has_shell = command.words().iter().any(|word| word.as_marked() == "-c");
@@ -166,7 +202,9 @@ fn program(compiled: &Compiled<'_>, program: Spanned<&str>, must_be_known: bool,
     match written {
         Some((mode, origin)) if mode.bits() & 0o111 == 0 => {
             let message = format!("{path} has mode {mode}, so it cannot be run");
-            report.add(COMMAND_NOT_EXECUTABLE, program.span, message, "give it `mode: \"0755\"`").also(origin, "written here");
+            report
+                .add(COMMAND_NOT_EXECUTABLE, program.span, message, "give it `mode: \"0755\"`")
+                .also(origin, "written here");
         }
         None if must_be_known && !is_known && !is_installed && !provided.clone().any(|provided| provided == path) => {
             let help = match closest(path, blueprint.files.keys().map(|path| &**path).chain(provided)) {

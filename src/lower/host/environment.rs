@@ -6,7 +6,7 @@ use super::ENVIRONMENT_VALUE;
 use crate::bundle::{AbsPath, Action, Edit, EditLines, MAIN_TASK};
 use crate::diagnostic::{Span, Spanned};
 use crate::lower::{Builder, File, Phase, SECRET_EXPOSED, step};
-use crate::manifest::Proxy;
+use crate::manifest::{Proxy, Role};
 use crate::resolve::Node;
 use crate::source::Text;
 use crate::syntax::env;
@@ -38,7 +38,8 @@ pub(super) fn lower(b: &mut Builder<'_>) {
         }
     }
     let Some(origin) = lines.values().next().map(|line| line.span) else { return };
-    let edits = lines.into_iter().map(|(name, line)| Edit::Set { prefix: format!("{name}="), line: line.value }).collect();
+    let edits =
+        lines.into_iter().map(|(name, line)| Edit::Set { prefix: format!("{name}="), line: line.value }).collect();
     let edit = Action::EditLines(EditLines { path: AbsPath::known("/etc/environment"), edits });
     b.step(MAIN_TASK, Phase::Files, step("edit /etc/environment", edit), origin);
 }
@@ -74,10 +75,9 @@ fn direct_hosts(node: &Node<'_>, proxy: &Proxy) -> Vec<String> {
         let ranges = || network.pods.iter().chain(&network.services).chain(&network.node_ranges);
         hosts.extend(ranges().map(ToString::to_string).chain([".svc".into(), ".cluster.local".into()]));
         // curl before 7.86 knows no ranges, so the API's own addresses are always named.
-        hosts.extend(node.cluster.kubernetes.iter().flat_map(|it| &it.endpoint).map(|endpoint| endpoint.host.to_string()));
         for member in node.cluster.nodes() {
             let is_named = |address: &&Spanned<std::net::IpAddr>| {
-                member.role == crate::manifest::Role::ControlPlane || !ranges().any(|range| range.contains(&address.value))
+                member.role == Role::ControlPlane || !ranges().any(|range| range.contains(&address.value))
             };
             hosts.extend(member.fixed_addresses().iter().filter(is_named).map(ToString::to_string));
         }

@@ -67,7 +67,8 @@ fn lower_directories(b: &mut Builder<'_>) {
             first.get_or_insert(path.span);
         }
         // Any other owner comes with a package.
-        let phase = if owner.user.iter().chain(&owner.group).all(is_declared) { Phase::Directories } else { Phase::Links };
+        let phase =
+            if owner.user.iter().chain(&owner.group).all(is_declared) { Phase::Directories } else { Phase::Links };
         let action = Action::Directory(Directory { path: path.value.clone(), mode, owner });
         b.step(MAIN_TASK, phase, step(format!("directory {path}"), action), path.span);
     }

@@ -37,11 +37,15 @@ pub(super) fn lower(b: &mut Builder<'_>) {
 }
 
 /// The services that follow, directly or not, a generated unit that can wait without end.
-fn followers_of_endless_units(b: &Builder<'_>, services: &[(UnitName, UnitFile, Span, &Service)]) -> BTreeSet<UnitName> {
+fn followers_of_endless_units(
+    b: &Builder<'_>,
+    services: &[(UnitName, UnitFile, Span, &Service)],
+) -> BTreeSet<UnitName> {
     let is_endless = |name: &str| b.out.units.get(name).is_some_and(|unit| unit.is_detached());
     let mut followers = BTreeSet::new();
     loop {
-        let follows = |file: &UnitFile| file.values("After").any(|other| is_endless(other) || followers.contains(other));
+        let follows =
+            |file: &UnitFile| file.values("After").any(|other| is_endless(other) || followers.contains(other));
         let next = services.iter().find(|(name, file, ..)| !followers.contains(name) && follows(file));
         let Some((name, ..)) = next else { return followers };
         followers.insert(name.clone());
@@ -74,14 +78,17 @@ fn unit_file(b: &mut Builder<'_>, name: &Spanned<ServiceName>, unit_name: &UnitN
     }
     for (variable, value) in &service.environment {
         match value.as_literal() {
-            Some(text) => file = file.service("Environment", unit::word(&format!("{variable}={text}"))).because(variable.span),
+            Some(text) => {
+                file = file.service("Environment", unit::word(&format!("{variable}={text}"))).because(variable.span)
+            }
             None => drop(at_boot.insert(variable.to_string(), value.value.clone())),
         }
     }
     if !at_boot.is_empty() {
         let path = b.node.cluster.node_file(&format!("services/{name}.env"));
         file = file.service("EnvironmentFile", &path);
-        if let Some(task) = b.late_task(at_boot.values().flat_map(Text::holes)).and_then(|task| b.task_units.get(&task)) {
+        if let Some(task) = b.late_task(at_boot.values().flat_map(Text::holes)).and_then(|task| b.task_units.get(&task))
+        {
             file = file.needs(task);
         }
         let content = env::file(at_boot.iter().map(|(name, value)| (name.as_str(), value)));
@@ -105,7 +112,12 @@ fn command_line(b: &mut Builder<'_>, service: &Service) -> Vec<Spanned<Text>> {
         for value in values.items() {
             let Some(more) = flag_words(&flag, value) else {
                 let message = format!("the flag `{name}` has {} for a value", value.kind());
-                b.report.add(VALUE_INVALID, value.span, message, "write one value, `true`, `false` or a list of values");
+                b.report.add(
+                    VALUE_INVALID,
+                    value.span,
+                    message,
+                    "write one value, `true`, `false` or a list of values",
+                );
                 continue;
             };
             words.extend(more.into_iter().map(|word| Spanned::new(word.into(), value.span)));

@@ -5,7 +5,8 @@ use crate::syntax::unit::UnitText;
 
 pub(super) fn lower(b: &mut Builder<'_>) {
     for (name, written) in &b.node.settings.units {
-        let unit = b.out.units.entry(name.value.clone()).or_insert_with(|| Unit { origin: name.span, ..Unit::default() });
+        let unit =
+            b.out.units.entry(name.value.clone()).or_insert_with(|| Unit { origin: name.span, ..Unit::default() });
         if let Some(content) = &written.content {
             unit.content = Some(UnitText::written(content, content.span));
             unit.origin = name.span;
