@@ -1,10 +1,33 @@
 //! `swc-gen secrets`.
 
-use super::session::{Failure, Outcome};
+use std::path::PathBuf;
+
+use super::session::{ManifestArgs, Outcome, conclude, note, print};
+use crate::diagnostic::Format;
 
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    #[command(flatten)]
+    manifest: ManifestArgs,
+    /// The secrets folder [default: secrets/CLUSTER beside the manifest]
+    #[arg(long, value_name = "DIR")]
+    secrets: Option<PathBuf>,
+}
 
-pub fn run(_: Args) -> Outcome {
-    Err(Failure::Found)
+pub fn run(args: Args) -> Outcome {
+    let (project, report) = args.manifest.load(Format::Human)?;
+    conclude(&report, &project.sources, Format::Human)?;
+    let made = crate::secrets::make_missing(&project, args.secrets.as_deref())?;
+    let paths: String = made.names.iter().map(|name| format!("{}\n", made.folder.join(name).display())).collect();
+    print(paths.as_bytes())?;
+    made.warnings.iter().for_each(|warning| note(&format!("warning: {warning}\n")));
+    note(&match made.names.len() {
+        0 => format!("Nothing to make in {}.\n", made.folder.display()),
+        count => format!(
+            "Made {count} in {}. Back the folder up: git ignores it. Commit {}.\n",
+            made.folder.display(),
+            project.cluster.lock.path().display()
+        ),
+    });
+    Ok(())
 }

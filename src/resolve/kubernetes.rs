@@ -112,7 +112,7 @@ fn join_kind(written: &Spanned<manifest::Kubernetes>) -> Spanned<JoinKind> {
 /// The API server advertises an address of the primary family, which is that of the first pod range.
 fn default_endpoint(manifest: &Manifest, founder: &Member) -> Maybe<Endpoint> {
     let first_range = manifest.network.as_ref().and_then(|network| network.pods.first());
-    let is_ipv4 = first_range.is_none_or(|range| range.0.addr().is_ipv4());
+    let is_ipv4 = first_range.is_none_or(|range| !range.contains(':') && &*range.value != "ula");
     let addresses = founder.fixed_addresses();
     let address = addresses.iter().find(|address| address.is_ipv4() == is_ipv4).or(addresses.first())?;
     Some(Spanned::new(Endpoint::at(address.value, Endpoint::DEFAULT_PORT), address.span))

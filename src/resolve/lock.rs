@@ -1,26 +1,150 @@
 //! The lock file: what must stay stable and is not secret.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::fs;
+use std::io::{self, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
 
 use ipnet::IpNet;
+use serde::{Deserialize, Serialize};
 
-use crate::bundle::Sha256;
+use crate::bundle::{Invalid, Sha256};
 use crate::diagnostic::{Report, Spanned};
 use crate::manifest::HostName;
 
-#[derive(Clone, Debug, Default, PartialEq)]
+crate::diagnostic::codes! {
+    LOCK_INVALID = Error "lock-invalid",
+        "The lock file cannot be read, has a newer format or belongs to another cluster. It is never replaced, since \
+         pod ranges would move and a second CA could be made.";
+}
+
+const FORMAT: u32 = 1;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct Lock {
+    format: u32,
+    cluster: String,
     /// By node name.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub pod_ranges: BTreeMap<String, Vec<IpNet>>,
     /// Ranges of removed nodes, oldest first. They are reused last.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub freed_ranges: Vec<IpNet>,
     /// By URL.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub hashes: BTreeMap<String, Sha256>,
+    /// The public halves of the cluster's secrets, by name.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub public: BTreeMap<String, String>,
+    #[serde(skip)]
+    path: PathBuf,
+    /// What the file held. `None` when it could not be read.
+    #[serde(skip)]
+    stored: Option<Box<Lock>>,
 }
 
 impl Lock {
-    pub fn load(_manifest: &Path, _cluster: &Spanned<HostName>, _report: &mut Report) -> Self {
-        Self::default()
+    /// Reads the file that has the manifest's name and ends in `.lock`. A missing one is empty.
+    pub fn load(manifest: &Path, cluster: &Spanned<HostName>, report: &mut Report) -> Self {
+        let path = manifest.with_extension("lock");
+        let empty = Self { format: FORMAT, cluster: cluster.to_string(), ..Self::default() };
+        match Self::read(&path, cluster) {
+            Ok(found) => {
+                let stored = found.unwrap_or(empty);
+                Self { path, stored: Some(stored.clone().into()), ..stored }
+            }
+            Err(Invalid { cause, fix }) => {
+                report.add(LOCK_INVALID, cluster.span, format!("the lock file {} {cause}", path.display()), fix);
+                Self { path, ..empty }
+            }
+        }
     }
+
+    fn read(path: &Path, cluster: &str) -> Result<Option<Self>, Invalid> {
+        #[derive(Deserialize)]
+        struct Heading {
+            format: u32,
+        }
+
+        let text = match fs::read_to_string(path) {
+            Ok(text) => text,
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
+            Err(error) => return Err(Invalid::new(format!("cannot be read: {error}"), "make it a readable file")),
+        };
+        let text = text.trim_start_matches('\u{feff}');
+        let damaged = |error: serde_json::Error| match text.contains("<<<<<<<") {
+            true => Invalid::new("holds a merge conflict", "keep the side that was deployed, then run `swc-gen lock`"),
+            false => Invalid::new(format!("is damaged: {error}"), "restore it from version control"),
+        };
+        let Heading { format } = serde_json::from_str(text).map_err(damaged)?;
+        if format != FORMAT {
+            return Err(Invalid::new(
+                format!("has format {format}, and this program reads {FORMAT}"),
+                "upgrade swc-gen",
+            ));
+        }
+        let lock: Self = serde_json::from_str(text).map_err(damaged)?;
+        if lock.cluster != cluster {
+            let fix = "give each cluster a manifest file of its own, or remove a lock file that was copied with one";
+            return Err(Invalid::new(format!("belongs to the cluster {:?}, not {cluster:?}", lock.cluster), fix));
+        }
+        Ok(Some(lock))
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// What the file held. One that could not be read must be neither trusted nor replaced.
+    fn stored(&self) -> Result<&Self, Invalid> {
+        let cause = || format!("the lock file {} cannot be used", self.path.display());
+        self.stored
+            .as_deref()
+            .ok_or_else(|| Invalid::new(cause(), "run `swc-gen check`, with `lock-invalid` not waived"))
+    }
+
+    fn text(&self) -> String {
+        serde_json::to_string_pretty(self).expect("every key of a lock is text") + "\n"
+    }
+
+    /// For `--locked`: refuses when `save` would change the file.
+    pub fn require_current(&self) -> Result<(), Invalid> {
+        let stored = self.stored()?;
+        if stored.text() == self.text() {
+            return Ok(());
+        }
+        let mut nodes = self.pod_ranges.keys().chain(stored.pod_ranges.keys());
+        let detail = match nodes.find(|node| self.pod_ranges.get(*node) != stored.pod_ranges.get(*node)) {
+            Some(node) => format!(" for the pod range of {node}"),
+            None => String::new(),
+        };
+        let cause =
+            format!("the lock file {} is out of date{detail}, and `--locked` forbids a change", self.path.display());
+        Err(Invalid::new(cause, "run `swc-gen lock` and commit the result"))
+    }
+
+    /// Replaces the file, whole, if anything changed. Says whether it did.
+    pub fn save(&self) -> Result<bool, Invalid> {
+        let text = self.text();
+        if self.stored()?.text() == text {
+            return Ok(false);
+        }
+        write_whole(&self.path, text.as_bytes()).map_err(|error| {
+            Invalid::new(format!("cannot write {}: {error}", self.path.display()), "make its folder writable")
+        })?;
+        Ok(true)
+    }
+}
+
+fn write_whole(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    // A lock file that is a link stays one.
+    let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
+    let folder = path.parent().unwrap_or(&path);
+    let mut file = tempfile::Builder::new().permissions(fs::Permissions::from_mode(0o666)).tempfile_in(folder)?;
+    file.write_all(bytes)?;
+    file.as_file().sync_all()?;
+    file.persist(&path)?;
+    fs::File::open(folder)?.sync_all()
 }

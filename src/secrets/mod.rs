@@ -1,41 +1,91 @@
 //! Build-time secrets and their public halves.
 
+mod folder;
+mod make;
+mod needs;
+mod pki;
+mod stand_in;
+mod store;
+
 use std::path::Path;
 use std::sync::Arc;
 
-use crate::bundle::{Invalid, Sha256};
+use folder::Folder;
+pub use make::make_missing;
+pub use stand_in::incompressible;
+use store::Store;
+
+use crate::bundle::Invalid;
 use crate::diagnostic::{Report, Span};
 use crate::resolve::Project;
+
+crate::diagnostic::codes! {
+    SECRET_MISSING = Error "secret-missing",
+        "`bundle` needs a secret that is neither in the secrets folder nor in the environment. `check` and `golden` \
+         need none.";
+}
 
 pub enum Material {
     /// For golden trees: shown by name.
     Named,
-    /// For `check`: as large as the real thing, and as hard to compress.
+    /// As large as the real thing, and as hard to compress.
     StandIn,
+    /// For `check`: the real secrets that are at hand, and stand-ins for the others.
+    Sizing(Store),
+    Real(Store),
 }
 
 impl Material {
     /// The cluster's real secrets, from `folder` or its usual place, and from the environment.
-    pub fn load(_project: &Project, _folder: Option<&Path>) -> Result<Self, Invalid> {
-        Ok(Self::StandIn)
+    pub fn load(project: &Project, folder: Option<&Path>) -> Result<Self, Invalid> {
+        Store::load(&project.cluster, Folder::of(project, folder)?).map(Self::Real)
+    }
+
+    /// For `check`, which works without secrets and so also with ones that cannot be used.
+    pub fn for_sizing(project: &Project) -> Self {
+        let store = Folder::of(project, None).and_then(|folder| Store::load(&project.cluster, folder));
+        store.map_or(Self::StandIn, Self::Sizing)
     }
 
     /// A secret's bytes, for packing. One that is missing is reported at `origin`.
-    pub fn secret(&self, name: &str, _origin: Span, _report: &mut Report) -> Arc<[u8]> {
-        match self {
-            Self::Named => format!("<{name}>").into_bytes().into(),
-            Self::StandIn => incompressible(name, 64).into(),
-        }
+    pub fn secret(&self, name: &str, origin: Span, report: &mut Report) -> Arc<[u8]> {
+        let found = match self {
+            Self::Named => return format!("<{name}>").into_bytes().into(),
+            Self::StandIn => None,
+            Self::Sizing(store) => store.get(name),
+            Self::Real(store) => store.get(name).or_else(|| {
+                let message = format!("the secret `{name}` is not in {}", store.folder.path.display());
+                let help = format!(
+                    "run `swc-gen secrets` for the cluster's keys and tokens; put any other secret in that folder, or in {}",
+                    store.variable(name)
+                );
+                report.add(SECRET_MISSING, origin, message, help);
+                None
+            }),
+        };
+        found.cloned().unwrap_or_else(|| stand_in::of(name).into())
     }
 
     /// A public half: a certificate, a CA hash or a WireGuard public key.
-    pub fn public(&self, name: &str, _origin: Span, _report: &mut Report) -> String {
-        format!("<{name}>")
+    pub fn public(&self, name: &str, origin: Span, report: &mut Report) -> String {
+        let Self::Real(store) = self else { return self.text(name, origin, report) };
+        // What a public half is made from is what the user has to supply.
+        let source = match name.rsplit_once('.') {
+            Some((stem, "hash")) => format!("{stem}.crt"),
+            Some((stem, "pub")) if stem != "sa" => format!("{stem}.key"),
+            _ => name.to_owned(),
+        };
+        match store.public.get(name) {
+            Some(half) => half.clone(),
+            None if source == name => self.text(name, origin, report),
+            None => {
+                self.secret(&source, origin, report);
+                Self::StandIn.text(name, origin, report)
+            }
+        }
     }
-}
 
-/// Bytes that depend only on `seed` and that no compressor can shorten.
-pub fn incompressible(seed: &str, length: usize) -> Vec<u8> {
-    let blocks = std::iter::successors(Some(Sha256::of(seed.as_bytes())), |last| Some(Sha256::of(&last.0)));
-    blocks.flat_map(|block| block.0).take(length).collect()
+    fn text(&self, name: &str, origin: Span, report: &mut Report) -> String {
+        String::from_utf8_lossy(&self.secret(name, origin, report)).into_owned()
+    }
 }

@@ -3,13 +3,10 @@
 use std::collections::BTreeMap;
 
 use crate::bundle::{Check, Hole, Source};
-use crate::lower::Builder;
+use crate::lower::{Builder, network};
 use crate::manifest::{Taint, labelify};
 use crate::resolve::{Node, Pool};
 use crate::source::Text;
-
-/// The DNS DaemonSet runs on the nodes that have this label.
-pub const NODE_LOCAL_DNS: &str = "socialweb.computer/node-local-dns";
 
 /// A pool's name in role labels.
 pub fn role_name(pool: &Pool) -> String {
@@ -19,10 +16,8 @@ pub fn role_name(pool: &Pool) -> String {
 /// Role labels in the order of the pools, then the others by key. The manifest's own replace generated ones.
 pub(super) fn labels(b: &mut Builder<'_>) -> Vec<(String, Text)> {
     let node = b.node;
-    let mut named = BTreeMap::new();
-    if node.cluster.manifest.network.as_ref().is_some_and(|network| network.node_local_dns.is_some()) {
-        named.insert(NODE_LOCAL_DNS.to_owned(), Text::from("true"));
-    }
+    let mut named: BTreeMap<String, Text> =
+        network::labels(node).into_iter().map(|(key, value)| (key.into(), value.into())).collect();
     for (key, value) in &node.settings.labels {
         b.refuse_secret_argument(value, value.span);
         // A comma in a boot-time value would add a label, and a space would keep the kubelet from starting.

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use crate::bundle::{AbsPath, Action, Exec, Fetch, Mode, Step, UnitName};
 use crate::diagnostic::{Span, Spanned};
-use crate::lower::{Builder, Content, File, Phase, exec, step};
+use crate::lower::{Builder, Content, File, Phase, exec, network, step};
 use crate::manifest::{KubernetesManifest, Map, Name};
 
 const TASK: &str = "manifests";
@@ -15,6 +15,11 @@ pub(super) fn apply(b: &mut Builder<'_>, kubectl: &[String], api: &UnitName) {
     let node = b.node;
     let origin = node.cluster.kubernetes.as_ref().map_or(node.span(), |kubernetes| kubernetes.span);
     let mut placed: Vec<(AbsPath, Span)> = Vec::new();
+    for (name, yaml) in network::manifests(node) {
+        let path = node.cluster.node_file(&format!("network-manifests/{name}.yaml"));
+        b.file(path.clone(), File::new(yaml, origin));
+        placed.push((path, origin));
+    }
     for (name, manifest) in in_order(&node.manifests) {
         let path = node.cluster.node_file(&format!("manifests/{name}.yaml"));
         place(b, path.clone(), manifest, name.span);

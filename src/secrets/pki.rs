@@ -1,0 +1,134 @@
+//! Keys and certificates. ECDSA P-256 keeps a control plane's authorities within the smallest user-data limit.
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use rcgen::{
+    BasicConstraints, CertificateParams, DistinguishedName, DnType, ExtendedKeyUsagePurpose, IsCa, Issuer, KeyPair,
+    KeyUsagePurpose, PublicKeyData,
+};
+use serde_json::json;
+use time::{Duration, OffsetDateTime};
+
+use super::needs::Pinning;
+use crate::bundle::Sha256;
+use crate::syntax::data;
+
+const AUTHORITY_LIFETIME: Duration = Duration::days(3650);
+const ADMIN_LIFETIME: Duration = Duration::days(365);
+/// A machine's clock may be behind until it reaches a time server.
+const CLOCK_SKEW: Duration = Duration::days(7);
+
+pub fn new_key() -> Result<String, rcgen::Error> {
+    Ok(KeyPair::generate()?.serialize_pem())
+}
+
+pub fn public_key(key: &str) -> Result<String, rcgen::Error> {
+    Ok(KeyPair::from_pem(key)?.public_key_pem())
+}
+
+fn parameters(common_name: &str, lifetime: Duration) -> CertificateParams {
+    let (mut parameters, now) = (CertificateParams::default(), OffsetDateTime::now_utc());
+    parameters.distinguished_name = DistinguishedName::new();
+    parameters.distinguished_name.push(DnType::CommonName, common_name);
+    (parameters.not_before, parameters.not_after) = (now - CLOCK_SKEW, now + lifetime);
+    parameters.key_usages = vec![KeyUsagePurpose::DigitalSignature];
+    parameters
+}
+
+pub fn authority(stem: &str, key: &str) -> Result<String, rcgen::Error> {
+    let mut parameters = parameters(&format!("kubernetes-{stem}"), AUTHORITY_LIFETIME);
+    parameters.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
+    parameters.key_usages.push(KeyUsagePurpose::KeyCertSign);
+    Ok(parameters.self_signed(&KeyPair::from_pem(key)?)?.pem())
+}
+
+/// What goes into an administrator's kubeconfig.
+pub struct Admin<'a> {
+    pub cluster: &'a str,
+    pub url: &'a str,
+    pub group: &'a str,
+    pub server_certificate: &'a str,
+    pub signer_certificate: &'a str,
+    pub signer_key: &'a str,
+}
+
+pub fn kubeconfig(admin: &Admin<'_>) -> Result<String, rcgen::Error> {
+    let mut parameters = parameters("swc-admin", ADMIN_LIFETIME);
+    parameters.distinguished_name.push(DnType::OrganizationName, admin.group);
+    parameters.extended_key_usages = vec![ExtendedKeyUsagePurpose::ClientAuth];
+    parameters.use_authority_key_identifier_extension = true;
+    let signer = Issuer::from_ca_cert_pem(admin.signer_certificate, KeyPair::from_pem(admin.signer_key)?)?;
+    let key = KeyPair::generate()?;
+    let certificate = parameters.signed_by(&key, &signer)?;
+    let (name, user) = (admin.cluster, format!("{}-admin", admin.cluster));
+    let config = json!({
+        "apiVersion": "v1",
+        "kind": "Config",
+        "clusters": [{"name": name, "cluster": {
+            "server": admin.url,
+            "certificate-authority-data": STANDARD.encode(admin.server_certificate),
+        }}],
+        "users": [{"name": user, "user": {
+            "client-certificate-data": STANDARD.encode(certificate.pem()),
+            "client-key-data": STANDARD.encode(key.serialize_pem()),
+        }}],
+        "contexts": [{"name": name, "context": {"cluster": name, "user": user}}],
+        "current-context": name,
+    });
+    Ok(data::yaml([&config]).to_string())
+}
+
+/// The DER SubjectPublicKeyInfo of a PEM certificate or public key.
+pub fn key_info(text: &str) -> Option<Vec<u8>> {
+    let block = pem::parse(text).ok()?;
+    if block.tag() == "PUBLIC KEY" {
+        return Some(block.into_contents());
+    }
+    let certificate = (block.tag() == "CERTIFICATE").then(|| block.contents())?;
+    let mut fields = element(element(certificate)?.contents)?.contents;
+    // An optional version, then the serial number, algorithm, issuer, validity and subject.
+    for _ in 0..if fields.first() == Some(&0xa0) { 6 } else { 5 } {
+        fields = element(fields)?.rest;
+    }
+    Some(fields[..fields.len() - element(fields)?.rest.len()].to_vec())
+}
+
+struct Element<'a> {
+    contents: &'a [u8],
+    rest: &'a [u8],
+}
+
+/// The first DER element of `bytes`.
+fn element(bytes: &[u8]) -> Option<Element<'_>> {
+    let (length, rest) = match bytes {
+        [_, short @ 0..=0x7f, rest @ ..] => (usize::from(*short), rest),
+        [_, 0x81, length, rest @ ..] => (usize::from(*length), rest),
+        [_, 0x82, high, low, rest @ ..] => (usize::from(u16::from_be_bytes([*high, *low])), rest),
+        _ => return None,
+    };
+    rest.split_at_checked(length).map(|(contents, rest)| Element { contents, rest })
+}
+
+pub fn pin(text: &str, pinning: Pinning) -> Option<String> {
+    let key_info = key_info(text)?;
+    Some(match (pinning, &pem::parse_many(text).ok()?[..]) {
+        (Pinning::PublicKey, _) => format!("sha256:{}", Sha256::of(&key_info)),
+        (Pinning::K10, [_, .., root]) => Sha256::of(root.contents()).to_string(),
+        (Pinning::K10, _) => Sha256::of(text.as_bytes()).to_string(),
+    })
+}
+
+/// Whether `key` is a private key that can belong to `public`. Forms older than PKCS #8 are taken on trust.
+pub fn fits(key: &str, public: Option<&str>) -> bool {
+    match KeyPair::from_pem(key) {
+        Ok(key) => public.is_none_or(|public| key_info(public) == Some(key.subject_public_key_info())),
+        Err(_) => pem::parse_many(key).is_ok_and(|blocks| {
+            blocks.iter().any(|block| ["RSA PRIVATE KEY", "EC PRIVATE KEY"].contains(&block.tag()))
+        }),
+    }
+}
+
+pub fn wireguard_public(key: &str) -> Option<String> {
+    let bytes: [u8; 32] = STANDARD.decode(key).ok()?.try_into().ok()?;
+    Some(STANDARD.encode(x25519_dalek::PublicKey::from(&x25519_dalek::StaticSecret::from(bytes))))
+}

@@ -1,0 +1,107 @@
+//! A cluster's real secrets, read once and held to the lock file.
+
+use std::collections::BTreeMap;
+use std::os::unix::ffi::OsStringExt;
+use std::sync::Arc;
+
+use super::folder::Folder;
+use super::needs::{self, Need, Pinning};
+use super::pki;
+use crate::bundle::Invalid;
+use crate::resolve::Cluster;
+
+pub struct Store {
+    pub(super) folder: Folder,
+    /// The folder's files, with generated secrets in their normal form.
+    pub(super) files: BTreeMap<String, Arc<[u8]>>,
+    /// By variable. These lie above the files.
+    environment: BTreeMap<String, Arc<[u8]>>,
+    /// The lock file's, and those of the secrets at hand.
+    pub(super) public: BTreeMap<String, String>,
+}
+
+impl Store {
+    pub(super) fn load(cluster: &Cluster, folder: Folder) -> Result<Self, Invalid> {
+        // CI systems set a secret that they withhold to nothing.
+        let environment = std::env::vars_os()
+            .filter(|(name, value)| name.as_encoded_bytes().starts_with(b"SWC_SECRET_") && !value.is_empty())
+            .map(|(name, value)| (name.to_string_lossy().into_owned(), value.into_vec().into()));
+        let (files, public) = (folder.read()?, cluster.lock.public.clone());
+        let mut store = Self { folder, files, environment: environment.collect(), public };
+        for need in needs::of(cluster) {
+            need.files().iter().for_each(|name| store.normalise(name));
+            let (Some(half), Some(name)) = (store.examine(&need)?, need.public_name()) else { continue };
+            if store.public.insert(name.clone(), half.clone()).is_some_and(|recorded| recorded != half) {
+                let (place, lock) = (store.place(&need), cluster.lock.path().display());
+                let fix = format!(
+                    "use the cluster's own secrets; to replace this one on purpose, remove `{name}` from the lock file"
+                );
+                return Err(Invalid::new(format!("{place} does not match `{name}` in the lock file {lock}"), fix));
+            }
+        }
+        Ok(store)
+    }
+
+    pub(super) fn variable(&self, name: &str) -> String {
+        let name = format!("SWC_SECRET_{}_{name}", self.folder.cluster);
+        name.to_uppercase().replace(|c: char| !c.is_ascii_alphanumeric(), "_")
+    }
+
+    pub(super) fn get(&self, name: &str) -> Option<&Arc<[u8]>> {
+        self.environment.get(&self.variable(name)).or_else(|| self.files.get(name))
+    }
+
+    /// A generated secret, all of which are text.
+    pub(super) fn text(&self, name: &str) -> Option<&str> {
+        self.get(name).and_then(|bytes| std::str::from_utf8(bytes).ok())
+    }
+
+    /// Editors and shells add, drop and change line ends, and a k3s token pins its CA's very bytes.
+    fn normalise(&mut self, name: &str) {
+        let variable = self.variable(name);
+        for bytes in self.files.get_mut(name).into_iter().chain(self.environment.get_mut(&variable)) {
+            let text = String::from_utf8_lossy(bytes).trim().replace("\r\n", "\n");
+            *bytes = if text.contains('\n') { text + "\n" } else { text }.into_bytes().into();
+        }
+    }
+
+    /// Where the need's files are read from, for a message.
+    fn place(&self, need: &Need) -> String {
+        let place = |name: &String| match self.variable(name) {
+            variable if self.environment.contains_key(&variable) => variable,
+            _ => self.folder.path.join(name).display().to_string(),
+        };
+        need.files().iter().filter(|name| self.get(name).is_some()).map(place).collect::<Vec<_>>().join(" with ")
+    }
+
+    /// Refuses what is damaged, and gives the public half of what is there.
+    pub(super) fn examine(&self, need: &Need) -> Result<Option<String>, Invalid> {
+        let files = need.files();
+        let (first, second) = (self.text(&files[0]), files.get(1).and_then(|name| self.text(name)));
+        let damaged = |what: &str| {
+            Invalid::new(format!("{} is not {what}", self.place(need)), "restore it from where the secrets are kept")
+        };
+        let pair = |what: &str, pinning: Pinning| match first.is_none_or(|key| pki::fits(key, second)) {
+            true => second.map(|public| pki::pin(public, pinning).ok_or_else(|| damaged(what))).transpose(),
+            false => Err(damaged(what)),
+        };
+        match (need, first) {
+            (Need::Authority { pin, .. }, _) => pair("a PEM certificate and its own key", *pin),
+            (Need::ServiceAccountKey, _) => pair("a PEM key and its own public key", Pinning::PublicKey),
+            (Need::WireGuardKey { .. }, Some(key)) => {
+                pki::wireguard_public(key).map(Some).ok_or_else(|| damaged("a WireGuard key"))
+            }
+            (Need::BootstrapToken(_), Some(token)) if !is_bootstrap_token(token) => {
+                Err(damaged("the secret half of a bootstrap token: 16 lower-case letters and digits"))
+            }
+            (Need::Password(_), Some(word)) if word.is_empty() || !word.chars().all(|c| c.is_ascii_graphic()) => {
+                Err(damaged("one word of printable ASCII"))
+            }
+            _ => Ok(None),
+        }
+    }
+}
+
+fn is_bootstrap_token(text: &str) -> bool {
+    text.len() == 16 && text.bytes().all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit())
+}
