@@ -9,7 +9,7 @@ use super::lock::Lock;
 use super::network::Network;
 use crate::bundle::{AbsPath, UnitName};
 use crate::diagnostic::{Span, Spanned};
-use crate::manifest::{HostName, List, Manifest, Maybe, Name, Role};
+use crate::manifest::{HostName, Interface, InterfaceName, List, Manifest, Map, Maybe, Name, Role};
 use crate::source::Stack;
 
 pub struct Cluster {
@@ -34,6 +34,8 @@ pub struct Member {
     pub pools: Vec<Pool>,
     pub init: Maybe<bool>,
     pub addresses: Addresses,
+    /// As far as they can be read before the node is: without modules, and with only `node.name`.
+    pub interfaces: Map<InterfaceName, Interface>,
     /// Those that the manifest fixes, then those that are allocated. Empty when the cluster hands them out.
     pub pod_ranges: List<IpNet>,
     /// `defaults`, the pools and the node's own entry.

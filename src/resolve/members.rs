@@ -4,15 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::net::IpAddr;
 use std::sync::Arc;
 
-use ipnet::IpNet;
 use serde::de::DeserializeOwned;
 
 use super::project::Sections;
 use super::{Addresses, KEY_MISPLACED, Member, NO_NODES, POOL_UNKNOWN, Pool};
 use crate::diagnostic::{Report, Span, Spanned, suggest};
-use crate::manifest::{HostName, List, Maybe, Name, NodeAddress, Range, Role, Settings};
+use crate::manifest::{HostName, Interface, InterfaceName, List, Map, Maybe, Name, NodeAddress, Range, Role, Settings};
 use crate::source::codes::VALUE_INVALID;
-use crate::source::{Evaluator, Key, Place, Stack, Tree, Value, read, read_partial};
+use crate::source::{Evaluator, Key, Place, Stack, Tree, read, read_partial};
 
 pub(super) const NODE_KEYS: [&str; 4] = ["pools", "addresses", "podRanges", "init"];
 pub(super) const POOL_KEYS: [&str; 2] = ["elastic", "title"];
@@ -124,6 +123,7 @@ fn identify(
         NodeAddress::Fixed(fixed) => Some(Spanned::new(fixed.0, address.span)),
         NodeAddress::Auto => None,
     });
+    let interfaces = interfaces(evaluator, &name, &keys, vars);
     let addresses = match written.iter().find(|address| address.value == NodeAddress::Auto) {
         Some(auto) if written.len() == 1 => Addresses::Auto(auto.span),
         Some(auto) => {
@@ -131,7 +131,7 @@ fn identify(
             evaluator.report.add(VALUE_INVALID, auto.span, "`auto` stands among other addresses", help);
             Addresses::Fixed(fixed.collect())
         }
-        None if written.is_empty() => Addresses::Fixed(interface_addresses(evaluator, &name, &keys, vars)),
+        None if written.is_empty() => Addresses::Fixed(interface_addresses(&interfaces)),
         None => Addresses::Fixed(fixed.collect()),
     };
     Member {
@@ -143,14 +143,20 @@ fn identify(
         name,
         pools,
         addresses,
+        interfaces,
         layers,
     }
 }
 
-/// The first static address of each family. Faults in `interfaces` are reported when the node itself is read.
-fn interface_addresses(outer: &Evaluator<'_>, name: &Spanned<Name>, keys: &Sections, vars: &Stack) -> List<IpAddr> {
+/// Faults in `interfaces` are reported when the node itself is read.
+fn interfaces(
+    outer: &Evaluator<'_>,
+    name: &Spanned<Name>,
+    keys: &Sections,
+    vars: &Stack,
+) -> Map<InterfaceName, Interface> {
     if keys.get("interfaces").is_empty() {
-        return Vec::new();
+        return Map::new();
     }
     let mut evaluator =
         Evaluator { sources: outer.sources, scope: outer.scope.clone(), report: &mut Report::default() };
@@ -159,16 +165,17 @@ fn interface_addresses(outer: &Evaluator<'_>, name: &Spanned<Name>, keys: &Secti
     all_vars.extend(keys.get("vars"));
     let all_vars = evaluator.entries(&all_vars);
     evaluator.scope.set_vars(all_vars);
+    value(&mut evaluator, keys.get("interfaces")).unwrap_or_default()
+}
 
+/// The first static address of each family, those of an interface with a gateway first.
+fn interface_addresses(interfaces: &Map<InterfaceName, Interface>) -> List<IpAddr> {
+    let mut interfaces: Vec<&Interface> = interfaces.values().collect();
+    interfaces.sort_by_key(|interface| interface.gateways.is_empty());
     let mut found: List<IpAddr> = Vec::new();
-    let interfaces = evaluator.merge(keys.get("interfaces"), Place::Anywhere);
-    let lists = interfaces.entries().iter().filter_map(|interface| interface.value.get("addresses"));
-    for item in lists.flat_map(Tree::items) {
-        if let Value::Scalar { text, .. } = &item.value
-            && let Ok(address) = text.parse::<IpNet>().map(|range| range.addr())
-            && found.iter().all(|known| known.is_ipv4() != address.is_ipv4())
-        {
-            found.push(Spanned::new(address, item.span));
+    for address in interfaces.iter().flat_map(|interface| &interface.addresses) {
+        if !address.is_link_local() && found.iter().all(|known| known.is_ipv4() != address.0.addr().is_ipv4()) {
+            found.push(Spanned::new(address.0.addr(), address.span));
         }
     }
     found

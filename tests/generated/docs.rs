@@ -11,7 +11,9 @@ const PLAIN_HOST: &str = "apiVersion: swc/v1\nname: demo\nnodes: {host-1: {}}\n"
 
 fn pages() -> Vec<(PathBuf, String)> {
     let docs = std::fs::read_dir(workspace().join("docs")).unwrap().map(|entry| entry.unwrap().path());
-    docs.chain([workspace().join("README.md")]).map(|path| (path.clone(), std::fs::read_to_string(path).unwrap())).collect()
+    docs.chain([workspace().join("README.md")])
+        .map(|path| (path.clone(), std::fs::read_to_string(path).unwrap()))
+        .collect()
 }
 
 /// Each fenced block's language and text.
@@ -42,14 +44,21 @@ fn every_manifest_in_the_docs_compiles() {
             let manifest = if is_whole {
                 project.write("base.yaml", format!("{text}\n"));
                 "base.yaml"
-            } else if named(text).is_some() || text.contains("\njobs:") || text.contains("apiVersion:") && !is_key_of(&schema, text) {
+            } else if named(text).is_some()
+                || text.contains("\njobs:")
+                || text.contains("apiVersion:") && !is_key_of(&schema, text)
+            {
                 continue;
             } else if is_key_of(&schema, text) {
                 project.write("part.yaml", format!("{text}\n"));
                 project.write("both.yaml", "apiVersion: swc/v1\ninclude: [base.yaml, part.yaml]\n");
                 "both.yaml"
             } else {
-                assert!(!is_key_of(&schema["definitions"]["Settings"], text), "{}: put under `defaults`:\n{text}", path.display());
+                assert!(
+                    !is_key_of(&schema["definitions"]["Settings"], text),
+                    "{}: put under `defaults`:\n{text}",
+                    path.display()
+                );
                 continue;
             };
             let ran = project.swc_gen(&["check", manifest, "--deny-warnings"]);

@@ -8,7 +8,8 @@ use serde_json::{Value, json};
 use swc_lab::{project, workspace};
 
 fn children(folder: &Path) -> Vec<PathBuf> {
-    let mut paths: Vec<_> = std::fs::read_dir(folder).into_iter().flatten().map(|entry| entry.unwrap().path()).collect();
+    let mut paths: Vec<_> =
+        std::fs::read_dir(folder).into_iter().flatten().map(|entry| entry.unwrap().path()).collect();
     paths.sort();
     paths
 }
@@ -61,7 +62,11 @@ fn plan_of(bundle: &Path) -> Value {
     let mut archive = tar::Archive::new(flate2::read::GzDecoder::new(std::fs::File::open(bundle).unwrap()));
     let mut members = archive.entries().unwrap().map(Result::unwrap);
     let mut text = String::new();
-    members.find(|member| member.path().unwrap().ends_with("etc/swc/plan.json")).unwrap().read_to_string(&mut text).unwrap();
+    members
+        .find(|member| member.path().unwrap().ends_with("etc/swc/plan.json"))
+        .unwrap()
+        .read_to_string(&mut text)
+        .unwrap();
     serde_json::from_str(&text).unwrap()
 }
 
@@ -93,6 +98,9 @@ fn the_schema_and_the_reader_agree() {
         let manifest = json!({"apiVersion": "swc/v1", "name": "demo", "nodes": {"a": node}});
         assert_eq!(schema.is_valid(&manifest), is_valid, "the schema on {node}");
         let project = project!();
-        project.write("cluster.json", manifest.to_string()).swc_gen(&["check", "cluster.json"]).exits(i32::from(!is_valid));
+        project
+            .write("cluster.json", manifest.to_string())
+            .swc_gen(&["check", "cluster.json"])
+            .exits(i32::from(!is_valid));
     }
 }

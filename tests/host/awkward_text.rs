@@ -6,9 +6,9 @@ use swc_lab::{Carrier, Lab, project};
 use super::{RECORDER, boot_to_completion, bundle, provisioned, recorded};
 
 const PIECES: [&str; 38] = [
-    "", " ", "\"", "'", "\\", "%", "%i", "%%", "$", "$HOME", "${HOME}", "$$", ";", "#", "\n", "\r\n", "\t", "`id`", "é",
-    "日本", "😀", "no", "1e3", "12:34:56", "0644", "~", "null", "- a", ": ", "{{ x }}", "${{ x }}", "\\n", "\\\n", "\u{1}",
-    "\u{7f}", "\u{85}", "\u{2028}", "\u{feff}",
+    "", " ", "\"", "'", "\\", "%", "%i", "%%", "$", "$HOME", "${HOME}", "$$", ";", "#", "\n", "\r\n", "\t", "`id`",
+    "é", "日本", "😀", "no", "1e3", "12:34:56", "0644", "~", "null", "- a", ": ", "{{ x }}", "${{ x }}", "\\n", "\\\n",
+    "\u{1}", "\u{7f}", "\u{85}", "\u{2028}", "\u{feff}",
 ];
 
 fn awkward_strings() -> Vec<String> {
@@ -34,7 +34,9 @@ fn awkward_strings_come_back_byte_for_byte() {
     let literal = |at: usize| json!(written(&strings[at]));
     let secret = |at: usize| json!(format!("${{{{ secrets.s{at} }}}}"));
     let fact = |at: usize| json!(format!("${{{{ facts.f{at} }}}}"));
-    let command = |word: &dyn Fn(usize) -> Value| [json!("/opt/record")].into_iter().chain((0..count).map(word)).collect::<Value>();
+    let command = |word: &dyn Fn(usize) -> Value| {
+        [json!("/opt/record")].into_iter().chain((0..count).map(word)).collect::<Value>()
+    };
     let environment = |name: &str| {
         let mut variables = numbered(count, |at| format!("TEXT_{at}"), literal);
         variables.extend(numbered(count, |at| format!("SECRET_{at}"), secret));
@@ -43,7 +45,11 @@ fn awkward_strings_come_back_byte_for_byte() {
     };
     let mut files = numbered(count, |at| format!("/srv/text/{at}"), |at| json!({"content": literal(at)}));
     files.extend(numbered(count, |at| format!("/srv/secret/{at}"), |at| json!({"content": secret(at)})));
-    files.extend(numbered(count, |at| format!("/srv/owned/{at}"), |at| json!({"content": literal(at), "owner": "daemon"})));
+    files.extend(numbered(
+        count,
+        |at| format!("/srv/owned/{at}"),
+        |at| json!({"content": literal(at), "owner": "daemon"}),
+    ));
     files.insert("/opt/record".into(), json!({"content": RECORDER, "mode": "0755"}));
     let manifest = json!({
         "apiVersion": "swc/v1",
@@ -71,7 +77,10 @@ fn awkward_strings_come_back_byte_for_byte() {
         for program in ["words", "facts", "run"] {
             assert_eq!(recorded(&node, program, "arguments"), strings, "{program} on {name}");
         }
-        assert_eq!(recorded(&node, "flags", "arguments"), strings.iter().flat_map(|text| ["--x", text]).collect::<Vec<_>>());
+        assert_eq!(
+            recorded(&node, "flags", "arguments"),
+            strings.iter().flat_map(|text| ["--x", text]).collect::<Vec<_>>()
+        );
         let environments = ["words", "run"].map(|program| recorded(&node, program, "environment"));
         for (at, text) in strings.iter().enumerate() {
             for folder in ["text", "secret", "owned"] {
@@ -117,6 +126,7 @@ fn etc_environment_refuses_a_value_or_gives_it_back_to_pam_and_to_a_shell() {
 #[test]
 fn nul_is_refused() {
     let project = project!();
-    project.write("cluster.yaml", "apiVersion: swc/v1\nname: demo\nnodes: {a: {files: {/etc/a: {content: \"a\\0b\"}}}}\n");
+    project
+        .write("cluster.yaml", "apiVersion: swc/v1\nname: demo\nnodes: {a: {files: {/etc/a: {content: \"a\\0b\"}}}}\n");
     project.swc_gen(&["check", "cluster.yaml"]).exits(1).says("holds a NUL character");
 }

@@ -12,7 +12,11 @@ fn the_example_boots_and_its_program_gets_exactly_what_the_manifest_says() {
     let project = project!();
     project.copy_from("examples/node-agent");
     project.replace("cluster.yaml", "https://files.example.org/node-agent", &server.file("/agent", RECORDER));
-    project.replace("cluster.yaml", "144b4c67734147d88bd50a1f3c750707976f3588870412d0ebbd2b5b4b10d48a", &sha256(RECORDER));
+    project.replace(
+        "cluster.yaml",
+        "144b4c67734147d88bd50a1f3c750707976f3588870412d0ebbd2b5b4b10d48a",
+        &sha256(RECORDER),
+    );
     bundle(&project);
 
     for (name, carrier, interval, last) in
@@ -21,7 +25,11 @@ fn the_example_boots_and_its_program_gets_exactly_what_the_manifest_says() {
         let mut node = provisioned(&lab, &project, name, carrier);
         // There is no mirror here, so the image has the package, and apt must then not be run at all.
         node.write("/var/lib/dpkg/status", PODMAN.to_owned() + &node.read("/var/lib/dpkg/status"), 0o644);
-        node.write("/etc/tmpfiles.d/provisioner.conf", format!("f /run/provisioner/agent-token 0600 - - - {TOKEN}\n"), 0o644);
+        node.write(
+            "/etc/tmpfiles.d/provisioner.conf",
+            format!("f /run/provisioner/agent-token 0600 - - - {TOKEN}\n"),
+            0o644,
+        );
         boot_to_completion(&mut node);
 
         let flags = [

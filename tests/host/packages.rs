@@ -70,7 +70,10 @@ fn apt_waits_for_the_lock_holds_the_version_and_refuses_a_wrong_key() {
     node.wait_for("{ swc-boot status; true; } | grep -i lock");
     assert!(!node.run("dpkg -s tool").success());
     node.sh("systemctl stop hold.service; swc-boot status --wait");
-    assert_eq!(node.sh("dpkg-query -Wf '${Version}\n' tool; apt-mark showhold; cat /etc/tool.conf"), "1.0-1\ntool\nmine");
+    assert_eq!(
+        node.sh("dpkg-query -Wf '${Version}\n' tool; apt-mark showhold; cat /etc/tool.conf"),
+        "1.0-1\ntool\nmine"
+    );
     node.sh("apt-get -y upgrade");
     assert_eq!(node.sh("dpkg-query -Wf '${Version}' tool"), "1.0-1");
     node.assert_no_faults();

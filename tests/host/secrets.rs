@@ -27,8 +27,16 @@ fn secrets_arrive_from_every_source_and_show_nowhere_else() {
     project.write("cluster.yaml", MANIFEST);
     project.swc_gen(&["bundle", "cluster.yaml"]).exits(1).says("built");
     let mut shown = String::new();
-    for arguments in ["bundle cluster.yaml", "golden cluster.yaml golden", "inspect out/nodes/a/user-data /etc/swc/secrets/built"] {
-        shown += &project.command().args(arguments.split(' ')).env("SWC_SECRET_DEMO_BUILT", "hush-built").run().exits(0).output();
+    for arguments in
+        ["bundle cluster.yaml", "golden cluster.yaml golden", "inspect out/nodes/a/user-data /etc/swc/secrets/built"]
+    {
+        shown += &project
+            .command()
+            .args(arguments.split(' '))
+            .env("SWC_SECRET_DEMO_BUILT", "hush-built")
+            .run()
+            .exits(0)
+            .output();
     }
     shown += &std::process::Command::new("grep").args(["-r", "", "golden"]).current_dir(project.root()).run().ok();
     assert!(shown.contains("${{ secrets.built }}") && !shown.contains("hush-"), "{shown}");
@@ -41,6 +49,8 @@ fn secrets_arrive_from_every_source_and_show_nowhere_else() {
     boot_to_completion(&mut node);
     assert_eq!(node.read("/etc/all"), "hush-built hush-filed hush-printed hush-handed");
     assert_eq!(node.sh("stat -c %a /etc/all /etc/rack; cat /etc/rack"), "600\n644\nr7");
-    let logs = node.console() + &node.journal("") + &node.sh("swc-boot status --json; grep -r '' /var/lib/swc /var/log/cloud-init*");
+    let logs = node.console()
+        + &node.journal("")
+        + &node.sh("swc-boot status --json; grep -r '' /var/lib/swc /var/log/cloud-init*");
     assert!(logs.contains("the key is") && !logs.contains("hush-"));
 }

@@ -53,21 +53,35 @@ fn users_units_commands_and_system_files_hold_over_two_boots() {
     for (name, carrier) in [("a", Carrier::CloudInit), ("b", Carrier::Ignition)] {
         let mut node = provisioned(&lab, &project, name, carrier);
         node.write("/etc/environment", "# kept\nLANG=C\nSITE=old\nexport SITE=older\n", 0o644);
-        node.write("/etc/fstab", "/swapfile\tnone\tswap\tsw\t0\t0\n/swap2 none swap sw 0 0\ntmpfs /mnt/swap tmpfs noauto 0 0\n", 0o644);
+        node.write(
+            "/etc/fstab",
+            "/swapfile\tnone\tswap\tsw\t0\t0\n/swap2 none swap sw 0 0\ntmpfs /mnt/swap tmpfs noauto 0 0\n",
+            0o644,
+        );
         for unit in ["noisy", "quiet", "tuned"] {
             let path = format!("/usr/lib/systemd/system/{unit}.service");
-            node.write(&path, "[Service]\nExecStart=/usr/bin/sleep infinity\n[Install]\nWantedBy=multi-user.target\n", 0o644);
+            node.write(
+                &path,
+                "[Service]\nExecStart=/usr/bin/sleep infinity\n[Install]\nWantedBy=multi-user.target\n",
+                0o644,
+            );
             node.link(&format!("/etc/systemd/system/multi-user.target.wants/{unit}.service"), &path);
         }
         boot_to_completion(&mut node);
         for _ in 0..2 {
             assert_eq!(node.sh("cat ~ops/.ssh/authorized_keys"), KEY);
-            assert_eq!(node.sh("stat -c '%U %a' ~ops/.ssh ~ops/.ssh/authorized_keys ~ops/.vimrc"), "ops 700\nops 600\nops 644");
+            assert_eq!(
+                node.sh("stat -c '%U %a' ~ops/.ssh ~ops/.ssh/authorized_keys ~ops/.vimrc"),
+                "ops 700\nops 600\nops 644"
+            );
             assert_eq!(node.sh("su ops -c 'sudo -n id -u; id -Gn'; stat -c %U ~ops"), "0\nops builders\nops");
             assert_eq!(node.run("systemctl is-active tick.timer noisy quiet").stdout, "active\ninactive\ninactive\n");
             assert!(!node.run("systemctl start noisy").success() && !node.run("test -e /run/too-early").success());
             node.sh("grep -qz TUNED=yes /proc/$(systemctl show -P MainPID tuned)/environ");
-            assert_eq!(node.sh("ps -o user= $(systemctl show -P MainPID whoami); stat -c '%U %a' /run/app"), "app\napp 750");
+            assert_eq!(
+                node.sh("ps -o user= $(systemctl show -P MainPID whoami); stat -c '%U %a' /run/app"),
+                "app\napp 750"
+            );
             assert_eq!(node.read("/var/lib/count"), "ran\nenabled\n");
             assert_eq!(node.read("/etc/environment"), "# kept\nLANG=C\nSITE=east\nGREETING=\"hello there\"\n");
             assert_eq!(node.sh("grep -v '^#' /etc/fstab"), "tmpfs /mnt/swap tmpfs noauto 0 0");

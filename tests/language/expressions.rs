@@ -68,6 +68,8 @@ nodes:
 
 #[test]
 fn a_boot_time_value_cannot_name_a_path() {
-    let project = manifest("\nfacts: {disk: {file: /run/disk}}\nnodes:\n  a:\n    directories:\n      /srv/${{ facts.disk }}: {}\n");
+    let project = manifest(
+        "\nfacts: {disk: {file: /run/disk}}\nnodes:\n  a:\n    directories:\n      /srv/${{ facts.disk }}: {}\n",
+    );
     assert_finds(&project, "cluster.yaml:7 boot-value-misplaced", "`facts.disk` is only known at boot");
 }

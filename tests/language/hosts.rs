@@ -36,7 +36,10 @@ nodes: {{deb: {{}}, rpm: {{os: rhel}}}}
     let file = golden(&project, &[]);
     let apt = "Types: deb\nURIs: https://example.org/tools\nSuites: /\nSigned-By: /etc/apt/keyrings/tools.asc\n";
     assert_eq!(file("deb/etc/apt/sources.list.d/tools.sources"), apt);
-    assert!(file("rpm/etc/yum.repos.d/tools.repo").contains("gpgcheck=1\ngpgkey=file:///etc/pki/rpm-gpg/RPM-GPG-KEY-tools\n"));
+    assert!(
+        file("rpm/etc/yum.repos.d/tools.repo")
+            .contains("gpgcheck=1\ngpgkey=file:///etc/pki/rpm-gpg/RPM-GPG-KEY-tools\n")
+    );
 }
 
 #[test]
@@ -49,7 +52,8 @@ defaults: {proxy: {http: 'http://proxy.example.org:3128', noProxy: .corp}}
 nodes: {a: {role: control-plane, addresses: 192.0.2.10}}
 ",
     );
-    let direct = "localhost,127.0.0.1,::1,.corp,10.42.0.0/16,10.43.0.0/16,.svc,.cluster.local,api.example.org,192.0.2.10";
+    let direct =
+        "localhost,127.0.0.1,::1,.corp,10.42.0.0/16,10.43.0.0/16,.svc,.cluster.local,api.example.org,192.0.2.10";
     let variables = golden(&project, &[])("a/etc/swc/node/proxy.env");
     assert!(variables.contains(&format!("NO_PROXY=\"{direct}\"\n")), "{variables}");
 }

@@ -41,7 +41,8 @@ fn a_key_with_nothing_after_it_is_an_empty_entry() {
 
 #[test]
 fn includes_lie_below_their_includer_and_keep_their_own_folder() {
-    let project = manifest("\ninclude: ${{ vars.site }}/team.yaml\nvars: {site: east, who: main}\nnodes: {a: {}, old: null}\n");
+    let project =
+        manifest("\ninclude: ${{ vars.site }}/team.yaml\nvars: {site: east, who: main}\nnodes: {a: {}, old: null}\n");
     project.write("east/motd.j2", "${{ vars.who }} ${{ vars.team }} on ${{ node.name }}\n");
     project.write(
         "east/team.yaml",
@@ -78,7 +79,8 @@ nodes:
 
 #[test]
 fn keys_are_held_to_their_layer_and_unused_pools_are_read_too() {
-    let project = manifest("\ndefaults: {addresses: [192.0.2.1]}\npools: {spare: {fiels: {}}}\nnodes: {a: {elastic: true}}\n");
+    let project =
+        manifest("\ndefaults: {addresses: [192.0.2.1]}\npools: {spare: {fiels: {}}}\nnodes: {a: {elastic: true}}\n");
     let found = findings(&project);
     let starts = ["cluster.yaml:3 key-misplaced", "cluster.yaml:4 key-unknown", "cluster.yaml:5 key-misplaced"];
     assert!(found.len() == 3 && found.iter().zip(starts).all(|(line, start)| line.starts_with(start)), "{found:#?}");

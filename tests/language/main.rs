@@ -23,7 +23,8 @@ fn golden<'a>(project: &'a Project, more: &[&str]) -> impl Fn(&str) -> String + 
 
 /// Each diagnostic as `FILE:LINE CODE: MESSAGE; HELP`.
 fn findings(project: &Project) -> Vec<String> {
-    let report: Value = serde_json::from_str(&project.swc_gen(&["check", "cluster.yaml", "--format", "json"]).stdout).unwrap();
+    let report: Value =
+        serde_json::from_str(&project.swc_gen(&["check", "cluster.yaml", "--format", "json"]).stdout).unwrap();
     let line = |each: &Value| {
         let [file, code, message, help] = ["file", "code", "message", "help"].map(|key| each[key].as_str().unwrap());
         format!("{file}:{} {code}: {message}; {help}", each["line"])
@@ -45,7 +46,10 @@ fn every_starter_compiles_and_none_overwrites_a_manifest() {
         let flags: Vec<&str> = distribution.into_iter().flat_map(|name| ["--distribution", name]).collect();
         project.swc_gen(&[&["init", "My_Cluster"], &flags[..]].concat()).exits(0);
         let text = project.read("My_Cluster/cluster.yaml");
-        assert!(text.starts_with("# yaml-language-server: $schema=cluster.schema.json\n") && text.contains("name: my-cluster"));
+        assert!(
+            text.starts_with("# yaml-language-server: $schema=cluster.schema.json\n")
+                && text.contains("name: my-cluster")
+        );
         assert!(project.path("My_Cluster/cluster.schema.json").exists());
         project.swc_gen(&["check", "My_Cluster/cluster.yaml", "--deny-warnings"]).exits(0);
         if distribution.is_some() {

@@ -15,7 +15,11 @@ fn line_of(project: &Project, text: &str) -> String {
 #[test]
 fn a_missing_required_option_is_shown_where_the_module_is_used() {
     let project = agent("      options: {clusterId: \"prod 100% $HOME\"}\n", "");
-    project.replace("cluster.yaml", "    modules:\n      agent:\n        options: {enableContainers: false, apply: false, intervalSecs: 60}", "");
+    project.replace(
+        "cluster.yaml",
+        "    modules:\n      agent:\n        options: {enableContainers: false, apply: false, intervalSecs: 60}",
+        "",
+    );
     assert_finds(&project, &format!("{} option-missing", line_of(&project, "    agent:")), "`clusterId` is required");
 }
 
@@ -37,9 +41,13 @@ fn a_bad_option_is_shown_at_the_users_line() {
 
 #[test]
 fn an_option_is_taken_as_the_type_that_it_declares() {
-    let project = agent("apply: false, intervalSecs: 60", "apply: 'false', intervalSecs: '60', clusterId: 1.30, nodeId: true");
+    let project =
+        agent("apply: false, intervalSecs: 60", "apply: 'false', intervalSecs: '60', clusterId: 1.30, nodeId: true");
     let unit = golden(&project, &[])("host-2/etc/systemd/system/node-agent.service");
-    assert!(unit.contains("--cluster-id 1.30 --node-id true --interval-secs 60 --pid-dir /var/lib/node-agent/pids\n"), "{unit}");
+    assert!(
+        unit.contains("--cluster-id 1.30 --node-id true --interval-secs 60 --pid-dir /var/lib/node-agent/pids\n"),
+        "{unit}"
+    );
 }
 
 #[test]

@@ -27,6 +27,7 @@ crate::diagnostic::codes! {
 pub(super) fn lower(b: &mut Builder<'_>) {
     identity::lower(b);
     interfaces::lower(b);
+    mounts::lower(b);
     accounts::lower(b);
     files::lower(b);
     environment::lower(b);
@@ -34,7 +35,7 @@ pub(super) fn lower(b: &mut Builder<'_>) {
     commands::lower(b);
     services::lower(b);
     units::lower(b);
-    // These two come last, since they act on every unit and package that the others add.
-    mounts::lower(b);
+    // These two come last, since they act on every package and unit that the others add.
     packages::lower(b);
+    mounts::hold_back_users(b);
 }
