@@ -1,8 +1,90 @@
 //! Carriers: a bundle as a tarball, as cloud-init user-data, as an Ignition config or as a NoCloud ISO.
 
+mod archive;
+mod cloud_config;
+mod fit;
+pub mod folder;
+mod ignition;
+pub mod index;
+mod iso;
+mod limits;
+pub mod payload;
+pub mod raw;
+mod stub;
+
+pub use archive::tarball;
+pub use fit::{Fitted, Form};
+pub use limits::Limit;
+
 use crate::compile::Compiled;
 use crate::diagnostic::Report;
 use crate::lower::Inputs;
+use crate::manifest::Os;
+use payload::Payload;
 
-/// Finds what only the node's carriers can show, such as its size, and writes nothing.
-pub fn check(_compiled: &Compiled<'_>, _inputs: &Inputs, _report: &mut Report) {}
+/// A way to hand a bundle to a machine.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, clap::ValueEnum)]
+pub enum Carrier {
+    /// bundle.tar.gz, which is always written
+    Tar,
+    /// user-data
+    CloudInit,
+    /// config.ign
+    Ignition,
+    /// seed.iso, a NoCloud seed
+    Iso,
+}
+
+impl Carrier {
+    /// The one that a system reads as it first boots.
+    pub fn native(os: Os) -> Self {
+        if os.uses_ignition() { Self::Ignition } else { Self::CloudInit }
+    }
+
+    /// User-data cannot configure the network, so a node with `interfaces` also gets a seed.
+    pub fn defaults(compiled: &Compiled<'_>) -> Vec<Self> {
+        let seed = compiled.blueprint.network_config.is_some().then_some(Self::Iso);
+        [Self::native(compiled.node.os())].into_iter().chain(seed).collect()
+    }
+
+    pub fn file_name(self) -> &'static str {
+        match self {
+            Self::Tar => "bundle.tar.gz",
+            Self::CloudInit => "user-data",
+            Self::Ignition => "config.ign",
+            Self::Iso => "seed.iso",
+        }
+    }
+}
+
+/// One node's bundle, ready for any carrier.
+pub struct Shipment<'a> {
+    compiled: &'a Compiled<'a>,
+    pub payload: Payload,
+}
+
+impl<'a> Shipment<'a> {
+    pub fn new(compiled: &'a Compiled<'a>, inputs: &Inputs, report: &mut Report) -> Self {
+        Self { compiled, payload: Payload::from(compiled.blueprint.pack(&compiled.node, &inputs.material, report)) }
+    }
+
+    /// Reports user-data that no form makes small enough.
+    pub fn carry(&self, carrier: Carrier, report: &mut Report) -> Fitted {
+        match carrier {
+            Carrier::Tar => Fitted::plain(tarball(&self.payload)),
+            Carrier::CloudInit | Carrier::Ignition => fit::fit(self.compiled, &self.payload, carrier, report),
+            Carrier::Iso => Fitted::plain(iso::seed(self.compiled, &self.payload)),
+        }
+    }
+}
+
+/// Finds what only the node's carrier can show, such as its size, and writes nothing.
+pub fn check(compiled: &Compiled<'_>, inputs: &Inputs, report: &mut Report) {
+    let carrier = Carrier::native(compiled.node.os());
+    raw::warn_unused(compiled, &[carrier], report);
+    if Limit::of(compiled.node.platform()).is_some() {
+        Shipment::new(compiled, inputs, report).carry(carrier, report);
+    }
+}
+
+pub const CODE_LISTS: [&[&crate::diagnostic::Code]; 2] = [fit::CODES, raw::CODES];

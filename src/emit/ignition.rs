@@ -1,0 +1,166 @@
+//! A bundle as an Ignition config.
+
+use std::collections::BTreeMap;
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use serde::Serialize;
+
+use super::archive::{Effort, gzip};
+use super::payload::Payload;
+use super::raw;
+use crate::bundle::{AbsPath, BundleFile, Mode, UnitName};
+use crate::resolve::Node;
+
+/// The newest that every supported Flatcar and Fedora CoreOS reads.
+pub const VERSION: &str = "3.3.0";
+pub const UNIT_DIR: &str = "/etc/systemd/system/";
+
+#[derive(Serialize)]
+struct Config<'a> {
+    ignition: Header,
+    storage: Storage<'a>,
+    systemd: Systemd<'a>,
+}
+
+#[derive(Serialize)]
+struct Header {
+    version: &'static str,
+}
+
+#[derive(Serialize)]
+struct Storage<'a> {
+    files: Vec<File<'a>>,
+}
+
+#[derive(Serialize)]
+struct File<'a> {
+    path: &'a str,
+    mode: u32,
+    overwrite: bool,
+    contents: Resource,
+}
+
+#[derive(Serialize)]
+struct Resource {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    compression: Option<&'static str>,
+    source: String,
+}
+
+#[derive(Serialize)]
+struct Systemd<'a> {
+    units: Vec<Unit<'a>>,
+}
+
+/// Never `enabled`: the bundle has a preset of its own.
+#[derive(Default, Serialize)]
+struct Unit<'a> {
+    name: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    contents: Option<&'a str>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    dropins: Vec<Unit<'a>>,
+}
+
+/// With `compress`, each file is compressed where that is shorter.
+pub fn config(node: &Node<'_>, payload: &Payload, compress: bool) -> Vec<u8> {
+    let (mut files, mut units) = (Vec::new(), BTreeMap::new());
+    for (path, file) in &payload.0 {
+        let Some((name, drop_in, text)) = as_unit(path, file) else {
+            let contents = Resource::new(&file.bytes, compress);
+            files.push(File { path, mode: file.mode.bits(), overwrite: true, contents });
+            continue;
+        };
+        let unit = units.entry(name).or_insert_with(|| Unit { name, ..Unit::default() });
+        match drop_in {
+            Some(name) => unit.dropins.push(Unit { name, contents: Some(text), dropins: Vec::new() }),
+            None => unit.contents = Some(text),
+        }
+    }
+    let systemd = Systemd { units: units.into_values().collect() };
+    let config = Config { ignition: Header { version: VERSION }, storage: Storage { files }, systemd };
+    match raw::ignition(node) {
+        None => json(&config, payload.size()),
+        Some(raw) => {
+            let mut merged = serde_json::to_value(&config).expect("a config's keys are strings");
+            raw::merge_ignition(&mut merged, raw);
+            json(&merged, payload.size())
+        }
+    }
+}
+
+/// Ignition does not unpack gzipped user-data, but it unpacks a config that replaces this one.
+pub fn wrapped(config: &[u8]) -> Vec<u8> {
+    let replace = Resource::compressed(config);
+    json(&serde_json::json!({"ignition": {"version": VERSION, "config": {"replace": replace}}}), 0)
+}
+
+fn json(value: &impl Serialize, size: usize) -> Vec<u8> {
+    let mut out = Vec::with_capacity(size * 2);
+    serde_json::to_writer(&mut out, value).expect("a config's keys are strings");
+    out.push(b'\n');
+    out
+}
+
+/// The unit, the drop-in and the text of a file that `systemd.units` would write exactly.
+fn as_unit<'a>(path: &'a AbsPath, file: &'a BundleFile) -> Option<(&'a str, Option<&'a str>, &'a str)> {
+    let name = path.strip_prefix(UNIT_DIR).filter(|_| file.mode == Mode::FILE)?;
+    let (unit, drop_in) = match name.split_once('/') {
+        None => (name, None),
+        Some((_, drop_in)) if drop_in.contains('/') || !drop_in.ends_with(".conf") => return None,
+        Some((folder, drop_in)) => (folder.strip_suffix(".d")?, Some(drop_in)),
+    };
+    let text = std::str::from_utf8(&file.bytes).ok()?;
+    (unit.parse::<UnitName>().is_ok() && ignition_can_parse(text)).then_some((unit, drop_in, text))
+}
+
+/// Ignition's unit parser is stricter than systemd, and it skips an empty unit.
+fn ignition_can_parse(text: &str) -> bool {
+    const LONGEST_LINE: usize = 2000;
+    let is_section = |line: &str| line.starts_with('[') && line.find(']') == Some(line.len() - 1);
+    let is_plain = |line: &str| {
+        line.len() < LONGEST_LINE
+            && !line.trim_end().ends_with('\\')
+            && (line.is_empty()
+                || is_section(line)
+                || (line.starts_with('#') && !line.contains('['))
+                || (line.starts_with(|first: char| first.is_ascii_alphabetic()) && line.contains('=')))
+    };
+    text.ends_with('\n') && text.split('\n').all(is_plain)
+}
+
+impl Resource {
+    fn new(bytes: &[u8], compress: bool) -> Self {
+        const MARK_BYTES: usize = r#""compression":"gzip","#.len();
+        let source = if std::str::from_utf8(bytes).is_ok() { percent_url(bytes) } else { base64_url(bytes) };
+        let compressed = compress.then(|| Self::compressed(bytes));
+        compressed
+            .filter(|it| it.source.len() + MARK_BYTES < source.len())
+            .unwrap_or(Self { compression: None, source })
+    }
+
+    fn compressed(bytes: &[u8]) -> Self {
+        Self { compression: Some("gzip"), source: base64_url(&gzip(bytes, Effort::Thorough)) }
+    }
+}
+
+fn base64_url(bytes: &[u8]) -> String {
+    let mut url = String::from("data:;base64,");
+    BASE64_STANDARD.encode_string(bytes, &mut url);
+    url
+}
+
+fn percent_url(bytes: &[u8]) -> String {
+    let mut url = Vec::with_capacity(bytes.len() * 2 + 8);
+    url.extend_from_slice(b"data:,");
+    for &byte in bytes {
+        if byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'_' | b'.' | b'~' | b'/' | b':' | b'=' | b',') {
+            url.push(byte);
+        } else {
+            let digit = |value: u8| b"0123456789ABCDEF"[usize::from(value)];
+            url.extend_from_slice(&[b'%', digit(byte >> 4), digit(byte & 15)]);
+        }
+    }
+    String::from_utf8(url).expect("only ASCII was written")
+}

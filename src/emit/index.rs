@@ -1,0 +1,193 @@
+//! `index.json` and `SHA256SUMS`: what an output folder holds, for Terraform, Packer and scripts.
+
+use std::collections::BTreeMap;
+use std::sync::Mutex;
+
+use serde::{Deserialize, Serialize};
+
+use super::folder::{Layout, Stage};
+use super::{Carrier, Form, Limit, Shipment, iso};
+use crate::bundle::{Invalid, Sha256};
+use crate::diagnostic::Report;
+use crate::lower::Published;
+
+const FORMAT: u32 = 1;
+pub const INDEX: &str = "index.json";
+const SUMS: &str = "SHA256SUMS";
+
+pub const LAYOUT: Layout = Layout {
+    entries: &["downloads", "nodes", "pools", "images", SUMS, INDEX],
+    owner: |marker| Index::parse(marker).map(|index| index.cluster),
+};
+
+/// Every entry of a kind has the same keys, so that Terraform sees one type.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Index {
+    format: u32,
+    pub cluster: String,
+    pub base_url: Option<String>,
+    pub nodes: BTreeMap<String, Entry>,
+    pub pools: BTreeMap<String, Entry>,
+    /// By `nodes/NAME` or `pools/NAME`, then by file name.
+    pub images: BTreeMap<String, BTreeMap<String, Output>>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Entry {
+    role: String,
+    pools: Vec<String>,
+    os: String,
+    arch: Option<crate::bundle::Arch>,
+    pub platform: String,
+    addresses: Vec<String>,
+    pod_ranges: Vec<String>,
+    /// What to give the platform.
+    pub user_data: Option<UserData>,
+    /// By file name.
+    pub files: BTreeMap<String, Output>,
+    /// What the node fetches from `baseUrl`.
+    pub downloads: Vec<Output>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct UserData {
+    pub path: String,
+    pub size: usize,
+    pub limit: Option<usize>,
+    pub form: Form,
+    pub stub: bool,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Output {
+    /// From the output folder.
+    pub path: String,
+    pub size: usize,
+    sha256: Sha256,
+}
+
+impl Index {
+    pub fn new(cluster: &crate::resolve::Cluster) -> Self {
+        Self {
+            format: FORMAT,
+            cluster: cluster.name().to_string(),
+            base_url: cluster.manifest.delivery.base_url.as_ref().map(|url| url.trim_end_matches('/').to_owned()),
+            nodes: BTreeMap::new(),
+            pools: BTreeMap::new(),
+            images: BTreeMap::new(),
+        }
+    }
+
+    pub fn parse(text: &[u8]) -> Option<Self> {
+        let is_inside = |output: &Output| format!("/{}", output.path).parse::<crate::bundle::AbsPath>().is_ok();
+        serde_json::from_slice(text)
+            .ok()
+            .filter(|index: &Self| index.format == FORMAT && index.outputs().all(is_inside))
+    }
+
+    fn outputs(&self) -> impl Iterator<Item = &Output> {
+        let entries = self.nodes.values().chain(self.pools.values());
+        let images = self.images.values().flat_map(BTreeMap::values);
+        entries.flat_map(|entry| entry.files.values().chain(&entry.downloads)).chain(images)
+    }
+}
+
+/// Fills an output folder from many threads.
+pub struct Writer {
+    stage: Stage,
+    /// The downloads that have been written, by path.
+    published: Mutex<BTreeMap<String, Output>>,
+}
+
+impl Writer {
+    pub fn new(stage: Stage) -> Self {
+        Self { stage, published: Mutex::default() }
+    }
+
+    pub fn file(&self, path: String, bytes: &[u8], private: bool) -> Result<Output, Invalid> {
+        self.stage.write(&path, bytes, private)?;
+        Ok(Output { path, size: bytes.len(), sha256: Sha256::of(bytes) })
+    }
+
+    fn publish(&self, file: &Published) -> Result<Output, Invalid> {
+        let path = format!("downloads/{}/{}", file.sha256, file.name);
+        let output = Output { path: path.clone(), size: file.bytes.len(), sha256: file.sha256 };
+        let is_new = self.published.lock().expect("no writer panics").insert(path, output.clone()).is_none();
+        if is_new {
+            self.stage.write(&output.path, &file.bytes, false)?;
+        }
+        Ok(output)
+    }
+
+    /// Writes one node's folder.
+    pub fn node(&self, shipment: &Shipment<'_>, carriers: &[Carrier], report: &mut Report) -> Result<Entry, Invalid> {
+        let node = &shipment.compiled.node;
+        let (member, limit) = (node.member, Limit::of(node.platform()));
+        let mut entry = Entry {
+            role: member.role.name().to_owned(),
+            pools: member.pools.iter().map(|pool| pool.name.to_string()).collect(),
+            os: node.os().name().to_owned(),
+            arch: node.settings.arch.map(|arch| arch.value),
+            platform: limit.map_or("metal", |limit| limit.platform).to_owned(),
+            addresses: member.fixed_addresses().iter().map(ToString::to_string).collect(),
+            pod_ranges: member.pod_ranges.iter().map(ToString::to_string).collect(),
+            user_data: None,
+            files: BTreeMap::new(),
+            downloads: shipment
+                .compiled
+                .blueprint
+                .published
+                .iter()
+                .map(|it| self.publish(it))
+                .collect::<Result<_, _>>()?,
+        };
+        // Raw settings often hold password hashes.
+        let has_raw = node.settings.cloud_init.is_some() || node.settings.ignition.is_some();
+        let (folder, private) = (member.folder(), has_raw || shipment.payload.is_private());
+        for &carrier in carriers {
+            let fitted = shipment.carry(carrier, report);
+            let output = self.file(format!("{folder}/{}", carrier.file_name()), &fitted.bytes, private)?;
+            let published = fitted.published.as_ref().map(|it| self.publish(it)).transpose()?;
+            let is_user_data = matches!(carrier, Carrier::CloudInit | Carrier::Ignition);
+            if is_user_data && (entry.user_data.is_none() || carrier == Carrier::native(node.os())) {
+                let (path, limit, stub) = (output.path.clone(), limit.map(|it| it.bytes), published.is_some());
+                entry.user_data = Some(UserData { path, size: output.size, limit, form: fitted.form, stub });
+            }
+            entry.downloads.extend(published.filter(|new| entry.downloads.iter().all(|it| it.path != new.path)));
+            entry.files.insert(carrier.file_name().to_owned(), output);
+        }
+        if let Some(config) = iso::network_config(shipment.compiled).filter(|_| carriers.contains(&Carrier::CloudInit))
+        {
+            let output = self.file(format!("{folder}/{}", iso::NETWORK_CONFIG), &config, false)?;
+            entry.files.insert(iso::NETWORK_CONFIG.to_owned(), output);
+        }
+        Ok(entry)
+    }
+
+    /// Makes the folder appear. It keeps what `kept` lists and `index` does not.
+    pub fn finish(self, mut index: Index, kept: Option<Index>) -> Result<(), Invalid> {
+        if let Some(mut kept) = kept {
+            kept.nodes.retain(|name, _| !index.nodes.contains_key(name));
+            kept.pools.retain(|name, _| !index.pools.contains_key(name));
+            kept.images.retain(|name, _| !index.images.contains_key(name));
+            let mut written = self.published.lock().expect("no writer panics");
+            for output in kept.outputs().filter(|it| written.insert(it.path.clone(), (*it).clone()).is_none()) {
+                self.stage.keep(&output.path).map_err(|invalid| {
+                    Invalid::new(invalid.cause, "if it has been removed, start again with an empty output folder")
+                })?;
+            }
+            index.nodes.append(&mut kept.nodes);
+            index.pools.append(&mut kept.pools);
+            index.images.append(&mut kept.images);
+        }
+        let mut text = serde_json::to_vec_pretty(&index).expect("an index's keys are strings");
+        text.push(b'\n');
+        let itself = self.file(INDEX.to_owned(), &text, false)?;
+        let sums: BTreeMap<&str, Sha256> = index.outputs().chain([&itself]).map(|it| (&*it.path, it.sha256)).collect();
+        let sums: String = sums.iter().map(|(path, sum)| format!("{sum}  {path}\n")).collect();
+        self.stage.write(SUMS, sums.as_bytes(), false)?;
+        self.stage.commit()
+    }
+}

@@ -1,0 +1,106 @@
+//! The manifest's `cloudInit` and `ignition`: another program's settings, merged into what is generated.
+
+mod cloud_init;
+mod ignition;
+
+pub use cloud_init::settings as cloud_config;
+pub use ignition::{merge as merge_ignition, settings as ignition};
+
+use super::Carrier;
+use crate::bundle::AbsPath;
+use crate::compile::Compiled;
+use crate::diagnostic::{Report, Span};
+use crate::source::codes::BOOT_VALUE_MISPLACED;
+use crate::source::{Text, Tree};
+
+crate::diagnostic::codes! {
+    RAW_COLLISION = Error "carrier-collision",
+        "A raw `cloudInit` or `ignition` setting writes a path, unit or key that the bundle also sets. One of the two \
+         would silently lose.";
+    RAW_INVALID = Error "carrier-setting-invalid",
+        "cloud-init or Ignition does not know this raw setting, or not in this shape. cloud-init would skip it, and \
+         Ignition would skip it or stop the boot.";
+    RAW_UNUSED = Warning "carrier-unused",
+        "The node has settings for a carrier that its `os` does not read or `--emit` leaves out, so they have no effect.";
+}
+
+/// Checks both kinds, whichever carrier is used.
+pub fn check(compiled: &Compiled<'_>, report: &mut Report) {
+    let settings = &compiled.node.settings;
+    if let Some(raw) = &settings.cloud_init {
+        refuse_holes(&raw.0, report);
+        cloud_init::check(&raw.0, compiled, report);
+    }
+    if let Some(raw) = &settings.ignition {
+        refuse_holes(&raw.0, report);
+        ignition::check(&raw.0, compiled, report);
+    }
+}
+
+/// `carriers` are those that are written. With the tarball alone, both kinds are lost.
+pub fn warn_unused(Compiled { node, blueprint }: &Compiled<'_>, carriers: &[Carrier], report: &mut Report) {
+    const CLOUD_INIT: &[Carrier] = &[Carrier::CloudInit, Carrier::Iso];
+    let has_cloud_init = CLOUD_INIT.iter().any(|reader| carriers.contains(reader));
+    if let Some(config) = blueprint.network_config.as_ref().filter(|_| !has_cloud_init) {
+        let message = "`interfaces` has no effect, since only cloud-init's `network-config` carries it on this system";
+        report.add(RAW_UNUSED, config.span, message, "add `iso` to `--emit`");
+    }
+    let kinds = [
+        ("cloudInit", &node.settings.cloud_init, CLOUD_INIT),
+        ("ignition", &node.settings.ignition, &[Carrier::Ignition]),
+    ];
+    for (key, raw, readers) in kinds {
+        let Some(first) = raw.as_ref().and_then(|raw| raw.0.entries().first()) else { continue };
+        if !readers.iter().any(|reader| carriers.contains(reader)) {
+            let message = format!("`{key}` has no effect, since no {} is written", readers[0].file_name());
+            let help = format!("check `os`, which is {}, and `--emit`; or set `{key}: null` here", node.os().name());
+            report.add(RAW_UNUSED, first.key.span, message, help);
+        }
+    }
+}
+
+fn refuse_holes(tree: &Tree, report: &mut Report) {
+    tree.any(&mut |each| {
+        if let Some(hole) = Text::from(each.as_str().unwrap_or_default()).holes().next() {
+            let message = format!("`{hole}` is filled in by the executor, which runs after the carrier");
+            report.add(BOOT_VALUE_MISPLACED, each.span, message, "use it in `files`, `services` or `run` instead");
+        }
+        false
+    });
+}
+
+/// Reports a raw entry that writes where the bundle does. A folder may hold the bundle's files.
+fn claim(compiled: &Compiled<'_>, path: &str, is_folder: bool, span: Span, report: &mut Report) {
+    let Some(path) = normal_form(path) else { return };
+    let clashes = |other: &AbsPath| *other == path || path.is_under(other) || (!is_folder && other.is_under(&path));
+    let in_files = compiled.blueprint.files.iter().find(|(other, _)| clashes(other)).map(|(_, file)| file.origin);
+    let in_steps = || {
+        use crate::bundle::Action;
+        let step = compiled.blueprint.steps().find(|step| match &step.action {
+            Action::Link(link) => link.path == path,
+            Action::Fetch(fetch) => fetch.path == path && !(is_folder && fetch.unpack.is_some()),
+            Action::Directory(directory) => directory.path == path && !is_folder,
+            _ => false,
+        });
+        step.map(|step| step.span)
+    };
+    let is_reserved = ["/etc/swc", crate::bundle::STATE_DIR].iter().any(|folder| path.is_under(folder));
+    if let Some(origin) = in_files.or_else(in_steps).or(is_reserved.then_some(span)) {
+        let help = "choose another path, or change the file through the setting that makes it";
+        report
+            .add(RAW_COLLISION, span, format!("{path} collides with what the bundle writes"), help)
+            .also(origin, "the bundle's comes from here");
+    }
+}
+
+fn normal_form(path: &str) -> Option<AbsPath> {
+    let mut parts = Vec::new();
+    for part in path.split('/').filter(|part| !["", "."].contains(part)) {
+        if part == ".." {
+            parts.pop();
+        } else {
+            parts.push(part);
+        }
+    }
+    format!("/{}", parts.join("/")).parse().ok()
+}
