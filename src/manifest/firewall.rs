@@ -68,6 +68,10 @@ impl Firewall {
     pub fn drops_inbound(&self) -> bool {
         self.inbound.is_some_and(|verdict| *verdict == Verdict::Drop)
     }
+
+    pub fn drops_pod_metadata(&self) -> bool {
+        self.pod_metadata.is_some_and(|verdict| *verdict == Verdict::Drop)
+    }
 }
 
 impl fmt::Display for Protocol {
@@ -88,10 +92,6 @@ pub struct Ports {
 }
 
 impl Ports {
-    pub const fn one(port: u16) -> Self {
-        Self { first: port, last: port }
-    }
-
     pub fn contains(self, port: u16) -> bool {
         (self.first..=self.last).contains(&port)
     }

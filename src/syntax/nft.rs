@@ -1,10 +1,12 @@
 //! nftables scripts.
 
+use std::collections::BTreeSet;
 use std::fmt::Display;
 
 use ipnet::IpNet;
 
 use crate::bundle::{Family, Invalid};
+use crate::manifest::Ports;
 
 pub const FAMILIES: [&str; 6] = ["inet", "ip", "ip6", "arp", "bridge", "netdev"];
 
@@ -66,6 +68,18 @@ pub fn address_sets(ranges: impl IntoIterator<Item = IpNet>) -> Vec<(&'static st
     };
     let families = merged.chunk_by(|a, b| a.addr().is_ipv4() == b.addr().is_ipv4());
     families.map(|ranges| (family(Family::of(ranges[0].addr())), set(ranges.iter().map(element)))).collect()
+}
+
+/// A set of ports, merged likewise.
+pub fn port_set(ports: impl IntoIterator<Item = Ports>) -> String {
+    let mut merged: Vec<Ports> = Vec::new();
+    for next in ports.into_iter().collect::<BTreeSet<_>>() {
+        match merged.last_mut() {
+            Some(last) if last.contains(next.first) => last.last = last.last.max(next.last),
+            _ => merged.push(next),
+        }
+    }
+    set(merged)
 }
 
 /// The keyword of a family's header.
