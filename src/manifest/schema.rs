@@ -1,6 +1,6 @@
 //! JSON Schemas, made from the types.
 
-use schemars::transform::RecursiveTransform;
+use schemars::transform::transform_subschemas;
 use schemars::{JsonSchema, Schema, generate::SchemaSettings};
 use serde_json::{Value, json};
 
@@ -21,7 +21,7 @@ pub fn plan_schema() -> Value {
 
 /// The schema of files that the reader takes as `T`. The reader accepts more than the types say.
 fn layered<T: JsonSchema>() -> Value {
-    let settings = SchemaSettings::draft07().with_transform(RecursiveTransform(loosen));
+    let settings = SchemaSettings::draft07().with_transform(loosen);
     let mut schema = settings.into_generator().into_root_schema_for::<T>().to_value();
     schema["type"] = json!("object");
     schema["definitions"]["Expression"] = json!({"type": ["string", "null"], "pattern": r"\$\{\{"});
@@ -31,6 +31,7 @@ fn layered<T: JsonSchema>() -> Value {
 /// Any value may be an expression or `null`, any key may be left to another layer, text may look like a number
 /// or a boolean, and one value stands for a list.
 fn loosen(schema: &mut Schema) {
+    transform_subschemas(&mut loosen, schema);
     let Some(object) = schema.as_object_mut() else { return };
     for implied in ["required", "default", "format"] {
         object.remove(implied);

@@ -10,7 +10,7 @@ use super::measure::Cost;
 use super::{fleet, table, write};
 use crate::Outcome;
 
-const TALOSCTL: &str = "talosctl";
+const TALOSCTL: &str = "talosctl=1.12.6";
 
 pub fn fleets(compiler: &Path, folder: &Path) -> Outcome {
     table("Fleets", &[&["Nodes", "Command"][..], &Cost::COLUMNS].concat());
@@ -69,7 +69,10 @@ fn talos(folder: &Path) -> Outcome<Option<Cost>> {
 }
 
 pub fn meshes(compiler: &Path, folder: &Path) -> Outcome {
-    table("Full WireGuard mesh, `bundle`", &[&["Nodes"][..], &Cost::COLUMNS, &["Output, MB", "CPU ms per MB"]].concat());
+    table(
+        "Full WireGuard mesh, `bundle`",
+        &[&["Nodes"][..], &Cost::COLUMNS, &["Output, MB", "CPU ms per MB"]].concat(),
+    );
     for count in [250, 500, 1000] {
         let folder = &folder.join(format!("mesh-{count}"));
         write(&folder.join("cluster.yaml"), &fleet::mesh(count))?;

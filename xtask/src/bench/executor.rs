@@ -24,26 +24,41 @@ pub fn run(compiler: &Path, executor: &Path, folder: &Path) -> Outcome {
     let root = |folder: &Path, name: String| {
         std::fs::create_dir(folder.join(&name)).map(|()| name).map_err(|error| format!("cannot make a root: {error}"))
     };
-    let apply = |folder: &Path, run| Cost::of(executor, &format!("apply {BUNDLE} --root {}", root(folder, format!("root-{run}"))?), folder);
+    let apply = |folder: &Path, run| {
+        Cost::of(executor, &format!("apply {BUNDLE} --root {}", root(folder, format!("root-{run}"))?), folder)
+    };
 
-    let file = |index: usize| format!("      /srv/{}/{index}.conf: {{content: {}}}\n", index % 20, format!("v{index}-").repeat(200));
+    let file = |index: usize| {
+        format!("      /srv/{}/{index}.conf: {{content: {}}}\n", index % 20, format!("v{index}-").repeat(200))
+    };
     let files = compile("files", &format!("    files:\n{}", (0..1000).map(file).collect::<String>()))?;
     let applied = Cost::median(15, |run| apply(&files, run))?;
     let floor = Cost::median(15, |run| {
         let root = root(&files, format!("tar-{run}"))?;
-        Ok(Cost::of("tar", &format!("-xf {BUNDLE} -C {root}"), &files)?.then(Cost::of("sync", &format!("-f {root}"), &files)?))
+        Ok(Cost::of("tar", &format!("-xf {BUNDLE} -C {root}"), &files)?.then(Cost::of(
+            "sync",
+            &format!("-f {root}"),
+            &files,
+        )?))
     })?;
     println!("| `apply` of 1,000 files | {applied} |\n| `tar -x`, then `sync -f` | {floor} |");
 
-    let make = "head -c 500000000 /dev/urandom >blob && tar -c blob | gzip -1 >large.tgz && rm blob && sha256sum large.tgz";
+    let make =
+        "head -c 500000000 /dev/urandom >blob && tar -c blob | gzip -1 >large.tgz && rm blob && sha256sum large.tgz";
     let made = Command::new("sh").args(["-c", make]).current_dir(folder).run().stdout;
     let hash = made.split(' ').next().unwrap_or_default();
     let url = serve_once(folder.join("large.tgz")).map_err(|error| format!("cannot serve on loopback: {error}"))?;
-    let large = compile("large", &format!("    downloads: {{/opt/large: {{url: '{url}', sha256: '{hash}', unpack: true}}}}\n"))?;
+    let large = compile(
+        "large",
+        &format!("    downloads: {{/opt/large: {{url: '{url}', sha256: '{hash}', unpack: true}}}}\n"),
+    )?;
     println!("| Download and unpack 500 MB, curl included | {} |", apply(&large, 0)?);
 
     let size = executor.metadata().map_err(|error| format!("cannot read {}: {error}", executor.display()))?.len();
-    println!("\n`apply` takes {:.2} times the wall time of `tar`. The executor has {size} bytes.", applied.wall / floor.wall);
+    println!(
+        "\n`apply` takes {:.2} times the wall time of `tar`. The executor has {size} bytes.",
+        applied.wall / floor.wall
+    );
     Ok(())
 }
 

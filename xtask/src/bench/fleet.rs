@@ -39,7 +39,9 @@ fn block(text: &str, indent: usize) -> String {
 }
 
 fn nodes(count: usize, first: &str) -> String {
-    let node = |index| format!("  {}: {{{}addresses: [{}]}}\n", name(index), if index == 0 { first } else { "" }, address(index));
+    let node = |index| {
+        format!("  {}: {{{}addresses: [{}]}}\n", name(index), if index == 0 { first } else { "" }, address(index))
+    };
     "nodes:\n".to_owned() + &(0..count).map(node).collect::<String>()
 }
 
@@ -47,15 +49,23 @@ pub fn manifest(count: usize) -> String {
     let entry = |(key, text): (String, String)| format!("    {key}:\n      content: |\n{}", block(&text, 8));
     let units: String = units("${{ node.name }}").map(entry).collect();
     let files: String = files("${{ node.name }}", "${{ node.addresses[0] }}").map(entry).collect();
-    format!("apiVersion: swc/v1\nname: fleet\ndefaults:\n  os: fedora-coreos\n  units:\n{units}  files:\n{files}{}", nodes(count, ""))
+    format!(
+        "apiVersion: swc/v1\nname: fleet\ndefaults:\n  os: fedora-coreos\n  units:\n{units}  files:\n{files}{}",
+        nodes(count, "")
+    )
 }
 
 /// The same node for Butane.
 pub fn butane(index: usize) -> String {
     let (name, address) = (name(index), address(index));
-    let unit = |(key, text): (String, String)| format!("    - name: {key}\n      enabled: true\n      contents: |\n{}", block(&text, 8));
-    let file = |(key, text): (String, String)| format!("    - path: {key}\n      contents:\n        inline: |\n{}", block(&text, 10));
-    let (units, files): (String, String) = (units(&name).map(unit).collect(), files(&name, &address).map(file).collect());
+    let unit = |(key, text): (String, String)| {
+        format!("    - name: {key}\n      enabled: true\n      contents: |\n{}", block(&text, 8))
+    };
+    let file = |(key, text): (String, String)| {
+        format!("    - path: {key}\n      contents:\n        inline: |\n{}", block(&text, 10))
+    };
+    let (units, files): (String, String) =
+        (units(&name).map(unit).collect(), files(&name, &address).map(file).collect());
     format!("variant: fcos\nversion: 1.4.0\nsystemd:\n  units:\n{units}storage:\n  files:\n{files}")
 }
 

@@ -26,7 +26,8 @@ impl Cost {
         let mut command = Command::new(program.as_ref());
         command.args(arguments.split_whitespace()).current_dir(folder).stdout(Stdio::null()).stderr(Stdio::null());
         let start = Instant::now();
-        let ended = command.spawn().and_then(|mut child| child.wait4()).map_err(|error| format!("`{shown}`: {error}"))?;
+        let ended =
+            command.spawn().and_then(|mut child| child.wait4()).map_err(|error| format!("`{shown}`: {error}"))?;
         let wall = start.elapsed().as_secs_f64() * 1e3;
         if !ended.status.success() {
             return Err(format!("`{shown}` failed in {} ({})", folder.display(), ended.status));

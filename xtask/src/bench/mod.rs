@@ -32,7 +32,9 @@ pub fn run(arguments: &[&str]) -> Outcome {
 
 fn write(path: &Path, text: &str) -> Outcome {
     let folder = path.parent().map_or(Ok(()), std::fs::create_dir_all);
-    folder.and_then(|()| std::fs::write(path, text)).map_err(|error| format!("cannot write {}: {error}", path.display()))
+    folder
+        .and_then(|()| std::fs::write(path, text))
+        .map_err(|error| format!("cannot write {}: {error}", path.display()))
 }
 
 fn table(title: &str, columns: &[&str]) {
