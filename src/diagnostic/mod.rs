@@ -1,5 +1,6 @@
 //! What is wrong, where, and what to do about it.
 
+mod formats;
 mod render;
 mod span;
 
@@ -14,6 +15,15 @@ pub enum Severity {
     Error,
 }
 
+impl Severity {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Warning => "warning",
+            Self::Error => "error",
+        }
+    }
+}
+
 /// A kind of mistake. Its name never changes, since manifests waive it and tools match on it.
 #[derive(Debug)]
 pub struct Code {
@@ -21,6 +31,13 @@ pub struct Code {
     pub severity: Severity,
     /// Markdown: what the rule catches, and why that would hurt.
     pub explanation: &'static str,
+}
+
+impl Code {
+    /// The explanation's first sentence.
+    pub fn summary(&self) -> &'static str {
+        self.explanation.split_inclusive(". ").next().unwrap_or_default().trim_end()
+    }
 }
 
 /// Declares a file's codes, and `CODES`, which lists them for `check::all_codes`.

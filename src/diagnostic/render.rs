@@ -1,16 +1,21 @@
 //! Diagnostics as text, for people and for tools.
 
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
-use serde_json::json;
 
-use super::{Diagnostic, Report, Severity, Span};
+use super::{Diagnostic, Report, Severity, Span, formats};
 use crate::source::Sources;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, clap::ValueEnum)]
 pub enum Format {
+    /// Quoted lines with a fix, on standard error
     #[default]
     Human,
+    /// One object with a list of diagnostics
     Json,
+    /// Annotations for GitHub Actions
+    Github,
+    /// SARIF 2.1.0, for code scanning
+    Sarif,
 }
 
 /// The human form is coloured; print it through `anstream`, which knows when to drop that.
@@ -19,26 +24,27 @@ pub fn render(report: &Report, sources: &Sources, format: Format) -> String {
     match format {
         Format::Human => {
             let hidden: Vec<Span> = diagnostics.iter().filter(|each| each.confidential).map(|each| each.span).collect();
-            diagnostics.iter().map(|each| human(each, sources, &hidden) + "\n\n").collect()
+            let shown = diagnostics.iter().map(|each| human(each, sources, &hidden) + "\n\n");
+            shown.chain(tally(&diagnostics)).collect()
         }
-        Format::Json => {
-            let list: Vec<_> = diagnostics.iter().map(|each| as_json(each, sources)).collect();
-            format!("{:#}\n", json!({"diagnostics": list}))
-        }
+        Format::Json => formats::json(&diagnostics, sources),
+        Format::Github => formats::github(&diagnostics, sources),
+        Format::Sarif => formats::sarif(&diagnostics, sources),
     }
 }
 
-fn as_json(diagnostic: &Diagnostic, sources: &Sources) -> serde_json::Value {
-    let span = diagnostic.span;
-    json!({
-        "code": diagnostic.code.name,
-        "severity": if diagnostic.code.severity == Severity::Error { "error" } else { "warning" },
-        "message": diagnostic.message,
-        "help": diagnostic.help,
-        "file": sources.name(span.file),
-        "line": span.line + 1,
-        "column": span.column + 1,
-    })
+fn tally(diagnostics: &[&Diagnostic]) -> Option<String> {
+    let counted = [Severity::Error, Severity::Warning].into_iter().filter_map(|severity| {
+        let count = diagnostics.iter().filter(|each| each.code.severity == severity).count();
+        (count > 0).then(|| format!("{count} {}{}", severity.name(), if count > 1 { "s" } else { "" }))
+    });
+    let (counted, code) = (counted.collect::<Vec<_>>().join(" and "), diagnostics.first()?.code.name);
+    Some(format!("{counted}; for more on a code, run `swc-gen explain {code}`\n"))
+}
+
+/// Text from a manifest must not steer the terminal.
+fn printable(text: &str) -> String {
+    text.replace(|c: char| c.is_control() && c != '\n', "\u{fffd}")
 }
 
 fn human(diagnostic: &Diagnostic, sources: &Sources, hidden: &[Span]) -> String {
@@ -59,7 +65,7 @@ fn human(diagnostic: &Diagnostic, sources: &Sources, hidden: &[Span]) -> String 
         let annotation = kind.span(start..end).label(label);
         group = group.element(Snippet::source(line).line_start(number).path(name).annotation(annotation));
     }
-    group = group.element(Level::HELP.message(&diagnostic.help));
+    group = group.element(Level::HELP.message(printable(&diagnostic.help)));
     if !diagnostic.nodes.is_empty() {
         let (named, more) = diagnostic.nodes.split_at(diagnostic.nodes.len().min(3));
         let more = if more.is_empty() { String::new() } else { format!(" and {} more", more.len()) };

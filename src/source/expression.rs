@@ -2,13 +2,14 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use minijinja::machinery::ast::{BinOpKind, CallArg, Expr};
 use minijinja::value::{Enumerator, Object, ObjectRepr, ValueKind};
 
 use super::codes::{EXPRESSION_INVALID, LIMIT_EXCEEDED};
-use super::filters::LANGUAGE;
+use super::cost::{Budget, weight};
+use super::program::{Program, Stop};
 use super::tree::typed_scalar;
 use super::{Entry, Tree, Value, limits};
 use crate::diagnostic::{Code, Span};
@@ -26,6 +27,10 @@ impl Fault {
         Self { code: EXPRESSION_INVALID, cause: cause.into(), fix: fix.into() }
     }
 
+    pub fn too_long() -> Self {
+        Self::limit(format!("the text grows past the result size limit of {} MiB", limits::RESULT_BYTES >> 20))
+    }
+
     pub fn limit(cause: impl Into<String>) -> Self {
         Self { code: LIMIT_EXCEEDED, cause: cause.into(), fix: "simplify it, or put the value in a file".into() }
     }
@@ -33,11 +38,8 @@ impl Fault {
 
 impl From<minijinja::Error> for Fault {
     fn from(error: minijinja::Error) -> Self {
-        if error.kind() == minijinja::ErrorKind::OutOfFuel {
-            return Self::limit(format!(
-                "this is past the expression work limit of {} steps",
-                limits::EXPRESSION_STEPS
-            ));
+        if error.detail().is_some_and(|detail| detail.starts_with("range has too many")) {
+            return Self::limit("this is past the expression work limit of 100000 items in a range");
         }
         let detail = error.detail().map(|detail| format!(": {detail}")).unwrap_or_default();
         Self::invalid(format!("the expression fails: {}{detail}", error.kind()), "correct it; the syntax is Jinja's")
@@ -55,10 +57,22 @@ pub(super) struct Reference {
 pub(super) enum Expression {
     /// The usual case, which needs no interpreter and keeps the value exactly as it was written.
     Reference(Reference),
-    Program {
-        program: Box<minijinja::Expression<'static, 'static>>,
-        references: Vec<Reference>,
-    },
+    Computed(Box<Computed>),
+}
+
+pub(super) struct Computed {
+    pub program: Program,
+    pub references: Vec<Reference>,
+    /// The last run. One that reads only what nodes share, such as `cluster.nodes`, serves them all.
+    pub last: Mutex<Option<Run>>,
+}
+
+#[derive(Clone)]
+pub(super) struct Run {
+    /// What each reference gave.
+    pub inputs: Vec<Option<Tree>>,
+    pub result: Tree,
+    pub work: u64,
 }
 
 impl fmt::Debug for Expression {
@@ -81,7 +95,7 @@ impl Expression {
         }
         let mut references = Vec::new();
         collect(&syntax, true, &mut references);
-        Ok(Self::Program { program: Box::new(LANGUAGE.compile_expression_owned(source.to_owned())?), references })
+        Ok(Self::Computed(Box::new(Computed { program: Program::compile(&syntax)?, references, last: Mutex::default() })))
     }
 }
 
@@ -132,16 +146,21 @@ fn collect(syntax: &Expr<'_>, passed_on: bool, found: &mut Vec<Reference>) {
 
 /// Runs a program over the named trees. `None` says that its result is undefined.
 pub(super) fn run(
-    program: &minijinja::Expression<'static, 'static>,
+    program: &Program,
     names: &BTreeMap<&str, Tree>,
     span: Span,
+    budget: &mut Budget,
 ) -> Result<Option<Tree>, Fault> {
-    let context: minijinja::Value = names.iter().map(|(name, tree)| (*name, to_jinja(tree))).collect();
-    match program.eval(context) {
-        Ok(value) => Ok(from_jinja(&value, span)),
-        Err(error) if error.kind() == minijinja::ErrorKind::UndefinedError => Ok(None),
-        Err(error) => Err(error.into()),
+    let value = match program.run(&|name| names.get(name).map(to_jinja).unwrap_or_default(), budget) {
+        Ok(value) => value,
+        Err(Stop::Undefined) => return Ok(None),
+        Err(Stop::Fault(fault)) => return Err(fault),
+    };
+    if value.as_str().is_some_and(|text| text.len() > limits::RESULT_BYTES) {
+        return Err(Fault::too_long());
     }
+    budget.keep(weight(&value))?;
+    Ok(from_jinja(&value, span))
 }
 
 fn to_jinja(tree: &Tree) -> minijinja::Value {
@@ -181,7 +200,7 @@ fn from_jinja(value: &minijinja::Value, span: Span) -> Option<Tree> {
 
 /// A list or map that expressions read in place, so that `cluster.nodes` is not copied for each node.
 #[derive(Debug)]
-struct Shared(Tree);
+pub(super) struct Shared(pub Tree);
 
 impl Object for Shared {
     fn repr(self: &Arc<Self>) -> ObjectRepr {

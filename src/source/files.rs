@@ -3,9 +3,11 @@
 use std::collections::HashMap;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use super::codes::{FILE_ENCODING, FILE_UNREADABLE, LIMIT_EXCEEDED, NUL_CHARACTER};
+use super::expression::Fault;
 use super::interpolation::scalar;
 use super::text::MARK;
 use super::{Tree, limits, yaml};
@@ -14,6 +16,10 @@ use crate::diagnostic::{FileId, Report, Span, Spanned, closest};
 #[derive(Default)]
 pub struct Sources {
     table: Mutex<Table>,
+    text_bytes: AtomicU64,
+    written_values: AtomicU64,
+    /// The limit on evaluation that was met, and where.
+    pub(super) first_limit: OnceLock<(Fault, Span)>,
 }
 
 #[derive(Default)]
@@ -28,6 +34,7 @@ struct SourceFile {
     path: PathBuf,
     bytes: OnceLock<Result<Arc<[u8]>, Unreadable>>,
     text: OnceLock<Result<Arc<str>, String>>,
+    line_starts: OnceLock<Vec<usize>>,
     document: OnceLock<(Option<Tree>, Report)>,
     template: OnceLock<Tree>,
 }
@@ -57,7 +64,10 @@ impl Sources {
     }
 
     pub fn line(&self, file: FileId, line: u32) -> Option<String> {
-        Some(self.by_id(file).text.get()?.as_ref().ok()?.lines().nth(line as usize)?.to_owned())
+        let file = self.by_id(file);
+        let text = file.text.get()?.as_ref().ok()?;
+        let starts = file.line_starts.get_or_init(|| [0].into_iter().chain(text.match_indices('\n').map(|(at, _)| at + 1)).collect());
+        text[*starts.get(line as usize)?..].lines().next().map(str::to_owned)
     }
 
     /// Where a path leads that was written at `name.span`.
@@ -76,10 +86,10 @@ impl Sources {
     /// The YAML document at `path`, which was asked for at `from`.
     pub fn document(&self, path: PathBuf, from: Span, report: &mut Report) -> Option<Tree> {
         let file = self.file(path);
-        let text = file.text(from, report)?;
+        let text = self.text(&file, from, report)?;
         let (tree, found) = file.document.get_or_init(|| {
             let mut found = Report::default();
-            (yaml::parse(&text, file.id, &mut found), found)
+            (yaml::parse(&text, file.id, &self.written_values, &mut found), found)
         });
         report.append(found.clone());
         tree.clone()
@@ -88,12 +98,29 @@ impl Sources {
     /// A file's text as one value, expressions and all.
     pub(super) fn template(&self, name: Spanned<&str>, report: &mut Report) -> Option<Tree> {
         let file = self.file(self.path(name));
-        let text = file.text(name.span, report)?;
+        let text = self.text(&file, name.span, report)?;
         if text.contains(MARK) {
             report.add(NUL_CHARACTER, name.span, "the template holds a NUL character", "copy it with `source`");
             return None;
         }
         Some(file.template.get_or_init(|| scalar(&text, false, file.whole())).clone())
+    }
+
+    fn text(&self, file: &SourceFile, from: Span, report: &mut Report) -> Option<Arc<str>> {
+        if file.text.get().is_none() && self.text_bytes.load(Ordering::Relaxed) > limits::ALL_TEXT_BYTES {
+            let message = format!("the manifest's files are past the total size limit of {} MiB", limits::ALL_TEXT_BYTES >> 20);
+            report.add(LIMIT_EXCEEDED, from, message, "publish the large ones, and list them under `downloads`");
+            return None;
+        }
+        let bytes = file.bytes(limits::TEXT_FILE_BYTES, from, report)?;
+        let decoded = file.text.get_or_init(|| {
+            self.text_bytes.fetch_add(bytes.len() as u64, Ordering::Relaxed);
+            decode(&bytes).map(Into::into)
+        });
+        if let Err(cause) = decoded {
+            report.add(FILE_ENCODING, from, format!("{} {cause}", file.path.display()), "save it as UTF-8");
+        }
+        decoded.clone().ok()
     }
 
     fn by_id(&self, file: FileId) -> Arc<SourceFile> {
@@ -141,20 +168,15 @@ impl SourceFile {
             None => "create the file or correct the path; a relative path starts at the file that holds it".into(),
         }
     }
-
-    fn text(&self, from: Span, report: &mut Report) -> Option<Arc<str>> {
-        let bytes = self.bytes(limits::TEXT_FILE_BYTES, from, report)?;
-        let decoded = self.text.get_or_init(|| decode(&bytes).map(Into::into));
-        if let Err(cause) = decoded {
-            report.add(FILE_ENCODING, from, format!("{} {cause}", self.path.display()), "save it as UTF-8");
-        }
-        decoded.clone().ok()
-    }
 }
 
 fn read_at_most(path: &Path, limit: u64) -> Result<Arc<[u8]>, Unreadable> {
     let mut bytes = Vec::new();
     let file = std::fs::File::open(path).map_err(Unreadable::Io)?;
+    if file.metadata().is_ok_and(|metadata| metadata.len() > limit) {
+        return Err(Unreadable::TooLarge(limit));
+    }
+    // A pipe or a device does not tell its length.
     file.take(limit + 1).read_to_end(&mut bytes).map_err(Unreadable::Io)?;
     if bytes.len() as u64 > limit { Err(Unreadable::TooLarge(limit)) } else { Ok(bytes.into()) }
 }
@@ -174,5 +196,6 @@ fn decode(bytes: &[u8]) -> Result<String, String> {
             format!("is not UTF-8 at line {}", valid.split(|&byte| byte == b'\n').count())
         })?,
     };
-    Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n"))
+    let text = text.trim_start_matches('\u{feff}');
+    Ok(text.replace(if text.contains('\n') { "\r\n" } else { "\r" }, "\n"))
 }

@@ -1,4 +1,4 @@
-//! The expression language: minijinja, with address filters and without ways to exhaust memory.
+//! The expression language: minijinja, with address filters.
 
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 use std::sync::LazyLock;
@@ -6,12 +6,9 @@ use std::sync::LazyLock;
 use ipnet::IpNet;
 use minijinja::{Environment, Error, ErrorKind, UndefinedBehavior};
 
-use super::limits;
-
 pub(super) static LANGUAGE: LazyLock<Environment<'static>> = LazyLock::new(|| {
     let mut language = Environment::new();
     language.set_undefined_behavior(UndefinedBehavior::Strict);
-    language.set_fuel(Some(limits::EXPRESSION_STEPS));
     language.add_filter("subnet", subnet);
     language.add_filter("host", host);
     language

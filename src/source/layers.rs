@@ -6,6 +6,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::codes::VALUE_INVALID;
+use super::scope::within_limits;
 use super::yaml::report_duplicate;
 use super::{Entry, Key, Scope, Sources, Tree, Value};
 use crate::diagnostic::{Report, Span, Spanned};
@@ -97,7 +98,7 @@ impl Evaluator<'_> {
             return top.tree.clone();
         }
         let top = self.unwrap(top);
-        match &top.tree.value {
+        let merged = match &top.tree.value {
             Value::Map(_) => {
                 let entries = self.entries_under(top, stack, place);
                 self.join(entries, span, place)
@@ -106,8 +107,15 @@ impl Evaluator<'_> {
                 let alone = |item: &Tree| Stack(vec![Layer { tree: item.clone(), options: top.options.clone() }]);
                 Tree::list(items.iter().map(|item| self.merge(&alone(item), Place::Anywhere)), span)
             }
-            _ => top.tree,
-        }
+            _ => return top.tree,
+        };
+        within_limits(&merged).map_or_else(
+            |fault| {
+                self.refuse(fault, span);
+                Tree::new(Value::Failed, span)
+            },
+            |()| merged,
+        )
     }
 
     /// One level of a merge: each key, lower layers' first, with the layers that speak of it.

@@ -1,6 +1,7 @@
 //! From bytes to a tree that keeps file, line and column: includes, layers, expressions, and typed reading.
 
 pub mod codes;
+mod cost;
 mod document;
 mod expression;
 mod files;
@@ -8,6 +9,7 @@ mod filters;
 mod interpolation;
 mod layers;
 pub mod limits;
+mod program;
 mod read;
 mod scope;
 mod text;

@@ -1,10 +1,11 @@
 //! What the names in expressions stand for, and evaluation against them.
 
-use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::{Arc, PoisonError};
 
-use super::codes::{BOOT_VALUE_MISPLACED, NAME_UNKNOWN, NUL_CHARACTER};
-use super::expression::{self, Expression, Fault, Reference};
+use super::codes::{BOOT_VALUE_MISPLACED, LIMIT_EXCEEDED, NAME_UNKNOWN, NUL_CHARACTER};
+use super::cost::Budget;
+use super::expression::{self, Computed, Expression, Fault, Reference, Run};
 use super::interpolation::{Interpolation, Slot};
 use super::text::MARK;
 use super::{Entry, Evaluator, Key, Piece, Place, Stack, Tree, Value, limits};
@@ -17,6 +18,7 @@ pub struct Scope {
     /// Evaluated on first use, so that one variable can be made of others.
     vars: BTreeMap<Arc<str>, Var>,
     depth: usize,
+    budget: Budget,
 }
 
 #[derive(Clone)]
@@ -53,7 +55,7 @@ impl Evaluator<'_> {
             let value = self.evaluate_slot(text, slot, span, options);
             let fault = match &value.value {
                 Value::Scalar { text, .. } if result.len() + text.len() > limits::RESULT_BYTES => {
-                    Fault::limit(format!("the text grows past the result limit of {} MiB", limits::RESULT_BYTES >> 20))
+                    Fault::too_long()
                 }
                 Value::Scalar { text, .. } => {
                     result_span.verbatim &= !text.contains('\n');
@@ -73,23 +75,36 @@ impl Evaluator<'_> {
             return self.fail(fault, text, slot, span);
         }
         result.push_str(&text.source()[from..]);
+        if let (Err(fault), Some(slot), false) = (self.scope.budget.keep(limits::text_weight(result.len())), text.slots.last(), failed) {
+            return self.fail(fault, text, slot, span);
+        }
         if failed { Tree::new(Value::Failed, span) } else { Tree::text(result, result_span) }
     }
 
     fn fail(&mut self, fault: Fault, text: &Interpolation, slot: &Slot, span: Span) -> Tree {
         let place = span.at_offset(text.source(), slot.range.start, slot.range.len());
-        self.report.add(fault.code, place, fault.cause, fault.fix);
+        self.refuse(fault, place);
         Tree::new(Value::Failed, span)
+    }
+
+    /// After a limit is met no node evaluates anything more, since each would do all that work to meet it again.
+    pub(super) fn refuse(&mut self, fault: Fault, place: Span) {
+        let (fault, place) = match fault.code.name == LIMIT_EXCEEDED.name {
+            true => self.sources.first_limit.get_or_init(|| (fault, place)).clone(),
+            false => (fault, place),
+        };
+        self.report.add(fault.code, place, fault.cause, fault.fix);
     }
 
     fn evaluate_slot(&mut self, text: &Interpolation, slot: &Slot, span: Span, options: Option<&Tree>) -> Tree {
         let outcome = match &slot.expression {
+            _ if self.sources.first_limit.get().is_some() => Err(self.sources.first_limit.get().map(|(fault, _)| fault.clone())),
             Err(fault) => Err(Some(fault.clone())),
             Ok(Expression::Reference(reference)) => self.look_up(reference, options).map(|found| {
                 // A module's user is shown their own line, and a block keeps the places inside it.
-                if reference.path[0] == "options" || found.span.verbatim { found } else { Tree { span, ..found } }
+                if reference.path[0] == "options" || found.span.verbatim { found } else { found.at(span) }
             }),
-            Ok(Expression::Program { program, references }) => self.run(program, references, span, options),
+            Ok(Expression::Computed(computed)) => self.run(computed, span, options),
         };
         match outcome {
             Ok(value) => value,
@@ -98,20 +113,19 @@ impl Evaluator<'_> {
         }
     }
 
-    fn run(
-        &mut self,
-        program: &minijinja::Expression<'static, 'static>,
-        references: &[Reference],
-        span: Span,
-        options: Option<&Tree>,
-    ) -> Outcome {
+    fn run(&mut self, computed: &Computed, span: Span, options: Option<&Tree>) -> Outcome {
         // An unknown name is no fault yet: `| default` and `is defined` exist for it.
         let mut unknown = None;
         let mut holes = Vec::new();
-        let mut names = BTreeMap::new();
-        for reference in references {
+        let mut inputs = Vec::new();
+        for reference in &computed.references {
             let root = reference.path[0].as_str();
-            match self.look_up(reference, options) {
+            let found = self.look_up(reference, options);
+            inputs.push(found.as_ref().ok().cloned());
+            if let Some(found) = found.as_ref().ok().filter(|_| root != "cluster") {
+                self.scope.budget.spend(found.weight())?;
+            }
+            match found {
                 // Other nodes' boot-time values are left out of `cluster`, which is too large to search each time.
                 Ok(_) if root == "cluster" => {}
                 Ok(found) if found.any(&mut |tree| matches!(tree.value, Value::Failed)) => return Err(None),
@@ -125,11 +139,21 @@ impl Evaluator<'_> {
                 Err(Some(fault)) if fault.code.name == NAME_UNKNOWN.name => unknown = unknown.or(Some(fault)),
                 Err(fault) => return Err(fault),
             }
-            names.extend(self.root(root, options).map(|tree| (root, tree)));
         }
+        let last = || computed.last.lock().unwrap_or_else(PoisonError::into_inner);
+        let is_same = |pair: (&Option<Tree>, &Option<Tree>)| matches!(pair, (Some(now), Some(then)) if now.is_same(then));
+        if let Some(run) = last().as_ref().filter(|run| run.result.span == span && inputs.iter().zip(&run.inputs).all(is_same)) {
+            self.scope.budget.spend(run.work)?;
+            return Ok(run.result.clone());
+        }
+        let roots: BTreeSet<&str> = computed.references.iter().map(|reference| reference.path[0].as_str()).collect();
+        let names = roots.into_iter().filter_map(|root| Some((root, self.root(root, options)?))).collect();
+        let before = self.scope.budget.spent;
         let undefined =
             || Fault::invalid("the expression has no value", "check its names, and give each `if` an `else`");
-        let value = expression::run(program, &names, span)?.ok_or_else(|| unknown.unwrap_or_else(undefined))?;
+        let value = expression::run(&computed.program, &names, span, &mut self.scope.budget)?;
+        let value = value.ok_or_else(|| unknown.unwrap_or_else(undefined))?;
+        within_limits(&value)?;
         let is_forged = |text: &str| text.matches(MARK).count() % 2 == 1;
         if value.any(&mut |tree| tree.as_str().is_some_and(is_forged))
             || holes_in(&value).iter().any(|hole| !holes.contains(hole))
@@ -137,6 +161,7 @@ impl Evaluator<'_> {
             let (cause, fix) = ("the expression gives a NUL character".into(), "remove it".into());
             return Err(Some(Fault { code: NUL_CHARACTER, cause, fix }));
         }
+        *last() = Some(Run { inputs, result: value.clone(), work: self.scope.budget.spent - before });
         Ok(value)
     }
 
@@ -216,6 +241,17 @@ impl Evaluator<'_> {
         };
         Fault { code: NAME_UNKNOWN, cause: format!("the name `{name}` is unknown here"), fix }
     }
+}
+
+/// Variables that are made of variables can double a value's size, or deepen it, at each step.
+pub(super) fn within_limits(tree: &Tree) -> Result<(), Fault> {
+    if tree.depth() > limits::NESTING {
+        return Err(Fault::limit(format!("values are nested past the nesting limit of {} levels", limits::NESTING)));
+    }
+    if tree.weight() > limits::VALUE_WEIGHT {
+        return Err(Fault::limit(format!("this grows past the expansion limit of {} values", limits::VALUE_WEIGHT)));
+    }
+    Ok(())
 }
 
 fn unknown_member(owner: &[String], member: &str, value: &Tree) -> Fault {

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::interpolation::Interpolation;
+use super::limits;
 use crate::diagnostic::{Span, Spanned};
 
 #[derive(Clone, Debug)]
@@ -11,6 +12,9 @@ pub struct Tree {
     pub value: Value,
     /// Something in here has yet to be evaluated. Results never are, so they are not evaluated again.
     pub(super) pending: bool,
+    /// What shared contents would come to if they were written out; see `limits`.
+    weight: u32,
+    depth: u8,
 }
 
 #[derive(Clone, Debug)]
@@ -54,7 +58,40 @@ impl Tree {
             Value::Map(entries) => entries.iter().any(|entry| entry.key.pending || entry.value.pending),
             _ => false,
         };
-        Self { span, value, pending }
+        let mut tree = Self { span, value: Value::Null, pending, weight: 1, depth: 0 };
+        let weigh = |text: &str| u32::try_from(limits::text_weight(text.len())).unwrap_or(u32::MAX);
+        match &value {
+            Value::Scalar { text, .. } => tree.weight = weigh(text),
+            Value::Expression(text) => tree.weight = weigh(text.source()),
+            Value::List(items) => items.iter().for_each(|item| tree.count(item, 0)),
+            Value::Map(entries) => entries.iter().for_each(|entry| tree.count(&entry.value, entry.key.weight - 1)),
+            Value::Null | Value::Blank | Value::Failed => {}
+        }
+        Self { value, ..tree }
+    }
+
+    fn count(&mut self, child: &Tree, key_weight: u32) {
+        self.weight = self.weight.saturating_add(child.weight).saturating_add(key_weight);
+        self.depth = self.depth.max(child.depth.saturating_add(1));
+    }
+
+    pub(super) fn weight(&self) -> u64 {
+        self.weight.into()
+    }
+
+    /// The levels of maps and lists in it.
+    pub(super) fn depth(&self) -> usize {
+        self.depth.into()
+    }
+
+    /// Whether the two are one value. Lists and maps that are merely equal are not.
+    pub(super) fn is_same(&self, other: &Self) -> bool {
+        match (&self.value, &other.value) {
+            (Value::Scalar { text, plain }, Value::Scalar { text: other, plain: also }) => text == other && plain == also,
+            (Value::List(items), Value::List(others)) => Arc::ptr_eq(items, others),
+            (Value::Map(entries), Value::Map(others)) => Arc::ptr_eq(entries, others),
+            _ => false,
+        }
     }
 
     pub fn text(text: impl Into<Arc<str>>, span: Span) -> Self {

@@ -1,6 +1,7 @@
 //! YAML events to a `Tree`, with aliases shared and merge keys applied.
 
 use std::collections::{HashMap, HashSet};
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use saphyr_parser::{Event, Parser, ScalarStyle, ScanError};
 
@@ -10,33 +11,27 @@ use super::text::MARK;
 use super::{Entry, Tree, Value, limits};
 use crate::diagnostic::{Code, FileId, Report, Span};
 
-/// A finished value, measured as if its aliases were written out.
-#[derive(Clone)]
-struct Measured {
-    tree: Tree,
-    values: u64,
-    depth: usize,
-}
+const SHARE: &str = "share settings through `defaults` or a pool";
 
 /// A list or map whose end has not come yet. A map's children are its keys and values in turn.
 struct Open {
     span: Span,
     anchor: usize,
     children: Vec<Tree>,
-    values: u64,
-    depth: usize,
 }
 
 struct Builder<'a> {
     file: FileId,
     report: &'a mut Report,
     open: Vec<Open>,
-    anchors: HashMap<usize, Measured>,
+    anchors: HashMap<usize, Tree>,
+    /// The keys and values that all files have brought so far.
+    written: &'a AtomicU64,
     root: Option<Tree>,
 }
 
-pub fn parse(text: &str, file: FileId, report: &mut Report) -> Option<Tree> {
-    let mut builder = Builder { file, report, open: Vec::new(), anchors: HashMap::new(), root: None };
+pub fn parse(text: &str, file: FileId, written: &AtomicU64, report: &mut Report) -> Option<Tree> {
+    let mut builder = Builder { file, report, open: Vec::new(), anchors: HashMap::new(), written, root: None };
     for event in Parser::new_from_str(text) {
         match event {
             Ok((event, span)) => builder.take(event, span)?,
@@ -60,6 +55,9 @@ impl Builder<'_> {
 
     fn syntax_error(&mut self, text: &str, error: &ScanError) -> Option<Tree> {
         let span = self.span(saphyr_parser::Span::empty(*error.marker()));
+        if error.info().contains("recursion limit") {
+            self.within_nesting(limits::NESTING + 1, span)?;
+        }
         let line = text.lines().nth(span.line as usize).unwrap_or_default();
         if line.trim_start_matches(' ').starts_with('\t') {
             return self.fail(YAML_SYNTAX, span, "YAML forbids tabs in indentation", "indent with spaces");
@@ -84,22 +82,22 @@ impl Builder<'_> {
             Event::Scalar(text, style, anchor, tag) => {
                 let plain = style == ScalarStyle::Plain && tag.is_none_or(|tag| tag.suffix != "str");
                 let tree = self.scalar(&text, plain, Span { verbatim: style == ScalarStyle::Literal, ..span });
-                self.finish(Measured { tree, values: 1, depth: 0 }, anchor)
+                self.finish(tree, anchor)
             }
             Event::Alias(anchor) => match self.anchors.get(&anchor).cloned() {
                 Some(value) => self.finish(value, 0),
                 None => self.fail(YAML_SYNTAX, span, "this alias lies inside its own anchor", "move it outside"),
             },
             Event::SequenceStart(anchor, _) | Event::MappingStart(anchor, _) => {
-                self.open.push(Open { span, anchor, children: Vec::new(), values: 1, depth: 0 });
+                self.open.push(Open { span, anchor, children: Vec::new() });
                 self.within_nesting(0, span)
             }
             Event::SequenceEnd | Event::MappingEnd => {
-                let Open { span: start, anchor, children, values, depth } = self.open.pop()?;
+                let Open { span: start, anchor, children } = self.open.pop()?;
                 let span = Span { end_line: span.end_line, end_column: span.end_column, ..start };
                 let tree =
-                    if event == Event::MappingEnd { self.map(children, span) } else { Tree::list(children, span) };
-                self.finish(Measured { tree, values, depth: depth + 1 }, anchor)
+                    if event == Event::MappingEnd { self.map(children, span)? } else { Tree::list(children, span) };
+                self.finish(tree, anchor)
             }
             _ => Some(()),
         }
@@ -128,31 +126,38 @@ impl Builder<'_> {
         Some(())
     }
 
-    fn finish(&mut self, value: Measured, anchor: usize) -> Option<()> {
-        let span = value.tree.span;
-        self.within_nesting(value.depth, span)?;
+    fn count_written(&mut self, values: usize, span: Span) -> Option<()> {
+        if self.written.fetch_add(values as u64, Ordering::Relaxed) + values as u64 > limits::WRITTEN_VALUES {
+            let message = format!("the manifest is past the size limit of {} keys and values", limits::WRITTEN_VALUES);
+            return self.fail(LIMIT_EXCEEDED, span, message, SHARE);
+        }
+        Some(())
+    }
+
+    fn finish(&mut self, tree: Tree, anchor: usize) -> Option<()> {
+        let span = tree.span;
+        self.within_nesting(tree.depth(), span)?;
+        self.count_written(1, span)?;
+        // Only the document and its sections, such as `nodes`, are never evaluated as a whole.
+        let limit = if self.open.len() < 2 && anchor == 0 { limits::FILE_WEIGHT } else { limits::VALUE_WEIGHT };
+        if tree.weight() > limit {
+            return self.fail(LIMIT_EXCEEDED, span, format!("this is past the alias expansion limit of {limit} values"), SHARE);
+        }
         if anchor != 0 {
-            self.anchors.insert(anchor, value.clone());
+            self.anchors.insert(anchor, tree.clone());
         }
         let Some(parent) = self.open.last_mut() else {
-            if matches!(value.tree.value, Value::Blank) || self.root.replace(value.tree).is_none() {
+            if matches!(tree.value, Value::Blank) || self.root.replace(tree).is_none() {
                 return Some(());
             }
             let help = "move it to a file of its own, and name that under `include`";
             return self.fail(YAML_SYNTAX, span, "the file holds a second YAML document", help);
         };
-        parent.values += value.values;
-        parent.depth = parent.depth.max(value.depth);
-        parent.children.push(value.tree);
-        if parent.values > limits::EXPANDED_VALUES {
-            let (span, limit) = (parent.span, limits::EXPANDED_VALUES);
-            let message = format!("aliases expand past the alias expansion limit of {limit} values");
-            return self.fail(LIMIT_EXCEEDED, span, message, "share settings through `defaults` or a pool");
-        }
+        parent.children.push(tree);
         Some(())
     }
 
-    fn map(&mut self, children: Vec<Tree>, span: Span) -> Tree {
+    fn map(&mut self, children: Vec<Tree>, span: Span) -> Option<Tree> {
         let mut entries: Vec<Entry> = Vec::with_capacity(children.len() / 2);
         let mut merged = Vec::new();
         let mut seen: HashMap<&str, Span> = HashMap::new();
@@ -171,7 +176,7 @@ impl Builder<'_> {
                 let is_block =
                     matches!(value.value, Value::Map(_) | Value::List(_)) && value.span.line != key.span.line;
                 let span = if is_block || matches!(value.value, Value::Blank) { key.span } else { value.span };
-                entries.push(Entry { key: key.clone(), value: Tree { span, ..value.clone() } });
+                entries.push(Entry { key: key.clone(), value: value.clone().at(span) });
             }
         }
         let mut taken: HashSet<&str> = seen.into_keys().collect();
@@ -180,13 +185,14 @@ impl Builder<'_> {
             if !matches!(source.value, Value::Map(_)) {
                 self.report.add(YAML_SYNTAX, source.span, "`<<` merges only maps", "name the anchor of a map");
             }
+            self.count_written(2 * source.entries().len(), span)?;
             let new = source.entries().iter().filter(|entry| taken.insert(key_text(&entry.key).unwrap_or_default()));
             inherited.extend(new.cloned());
         }
         let mut tree = Tree::new(Value::Map(inherited.into_iter().chain(entries).collect()), span);
         // A template is rendered where expressions are evaluated.
         tree.pending |= tree.get("template").is_some();
-        tree
+        Some(tree)
     }
 }
 
