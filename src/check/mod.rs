@@ -6,7 +6,11 @@ mod host;
 mod kubernetes;
 mod machine;
 mod network;
+mod tools;
 mod units;
+mod waive;
+
+pub use tools::Tools;
 
 use crate::compile::Compiled;
 use crate::diagnostic::{Code, Report};
@@ -28,7 +32,14 @@ const READING: Subject = Subject {
     node: |_, _| {},
 };
 
-pub const SUBJECTS: [Subject; 8] = [
+const CHECKING: Subject = Subject {
+    title: "Waivers and outside validators",
+    codes: &[waive::CODES, tools::CODES],
+    cluster: waive::check_entries,
+    node: |_, _| {},
+};
+
+pub const SUBJECTS: [Subject; 9] = [
     READING,
     host::SUBJECT,
     units::SUBJECT,
@@ -37,6 +48,7 @@ pub const SUBJECTS: [Subject; 8] = [
     kubernetes::SUBJECT,
     distributions::SUBJECT,
     delivery::SUBJECT,
+    CHECKING,
 ];
 
 pub fn all_codes() -> impl Iterator<Item = &'static Code> {
@@ -44,16 +56,18 @@ pub fn all_codes() -> impl Iterator<Item = &'static Code> {
 }
 
 pub fn cluster(cluster: &Cluster, report: &mut Report) {
+    let by_rules = report.len();
     SUBJECTS.iter().for_each(|subject| (subject.cluster)(cluster, report));
-    waive(cluster, report);
+    waive::apply(cluster, report, by_rules);
 }
 
 pub fn node(compiled: &Compiled<'_>, report: &mut Report) {
+    let by_rules = report.len();
     SUBJECTS.iter().for_each(|subject| (subject.node)(compiled, report));
-    waive(compiled.node.cluster, report);
+    waive::apply(compiled.node.cluster, report, by_rules);
 }
 
-/// Drops the diagnostics that the manifest waives.
+/// Drops the waived diagnostics among those that came after the rules.
 pub fn waive(cluster: &Cluster, report: &mut Report) {
-    report.retain(|diagnostic| !cluster.manifest.waive.keys().any(|code| code.value == diagnostic.code.name));
+    waive::apply(cluster, report, usize::MAX);
 }

@@ -135,6 +135,15 @@ impl Report {
         self.diagnostics.retain(keep);
     }
 
+    pub fn retain_mut(&mut self, keep: impl FnMut(&mut Diagnostic) -> bool) {
+        self.absorbed.clear();
+        self.diagnostics.retain_mut(keep);
+    }
+
+    pub fn len(&self) -> usize {
+        self.diagnostics.len()
+    }
+
     pub fn count(&self, severity: Severity) -> usize {
         self.diagnostics.iter().filter(|diagnostic| diagnostic.code.severity == severity).count()
     }
