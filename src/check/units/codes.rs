@@ -44,7 +44,7 @@ crate::diagnostic::codes! {
     UNIT_EXEC_TWICE = Error "unit-exec-twice",
         "Only a `Type=oneshot` service may have several `ExecStart=` commands. A drop-in adds to the unit's command \
          unless it first clears it with an empty `ExecStart=`.";
-    UNIT_CONTRADICTION = Error "unit-contradiction",
+    UNIT_CONFLICT = Error "unit-conflict",
         "Two settings exclude each other, such as `Type=oneshot` and `Restart=always`, or a unit requires one that \
          is masked. The unit cannot start.";
     UNIT_NO_EFFECT = Warning "unit-no-effect", "A valid setting does nothing beside the unit's other settings.";

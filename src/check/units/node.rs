@@ -197,6 +197,7 @@ impl<'a> Node<'a> {
                 .iter()
                 .any(|list| list.split_ascii_whitespace().any(|known| known == name))
             || self.accounts().any(|known| known == name)
+            || self.settings.has_account(name)
             || self.lists("users", name)
             || self.package_may_bring(name)
             || self.blueprint.files.iter().any(in_sysusers)

@@ -98,7 +98,7 @@ impl<'r> Rules<'r> {
         let Some(masked) = self.node.units.get(name).filter(|other| other.masked) else { return false };
         let message = format!("{} cannot start without {name}, which is masked", self.unit.name);
         self.report
-            .add(UNIT_CONTRADICTION, span(), message, "unmask it, or do without it")
+            .add(UNIT_CONFLICT, span(), message, "unmask it, or do without it")
             .also(masked.span, "masked here");
         true
     }

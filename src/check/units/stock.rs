@@ -41,9 +41,8 @@ const ALIASES: &[(&str, &str)] = &[
     ("cloud-init.service", "cloud-init-network.service"),
 ];
 
-pub const ACCOUNTS: &str = "root daemon bin sys sync games man lp mail news uucp proxy www-data backup list irc _apt \
-    nobody nogroup messagebus dbus sshd syslog adm tty disk kmem dialout cdrom floppy tape sudo wheel audio video dip \
-    operator src shadow utmp plugdev staff users input kvm render ftp";
+/// Those beyond `Settings::has_account` that units run as.
+pub const ACCOUNTS: &str = "messagebus dbus sshd _apt";
 
 pub const PROGRAM_FOLDERS: &[&str] =
     &["/usr/bin/", "/usr/sbin/", "/bin/", "/sbin/", "/usr/lib/", "/usr/libexec/", "/lib/"];

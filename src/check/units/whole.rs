@@ -46,7 +46,7 @@ impl<'a> Rules<'a, '_> {
     fn excludes(&mut self, one: Option<Found>, other: Option<Found>, fix: &str) {
         if let Some((one, other)) = one.zip(other) {
             let message = format!("systemd refuses a unit with both {} and {}", shown(one), shown(other));
-            self.report.add(UNIT_CONTRADICTION, other.span(), message, fix).also(one.span(), "the other setting");
+            self.report.add(UNIT_CONFLICT, other.span(), message, fix).also(one.span(), "the other setting");
         }
     }
 
@@ -210,7 +210,7 @@ impl<'a> Rules<'a, '_> {
             if let Some(need) = unit.mentions(NEEDS).find(|need| need.item.text == conflict.item.text) {
                 let message = format!("{} both requires and conflicts with {}", unit.name, need.item.text);
                 self.report
-                    .add(UNIT_CONTRADICTION, conflict.span(), message, "remove one")
+                    .add(UNIT_CONFLICT, conflict.span(), message, "remove one")
                     .also(need.span(), "required here");
             }
         }
