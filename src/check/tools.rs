@@ -108,9 +108,11 @@ impl Tools {
         let name = path.rsplit('/').next().unwrap_or(path);
         let Some(verdict) = self.ask(tool, &[(format!("./{name}"), bytes)], origin, report) else { return };
         // These say nothing of the file: the node has other interfaces, and a sandbox may allow no namespaces.
-        let is_about_this_machine = ["Interface does not exist", "unshare:"].iter().any(|it| verdict.output.contains(it));
+        let is_about_this_machine =
+            ["Interface does not exist", "unshare:"].iter().any(|it| verdict.output.contains(it));
         if !verdict.passed {
-            let (code, verb) = if is_about_this_machine { (TOOL_WARNING, "cannot check") } else { (TOOL_ERROR, "refuses") };
+            let (code, verb) =
+                if is_about_this_machine { (TOOL_WARNING, "cannot check") } else { (TOOL_ERROR, "refuses") };
             let output: Vec<&str> = verdict.output.lines().filter(|line| !line.trim().is_empty()).take(6).collect();
             complain(code, origin, format!("{} {verb} {path}: {}", tool.program(), output.join("\n")), report);
         }
@@ -118,15 +120,21 @@ impl Tools {
 
     fn units(&self, compiled: &Compiled<'_>, report: &mut Report) {
         let files = &compiled.blueprint.files;
-        let units = files.iter().filter_map(|(path, file)| Some((path.strip_prefix(UNIT_FOLDER)?.to_owned(), filled(compiled, file))));
-        let is_unit = |(name, _): &Input| name.split(".d/").next().is_some_and(|name| name.parse::<crate::bundle::UnitName>().is_ok());
+        let units = files
+            .iter()
+            .filter_map(|(path, file)| Some((path.strip_prefix(UNIT_FOLDER)?.to_owned(), filled(compiled, file))));
+        let is_unit = |(name, _): &Input| {
+            name.split(".d/").next().is_some_and(|name| name.parse::<crate::bundle::UnitName>().is_ok())
+        };
         let units: Vec<Input> = units.filter(is_unit).collect();
         let Some(verdict) = self.ask(Tool::Systemd, &units, compiled.node.span(), report) else { return };
         // This machine lacks the node's programs and packages.
-        let is_relevant = |line: &&str| !["is not executable", "not found", "No such file"].iter().any(|it| line.contains(it));
+        let is_relevant =
+            |line: &&str| !["is not executable", "not found", "No such file"].iter().any(|it| line.contains(it));
         for line in verdict.output.lines().filter(is_relevant) {
             let mut parts = line.split(':');
-            let (name, number) = (parts.next().unwrap_or_default(), parts.next().and_then(|it| it.parse::<usize>().ok()));
+            let (name, number) =
+                (parts.next().unwrap_or_default(), parts.next().and_then(|it| it.parse::<usize>().ok()));
             let Some(file) = files.get(format!("{UNIT_FOLDER}{name}").as_str()) else { continue };
             let span = number.map_or(file.origin, |number| file.origin.within(number.saturating_sub(1), 0, 0));
             if !report.sorted().iter().any(|known| (known.span.file, known.span.line) == (span.file, span.line)) {
@@ -149,7 +157,8 @@ impl Tools {
 }
 
 fn complain(code: &'static Code, span: Span, message: String, report: &mut Report) {
-    let help = format!("correct the setting; or waive `{}` if the node's own version of the program differs", code.name);
+    let help =
+        format!("correct the setting; or waive `{}` if the node's own version of the program differs", code.name);
     report.add(code, span, message, help);
 }
 
@@ -192,7 +201,8 @@ fn filled(compiled: &Compiled<'_>, file: &File) -> Vec<u8> {
 
 /// The carrier's file as the node's program reads it, once any outer compression is undone.
 fn user_data(compiled: &Compiled<'_>, carrier: Carrier) -> Vec<u8> {
-    let (inputs, unheard) = (Inputs { material: Material::StandIn, executors: Executors::StandIn }, &mut Report::default());
+    let (inputs, unheard) =
+        (Inputs { material: Material::StandIn, executors: Executors::StandIn }, &mut Report::default());
     let fitted = Shipment::new(compiled, &inputs, unheard).carry(carrier, unheard);
     let compressed = match fitted.form {
         Form::Gzip => fitted.bytes,

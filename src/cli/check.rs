@@ -38,7 +38,9 @@ pub fn run(args: Args) -> Outcome {
     }
     conclude(&report, &project.sources, args.format)?;
     match report.count(Severity::Warning) {
-        0 if args.format == Format::Human => note(&format!("{}: no mistakes found\n", args.manifest.manifest.display())),
+        0 if args.format == Format::Human => {
+            note(&format!("{}: no mistakes found\n", args.manifest.manifest.display()))
+        }
         1.. if args.deny_warnings => {
             note("failing on the warnings, as --deny-warnings asks\n");
             return Err(Failure::Found);

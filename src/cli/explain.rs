@@ -62,7 +62,9 @@ fn listing(format: Format) -> String {
         codes.sort_by_key(|code| code.name);
         match format {
             Format::Human => format!("{}\n{}", subject.title, codes.into_iter().map(line).collect::<String>()),
-            Format::Markdown => format!("## {}\n\n{TABLE_HEAD}{}", subject.title, codes.into_iter().map(row).collect::<String>()),
+            Format::Markdown => {
+                format!("## {}\n\n{TABLE_HEAD}{}", subject.title, codes.into_iter().map(row).collect::<String>())
+            }
         }
     });
     let preface = (format == Format::Markdown).then(|| PREFACE.to_owned());

@@ -8,9 +8,7 @@ use super::{Diagnostic, Span};
 use crate::source::Sources;
 
 pub fn json(diagnostics: &[&Diagnostic], sources: &Sources) -> String {
-    let related = |(span, label): &(Span, String)| {
-        json!({"message": label, "file": sources.name(span.file), "line": span.line + 1, "column": span.column + 1})
-    };
+    let related = |(span, label): &(Span, String)| json!({"message": label, "file": sources.name(span.file), "line": span.line + 1, "column": span.column + 1});
     let one = |diagnostic: &&Diagnostic| {
         let span = diagnostic.span;
         json!({

@@ -69,7 +69,9 @@ pub(super) fn weight(value: &Value) -> u64 {
     match value.kind() {
         ValueKind::String => text_weight(value.as_str().map_or(0, str::len)),
         ValueKind::Seq | ValueKind::Iterable => 1 + items(value).map(|item| weight(&item)).sum::<u64>(),
-        ValueKind::Map => 1 + items(value).map(|key| weight(&key) + weight(&value.get_item(&key).unwrap_or_default())).sum::<u64>(),
+        ValueKind::Map => {
+            1 + items(value).map(|key| weight(&key) + weight(&value.get_item(&key).unwrap_or_default())).sum::<u64>()
+        }
         _ => 1,
     }
 }
@@ -118,7 +120,8 @@ fn filtered(name: &str, subject: &Value, arguments: &[Value]) -> u64 {
         "format" => {
             let template = subject.to_string();
             let widths = template.split('%').skip(1).flat_map(|field| field.split(char::is_alphabetic).next());
-            let widths = widths.flat_map(|field| field.split(|c: char| !c.is_ascii_digit())).filter(|digits| !digits.is_empty());
+            let widths =
+                widths.flat_map(|field| field.split(|c: char| !c.is_ascii_digit())).filter(|digits| !digits.is_empty());
             let widest = widths.map(|digits| digits.parse().unwrap_or(u64::MAX)).max().unwrap_or(0);
             weigh(occurrences(Some("%")), widest.max(longest))
         }

@@ -95,7 +95,11 @@ impl Expression {
         }
         let mut references = Vec::new();
         collect(&syntax, true, &mut references);
-        Ok(Self::Computed(Box::new(Computed { program: Program::compile(&syntax)?, references, last: Mutex::default() })))
+        Ok(Self::Computed(Box::new(Computed {
+            program: Program::compile(&syntax)?,
+            references,
+            last: Mutex::default(),
+        })))
     }
 }
 

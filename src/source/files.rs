@@ -66,7 +66,9 @@ impl Sources {
     pub fn line(&self, file: FileId, line: u32) -> Option<String> {
         let file = self.by_id(file);
         let text = file.text.get()?.as_ref().ok()?;
-        let starts = file.line_starts.get_or_init(|| [0].into_iter().chain(text.match_indices('\n').map(|(at, _)| at + 1)).collect());
+        let starts = file
+            .line_starts
+            .get_or_init(|| [0].into_iter().chain(text.match_indices('\n').map(|(at, _)| at + 1)).collect());
         text[*starts.get(line as usize)?..].lines().next().map(str::to_owned)
     }
 
@@ -108,7 +110,8 @@ impl Sources {
 
     fn text(&self, file: &SourceFile, from: Span, report: &mut Report) -> Option<Arc<str>> {
         if file.text.get().is_none() && self.text_bytes.load(Ordering::Relaxed) > limits::ALL_TEXT_BYTES {
-            let message = format!("the manifest's files are past the total size limit of {} MiB", limits::ALL_TEXT_BYTES >> 20);
+            let message =
+                format!("the manifest's files are past the total size limit of {} MiB", limits::ALL_TEXT_BYTES >> 20);
             report.add(LIMIT_EXCEEDED, from, message, "publish the large ones, and list them under `downloads`");
             return None;
         }

@@ -21,9 +21,16 @@ pub(super) enum Program {
     /// The test, then the two results.
     Choice(Box<[Program; 3]>),
     /// `and` or `or`: the left side is the result if its truth is `decides`.
-    Either { decides: bool, sides: Box<[Program; 2]> },
+    Either {
+        decides: bool,
+        sides: Box<[Program; 2]>,
+    },
     /// `code` names its operands `a0`, `a1` and so on.
-    Operation { code: Box<Code>, growth: Growth, operands: Vec<Program> },
+    Operation {
+        code: Box<Code>,
+        growth: Growth,
+        operands: Vec<Program>,
+    },
 }
 
 pub(super) enum Stop {
@@ -83,34 +90,55 @@ impl Draft {
             }
             Expr::Slice(e) => {
                 let whole = self.add(&e.expr)?;
-                let ends = [&e.start, &e.stop, &e.step].map(|end| end.as_ref().map_or(Ok("none".into()), |end| self.add(end)));
+                let ends =
+                    [&e.start, &e.stop, &e.step].map(|end| end.as_ref().map_or(Ok("none".into()), |end| self.add(end)));
                 format!("{whole}[{}]", ends.into_iter().collect::<Result<Vec<_>, _>>()?.join(":"))
             }
-            Expr::UnaryOp(e) => format!("{}{}", if matches!(e.op, UnaryOpKind::Not) { "not " } else { "-" }, self.add(&e.expr)?),
+            Expr::UnaryOp(e) => {
+                format!("{}{}", if matches!(e.op, UnaryOpKind::Not) { "not " } else { "-" }, self.add(&e.expr)?)
+            }
             Expr::BinOp(e) => {
                 growth = if matches!(e.op, BinOpKind::Mul) { Growth::Repetition } else { growth };
                 format!("{} {} {}", self.add(&e.left)?, operator(&e.op), self.add(&e.right)?)
             }
             Expr::Compare(e) => {
                 let first = self.add(&e.expr)?;
-                e.ops.iter().try_fold(first, |left, op| Ok::<_, Fault>(format!("{left} {} {}", comparison(&op.op), self.add(&op.expr)?)))?
+                e.ops.iter().try_fold(first, |left, op| {
+                    Ok::<_, Fault>(format!("{left} {} {}", comparison(&op.op), self.add(&op.expr)?))
+                })?
             }
             Expr::Filter(e) => {
                 growth = Growth::Filter(e.name.to_owned());
-                format!("{} | {}({})", self.list(e.expr.iter().map(|e| (String::new(), e)))?, e.name, self.arguments(&e.args)?)
+                format!(
+                    "{} | {}({})",
+                    self.list(e.expr.iter().map(|e| (String::new(), e)))?,
+                    e.name,
+                    self.arguments(&e.args)?
+                )
             }
             Expr::Test(e) => format!("{} is {}({})", self.add(&e.expr)?, e.name, self.arguments(&e.args)?),
             Expr::List(e) => format!("[{}]", self.list(e.items.iter().map(|item| (String::new(), item)))?),
             Expr::Map(e) => {
-                let entries = e.keys.iter().zip(&e.values).map(|(key, value)| Ok(format!("{}: {}", self.add(key)?, self.add(value)?)));
+                let entries = e
+                    .keys
+                    .iter()
+                    .zip(&e.values)
+                    .map(|(key, value)| Ok(format!("{}: {}", self.add(key)?, self.add(value)?)));
                 format!("{{{}}}", entries.collect::<Result<Vec<_>, Fault>>()?.join(", "))
             }
             Expr::Call(e) if matches!(&e.expr, Expr::Var(function) if function.id == "range") => {
                 growth = Growth::Range;
                 format!("range({})", self.arguments(&e.args)?)
             }
-            Expr::Call(e) if matches!(&e.expr, Expr::Var(function) if function.id == "dict") => format!("dict({})", self.arguments(&e.args)?),
-            _ => return Err(Fault::invalid("only `range` and `dict` can be called", "use a filter, as in `name | upper`")),
+            Expr::Call(e) if matches!(&e.expr, Expr::Var(function) if function.id == "dict") => {
+                format!("dict({})", self.arguments(&e.args)?)
+            }
+            _ => {
+                return Err(Fault::invalid(
+                    "only `range` and `dict` can be called",
+                    "use a filter, as in `name | upper`",
+                ));
+            }
         };
         Ok((source, growth))
     }
@@ -167,7 +195,11 @@ impl Program {
             _ => {
                 let mut draft = Draft::default();
                 let (source, growth) = draft.operation(syntax)?;
-                Self::Operation { code: Box::new(LANGUAGE.compile_expression_owned(source)?), growth, operands: draft.operands }
+                Self::Operation {
+                    code: Box::new(LANGUAGE.compile_expression_owned(source)?),
+                    growth,
+                    operands: draft.operands,
+                }
             }
         })
     }

@@ -54,9 +54,7 @@ impl Evaluator<'_> {
             from = slot.range.end;
             let value = self.evaluate_slot(text, slot, span, options);
             let fault = match &value.value {
-                Value::Scalar { text, .. } if result.len() + text.len() > limits::RESULT_BYTES => {
-                    Fault::too_long()
-                }
+                Value::Scalar { text, .. } if result.len() + text.len() > limits::RESULT_BYTES => Fault::too_long(),
                 Value::Scalar { text, .. } => {
                     result_span.verbatim &= !text.contains('\n');
                     result.push_str(text);
@@ -75,7 +73,9 @@ impl Evaluator<'_> {
             return self.fail(fault, text, slot, span);
         }
         result.push_str(&text.source()[from..]);
-        if let (Err(fault), Some(slot), false) = (self.scope.budget.keep(limits::text_weight(result.len())), text.slots.last(), failed) {
+        if let (Err(fault), Some(slot), false) =
+            (self.scope.budget.keep(limits::text_weight(result.len())), text.slots.last(), failed)
+        {
             return self.fail(fault, text, slot, span);
         }
         if failed { Tree::new(Value::Failed, span) } else { Tree::text(result, result_span) }
@@ -98,7 +98,9 @@ impl Evaluator<'_> {
 
     fn evaluate_slot(&mut self, text: &Interpolation, slot: &Slot, span: Span, options: Option<&Tree>) -> Tree {
         let outcome = match &slot.expression {
-            _ if self.sources.first_limit.get().is_some() => Err(self.sources.first_limit.get().map(|(fault, _)| fault.clone())),
+            _ if self.sources.first_limit.get().is_some() => {
+                Err(self.sources.first_limit.get().map(|(fault, _)| fault.clone()))
+            }
             Err(fault) => Err(Some(fault.clone())),
             Ok(Expression::Reference(reference)) => self.look_up(reference, options).map(|found| {
                 // A module's user is shown their own line, and a block keeps the places inside it.
@@ -141,8 +143,11 @@ impl Evaluator<'_> {
             }
         }
         let last = || computed.last.lock().unwrap_or_else(PoisonError::into_inner);
-        let is_same = |pair: (&Option<Tree>, &Option<Tree>)| matches!(pair, (Some(now), Some(then)) if now.is_same(then));
-        if let Some(run) = last().as_ref().filter(|run| run.result.span == span && inputs.iter().zip(&run.inputs).all(is_same)) {
+        let is_same =
+            |pair: (&Option<Tree>, &Option<Tree>)| matches!(pair, (Some(now), Some(then)) if now.is_same(then));
+        if let Some(run) =
+            last().as_ref().filter(|run| run.result.span == span && inputs.iter().zip(&run.inputs).all(is_same))
+        {
             self.scope.budget.spend(run.work)?;
             return Ok(run.result.clone());
         }

@@ -87,7 +87,9 @@ impl Tree {
     /// Whether the two are one value. Lists and maps that are merely equal are not.
     pub(super) fn is_same(&self, other: &Self) -> bool {
         match (&self.value, &other.value) {
-            (Value::Scalar { text, plain }, Value::Scalar { text: other, plain: also }) => text == other && plain == also,
+            (Value::Scalar { text, plain }, Value::Scalar { text: other, plain: also }) => {
+                text == other && plain == also
+            }
             (Value::List(items), Value::List(others)) => Arc::ptr_eq(items, others),
             (Value::Map(entries), Value::Map(others)) => Arc::ptr_eq(entries, others),
             _ => false,

@@ -1,5 +1,6 @@
 //! YAML events to a `Tree`, with aliases shared and merge keys applied.
 
+use std::cell::OnceCell;
 use std::collections::{HashMap, HashSet};
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -21,6 +22,8 @@ struct Open {
 }
 
 struct Builder<'a> {
+    text: &'a str,
+    lines: OnceCell<Vec<&'a str>>,
     file: FileId,
     report: &'a mut Report,
     open: Vec<Open>,
@@ -31,11 +34,20 @@ struct Builder<'a> {
 }
 
 pub fn parse(text: &str, file: FileId, written: &AtomicU64, report: &mut Report) -> Option<Tree> {
-    let mut builder = Builder { file, report, open: Vec::new(), anchors: HashMap::new(), written, root: None };
+    let mut builder = Builder {
+        text,
+        lines: OnceCell::new(),
+        file,
+        report,
+        open: Vec::new(),
+        anchors: HashMap::new(),
+        written,
+        root: None,
+    };
     for event in Parser::new_from_str(text) {
         match event {
             Ok((event, span)) => builder.take(event, span)?,
-            Err(error) => return builder.syntax_error(text, &error),
+            Err(error) => return builder.syntax_error(&error),
         }
     }
     Some(builder.root.unwrap_or_else(|| Tree::new(Value::Blank, Span { file, ..Span::default() })))
@@ -53,12 +65,12 @@ impl Builder<'_> {
         None
     }
 
-    fn syntax_error(&mut self, text: &str, error: &ScanError) -> Option<Tree> {
+    fn syntax_error(&mut self, error: &ScanError) -> Option<Tree> {
         let span = self.span(saphyr_parser::Span::empty(*error.marker()));
         if error.info().contains("recursion limit") {
             self.within_nesting(limits::NESTING + 1, span)?;
         }
-        let line = text.lines().nth(span.line as usize).unwrap_or_default();
+        let line = self.text.lines().nth(span.line as usize).unwrap_or_default();
         if line.trim_start_matches(' ').starts_with('\t') {
             return self.fail(YAML_SYNTAX, span, "YAML forbids tabs in indentation", "indent with spaces");
         }
@@ -81,7 +93,11 @@ impl Builder<'_> {
         match event {
             Event::Scalar(text, style, anchor, tag) => {
                 let plain = style == ScalarStyle::Plain && tag.is_none_or(|tag| tag.suffix != "str");
-                let tree = self.scalar(&text, plain, Span { verbatim: style == ScalarStyle::Literal, ..span });
+                let tree = self.scalar(
+                    &text,
+                    plain,
+                    if style == ScalarStyle::Literal { self.block(&text, span) } else { span },
+                );
                 self.finish(tree, anchor)
             }
             Event::Alias(anchor) => match self.anchors.get(&anchor).cloned() {
@@ -101,6 +117,19 @@ impl Builder<'_> {
             }
             _ => Some(()),
         }
+    }
+
+    /// The lines of a `|` block, whose `header` is where the parser places it.
+    fn block(&self, text: &str, header: Span) -> Span {
+        let indent = |line: &str| line.len() - line.trim_start_matches(' ').len();
+        let written = |number: usize| {
+            self.lines.get_or_init(|| self.text.lines().collect()).get(header.line as usize + 1 + number)
+        };
+        let filled = || text.lines().enumerate().filter(|(_, line)| !line.trim().is_empty());
+        let first = filled().next().and_then(|(number, line)| indent(written(number)?).checked_sub(indent(line)));
+        let Some((column, (last, ending))) = first.zip(filled().last()) else { return header };
+        let (line, end_column) = (header.line + 1, (column + ending.chars().count()) as u32);
+        Span { file: self.file, line, column: column as u32, end_line: line + last as u32, end_column, verbatim: true }
     }
 
     fn scalar(&mut self, text: &str, plain: bool, span: Span) -> Tree {
@@ -141,7 +170,12 @@ impl Builder<'_> {
         // Only the document and its sections, such as `nodes`, are never evaluated as a whole.
         let limit = if self.open.len() < 2 && anchor == 0 { limits::FILE_WEIGHT } else { limits::VALUE_WEIGHT };
         if tree.weight() > limit {
-            return self.fail(LIMIT_EXCEEDED, span, format!("this is past the alias expansion limit of {limit} values"), SHARE);
+            return self.fail(
+                LIMIT_EXCEEDED,
+                span,
+                format!("this is past the alias expansion limit of {limit} values"),
+                SHARE,
+            );
         }
         if anchor != 0 {
             self.anchors.insert(anchor, tree.clone());

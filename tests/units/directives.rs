@@ -20,7 +20,7 @@ const MACHINE_BOUND: &str = "IPIngressFilterPath IPEgressFilterPath DefaultStart
 fn values_are_refused_when_systemd_refuses_them() {
     let Some(lab) = Lab::new() else { return };
     let node = lab.node("verify");
-    let listing = node.offline("/usr/lib/systemd/systemd --dump-configuration-items").ok();
+    let listing = node.offline("/usr/lib/systemd/systemd --dump-configuration-items; true").ok();
     let (mut section, mut seen) = ("", BTreeSet::new());
     let mut manifest = Manifest::new();
     let mut probes = Vec::new();

@@ -28,7 +28,7 @@ fn debians_units_give_no_error_and_no_unknown_directive() {
         ["unit-directive", "unit-section", "unit-value-ignored", "unit-line-ignored", "unit-shell-syntax"];
     let found = manifest.check();
     let shown = |each: &crate::manifest::Found| format!("{}: {}\n  {}", each.code, each.text, manifest.line(each.line));
-    found.iter().for_each(|each| println!("{}", shown(each)));
+    assert!(found.iter().any(|each| each.code == "unit-unknown"), "a socket on its own lacks its service");
     assert_none(
         &found
             .iter()

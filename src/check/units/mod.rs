@@ -17,7 +17,9 @@ use std::collections::BTreeSet;
 
 use super::Subject;
 use crate::compile::Compiled;
-use crate::diagnostic::Report;
+use crate::diagnostic::{Report, Spanned};
+use crate::manifest::Service;
+use crate::source::Text;
 use node::Node;
 use unit::{NEEDS, Unit, template_of};
 
@@ -28,6 +30,7 @@ const MOST_INSTANCES: usize = 1000;
 
 fn check(compiled: &Compiled<'_>, report: &mut Report) {
     let node = Node::new(compiled);
+    compiled.node.settings.services.values().for_each(|service| shell_words(service, report));
     let declared = node.units.values().filter(|declared| !declared.masked);
     for text in declared.flat_map(|declared| declared.content.iter().chain(declared.drop_ins.values())) {
         for problem in &text.file.problems {
@@ -46,6 +49,17 @@ fn check(compiled: &Compiled<'_>, report: &mut Report) {
     let instances = wanted_instances(&node, &units);
     let units: Vec<Unit> = units.into_iter().chain(instances.iter().map(|name| node.merged(name))).collect();
     order::check(&node, &units, report);
+}
+
+/// The generated line quotes every word, so its text does not show this mistake.
+fn shell_words(service: &Service, report: &mut Report) {
+    let words = service.command.words();
+    let is_operator =
+        |word: &&Spanned<Text>| ["|", "||", "&&", ">", ">>", "<", "2>&1", "&"].contains(&word.as_marked());
+    if let Some(word) = words.iter().find(is_operator).filter(|_| words.iter().all(|word| word.as_marked() != "-c")) {
+        let message = format!("no shell reads this command, so `{word}` is only an argument");
+        report.add(codes::UNIT_SHELL_SYNTAX, word.span, message, "ask for a shell: `[sh, -c, \"...\"]`");
+    }
 }
 
 /// The instances of the manifest's templates that are started without being listed.

@@ -97,9 +97,7 @@ impl<'r> Rules<'r> {
     fn masked(&mut self, name: &str, span: impl FnOnce() -> Span) -> bool {
         let Some(masked) = self.node.units.get(name).filter(|other| other.masked) else { return false };
         let message = format!("{} cannot start without {name}, which is masked", self.unit.name);
-        self.report
-            .add(UNIT_CONFLICT, span(), message, "unmask it, or do without it")
-            .also(masked.span, "masked here");
+        self.report.add(UNIT_CONFLICT, span(), message, "unmask it, or do without it").also(masked.span, "masked here");
         true
     }
 

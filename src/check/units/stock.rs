@@ -42,7 +42,7 @@ const ALIASES: &[(&str, &str)] = &[
 ];
 
 /// Those beyond `Settings::has_account` that units run as.
-pub const ACCOUNTS: &str = "messagebus dbus sshd _apt";
+pub const ACCOUNTS: &str = "messagebus dbus sshd _apt games news uucp list irc ftp dip plugdev input render";
 
 pub const PROGRAM_FOLDERS: &[&str] =
     &["/usr/bin/", "/usr/sbin/", "/bin/", "/sbin/", "/usr/lib/", "/usr/libexec/", "/lib/"];
