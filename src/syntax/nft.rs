@@ -22,6 +22,10 @@ const KEYWORDS: &str = "\
     secmark set size skgid skuid snat socket srh symhash synproxy table tcp th time timeout tproxy type typeof udp \
     udplite undefine update vlan vmap xor xt";
 
+pub fn keywords() -> impl Iterator<Item = &'static str> {
+    KEYWORDS.split(' ')
+}
+
 /// Whether nft takes the text as the name of a table, chain or set.
 pub fn check_name(name: &str) -> Result<(), Invalid> {
     let fits = |c: char| c.is_ascii_alphanumeric() || "_-./".contains(c);
@@ -29,7 +33,7 @@ pub fn check_name(name: &str) -> Result<(), Invalid> {
         let fix = "start with a letter, and use at most 255 letters, digits and `_-./`";
         return Err(Invalid::new(format!("{name:?} cannot be a name in nftables"), fix));
     }
-    if KEYWORDS.split(' ').any(|keyword| keyword == name) {
+    if keywords().any(|keyword| keyword == name) {
         return Err(Invalid::new(format!("`{name}` is a keyword of nftables"), format!("write `my-{name}`")));
     }
     Ok(())

@@ -12,13 +12,12 @@ mod ruleset;
 
 pub use cluster_ports::node_addresses;
 pub use plugins::cni_bin_dir;
-pub use ruleset::own_table;
 
 use super::{Builder, Content};
 use crate::bundle::UnitName;
 use crate::diagnostic::Span;
 use crate::manifest::{Distribution, Mesh, Os};
-use crate::resolve::Node;
+use crate::resolve::{Cluster, Node};
 use crate::syntax::data;
 use crate::syntax::unit::UnitFile;
 
@@ -65,6 +64,11 @@ pub fn manifests(node: &Node<'_>) -> Vec<(String, String)> {
 pub fn labels(node: &Node<'_>) -> Vec<(&'static str, &'static str)> {
     let has_dns = node.cluster.network.as_ref().is_some_and(|network| network.node_local_dns.is_some());
     has_dns.then_some((dns::LABEL, "true")).into_iter().collect()
+}
+
+/// The nftables tables that are the compiler's, as "family name".
+pub fn generated_tables(cluster: &Cluster) -> [String; 2] {
+    [firewall::UNIT, forwarding::MASQUERADE].map(|name| ruleset::own_table(cluster, name))
 }
 
 fn distribution(node: &Node<'_>) -> Option<Distribution> {

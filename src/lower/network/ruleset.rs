@@ -8,7 +8,7 @@ use crate::resolve::Cluster;
 use crate::syntax::unit::UnitFile;
 
 /// The table of the generated unit `name`.
-pub fn own_table(cluster: &Cluster, name: &str) -> String {
+pub(super) fn own_table(cluster: &Cluster, name: &str) -> String {
     let prefix = cluster.prefix();
     let lead = if prefix.starts_with(|c: char| c.is_ascii_digit()) { "_" } else { "" };
     format!("inet {lead}{prefix}-{name}")

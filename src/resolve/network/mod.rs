@@ -3,7 +3,7 @@
 mod pod_ranges;
 
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use ipnet::{IpNet, Ipv4Net, Ipv6Net};
 
@@ -50,12 +50,14 @@ pub struct Network {
     pub shared: Shared,
 }
 
-/// Text that lists every node. It is the same on all of them, so the first to need it makes it for the rest.
+/// What is derived from every node. It is the same on all of them, so the first to need it makes it for the rest.
 #[derive(Default)]
 pub struct Shared {
     pub routes: OnceLock<Arc<[u8]>>,
     /// Public keys differ between kinds of `Material`, so this is kept by the first peer's key.
-    pub wireguard_peers: std::sync::Mutex<Option<(String, Arc<[u8]>)>>,
+    pub wireguard_peers: Mutex<Option<(String, Arc<[u8]>)>>,
+    /// The lowest and the highest node address of each family.
+    pub address_bounds: OnceLock<Vec<IpAddr>>,
     pub node_addresses: OnceLock<Option<Vec<(&'static str, String)>>>,
 }
 
