@@ -1,5 +1,0 @@
-//! How a node reaches OpenBao.
-
-use crate::lower::Builder;
-
-pub fn lower(_: &mut Builder<'_>) {}
