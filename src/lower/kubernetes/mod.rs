@@ -1,11 +1,13 @@
 //! The Kubernetes distributions, and what they have in common.
 
-mod k0s;
-mod k3s;
+pub mod flags;
+pub mod k0s;
+pub mod k3s;
 mod kubeadm;
 pub mod labels;
 mod manifests;
 mod programs;
+pub mod service;
 
 pub use programs::program;
 
@@ -42,9 +44,9 @@ pub fn kubelet_unit(node: &Node<'_>) -> UnitName {
 /// The kubelet's own credentials, which appear when the node joins.
 pub fn kubelet_kubeconfig(node: &Node<'_>) -> AbsPath {
     AbsPath::known(match distribution(node) {
-        Distribution::Kubeadm => "/etc/kubernetes/kubelet.conf",
-        Distribution::K3s => "/var/lib/rancher/k3s/agent/kubelet.kubeconfig",
-        Distribution::K0s => "/var/lib/k0s/kubelet.conf",
+        Distribution::Kubeadm => "/etc/kubernetes/kubelet.conf".to_owned(),
+        Distribution::K3s => format!("{}/agent/kubelet.kubeconfig", k3s::data_dir(node)),
+        Distribution::K0s => format!("{}/kubelet.conf", k0s::data_dir(node)),
     })
 }
 

@@ -4,7 +4,7 @@ pub use super::link::api_server_unit;
 use super::{Claim, link, required};
 use crate::bundle::{AbsPath, Action, Check, Exec, Family, Hole, Mode, Repeat, Source, Step, Transform, UnitName};
 use crate::diagnostic::{Span, Spanned};
-use crate::lower::kubernetes::kubelet_kubeconfig;
+use crate::lower::kubernetes::{k3s, kubelet_kubeconfig};
 use crate::lower::{Builder, File, Phase, exec, step};
 use crate::manifest::{Distribution, Role};
 use crate::resolve::Node;
@@ -103,7 +103,7 @@ fn write_files(b: &mut Builder<'_>, material: &Material, origin: Span) {
         (cluster.node_file("server-ca.pem"), server_ca.to_string(), Phase::Files),
         (token_file(node), token.to_string(), Phase::Files),
         (cluster.node_file("node-password"), password.to_string(), Phase::Files),
-        (AbsPath::known(format!("{K3S_NODE_DIR}/password")), password.to_string(), Phase::Files),
+        (AbsPath::known(k3s::NODE_PASSWORD), password.to_string(), Phase::Files),
         (api_server_variables(node), api_server, Phase::Files),
         (cluster.node_file("meshd.env"), meshd, Phase::Files),
         (stamp, format!("{name}\n"), Phase::Commands),

@@ -1,6 +1,0 @@
-//! k3s.
-
-use crate::lower::Builder;
-use crate::resolve::kubernetes::Kubernetes;
-
-pub(super) fn lower(_: &mut Builder<'_>, _: &Kubernetes) {}
