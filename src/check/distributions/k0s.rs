@@ -105,7 +105,12 @@ fn check_spec(node: &Node<'_>, spec: Option<&Tree>, report: &mut Report) {
     for (path, names) in SPEC_KEYS {
         let Some(map) = at(spec, path) else { continue };
         if matches!(map.value, Value::Scalar { .. } | Value::List(_)) {
-            report.add(VALUE_INVALID, map.span, format!("expected a map, but found {}", map.kind()), "write keys and values");
+            report.add(
+                VALUE_INVALID,
+                map.span,
+                format!("expected a map, but found {}", map.kind()),
+                "write keys and values",
+            );
         }
         for (key, span) in map.entries().iter().filter_map(|entry| Some((entry.key.as_str()?, entry.key.span))) {
             if !names.split_whitespace().any(|name| name == key) {
@@ -117,7 +122,12 @@ fn check_spec(node: &Node<'_>, spec: Option<&Tree>, report: &mut Report) {
     let text = |path| at(spec, path).and_then(|tree| Some((tree.as_str()?, tree.span)));
     for (path, choices) in SPEC_CHOICES {
         if let Some((word, span)) = text(path).filter(|(word, _)| !choices.contains(word)) {
-            report.add(VALUE_INVALID, span, format!("k0s has no such `{path}`"), suggest(word, choices.iter().copied(), ""));
+            report.add(
+                VALUE_INVALID,
+                span,
+                format!("k0s has no such `{path}`"),
+                suggest(word, choices.iter().copied(), ""),
+            );
         }
     }
     for (path, setting) in DECIDED_BY {

@@ -92,14 +92,16 @@ impl Flags {
                     report.add(FLAG_OTHER_ROLE, span, message, help);
                 } else {
                     let names = known.clone().map(|(name, _)| name).chain(others.iter().copied());
-                    let otherwise = format!("use a name from `{program} {} --help`, without its dashes", self.command(role));
+                    let otherwise =
+                        format!("use a name from `{program} {} --help`, without its dashes", self.command(role));
                     let help = suggest(&key, names, &otherwise);
                     report.add(FLAG_UNKNOWN, span, format!("{program} has no setting `{key}`"), help);
                 }
                 continue;
             };
             let Some(value) = kind.read(name, &entry.value, report) else { continue };
-            if let Some((_, setting)) = self.decided_by.iter().find(|(names, _)| names.split(' ').any(|it| it == name)) {
+            if let Some((_, setting)) = self.decided_by.iter().find(|(names, _)| names.split(' ').any(|it| it == name))
+            {
                 let message = format!("`{name}` replaces what `{setting}` decides");
                 report.add(FLAG_OVERRIDES, span, message, format!("remove it, and use `{setting}`"));
             }
@@ -147,7 +149,9 @@ impl Kind {
             return None;
         }
         let value = if is_literal { self.parse(text) } else { Ok(text.into()) };
-        value.map_err(|bad| drop(report.add(VALUE_INVALID, written.span, format!("`{name}`: {}", bad.cause), bad.fix))).ok()
+        value
+            .map_err(|bad| drop(report.add(VALUE_INVALID, written.span, format!("`{name}`: {}", bad.cause), bad.fix)))
+            .ok()
     }
 
     fn parse(self, text: &str) -> Result<Value, Invalid> {
@@ -163,13 +167,18 @@ impl Kind {
             Self::Address => as_text(text.parse::<IpAddr>().is_ok()),
             Self::Addresses => as_text(each().all(|address| address.parse::<IpAddr>().is_ok())),
             Self::Choice(choices) if !choices.contains(&text) => {
-                return Err(Invalid::new(format!("{text:?} is not a choice"), suggest(text, choices.iter().copied(), "")));
+                return Err(Invalid::new(
+                    format!("{text:?} is not a choice"),
+                    suggest(text, choices.iter().copied(), ""),
+                ));
             }
             Self::Labels => each().try_for_each(check_label).map(|()| as_text(true))?,
             Self::Taints => each().try_for_each(check_taint).map(|()| as_text(true))?,
             Self::Choice(_) | Self::Text | Self::Secret | Self::List | Self::Refused(_) => as_text(true),
         };
-        value.ok_or_else(|| Invalid::new(format!("{text:?} is of the wrong kind"), format!("write {}", self.described())))
+        value.ok_or_else(|| {
+            Invalid::new(format!("{text:?} is of the wrong kind"), format!("write {}", self.described()))
+        })
     }
 
     fn described(self) -> &'static str {

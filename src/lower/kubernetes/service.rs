@@ -11,7 +11,7 @@ use crate::manifest::{Endpoint, Role};
 use crate::resolve::kubernetes::Kubernetes;
 use crate::resolve::{Addresses, Node};
 use crate::source::{Text, Tree};
-use crate::syntax::{data, toml};
+use crate::syntax::data;
 use crate::syntax::templates::builtin;
 use crate::syntax::unit::UnitFile;
 
@@ -44,7 +44,8 @@ pub fn daemon(node: &Node<'_>, description: &str) -> UnitFile {
 /// Whether a control plane runs ordinary pods. Left unsaid, it does when no other node could.
 pub fn is_schedulable(node: &Node<'_>) -> bool {
     let members = &node.cluster.members;
-    let has_workers = node.cluster.kubernetes.as_ref().is_some_and(|it| it.control_planes(members).len() < members.len());
+    let has_workers =
+        node.cluster.kubernetes.as_ref().is_some_and(|it| it.control_planes(members).len() < members.len());
     node.settings.schedulable.map_or(!has_workers, |schedulable| schedulable.value)
 }
 
@@ -114,7 +115,12 @@ pub fn node_addresses(node: &Node<'_>) -> Vec<Text> {
     if let Addresses::Auto(_) = node.member.addresses {
         return node.addresses.clone();
     }
-    node.cluster.address_families().into_iter().filter_map(|family| node.member.address_of(family)).map(|address| address.to_string().into()).collect()
+    node.cluster
+        .address_families()
+        .into_iter()
+        .filter_map(|family| node.member.address_of(family))
+        .map(|address| address.to_string().into())
+        .collect()
 }
 
 /// The raw `containerd` settings as TOML, for a containerd that reads this `format`.
@@ -134,5 +140,5 @@ pub fn containerd_settings(b: &mut Builder<'_>, format: u8, says_format: bool) -
     let mut document = json!({});
     data::merge(&mut document, raw.to_json());
     data::merge(&mut document, json!({"version": says_format.then_some(format)}));
-    Some(toml::document(&document))
+    Some(data::json(&document))
 }

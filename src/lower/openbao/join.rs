@@ -15,7 +15,8 @@ const K3S_NODE_DIR: &str = "/etc/rancher/node";
 
 /// The unit that fetches the join material, on a node that joins through OpenBao.
 pub fn prep_unit(node: &Node<'_>) -> Option<UnitName> {
-    let is_agent = node.cluster.kubernetes.as_ref()?.distribution == Distribution::K3s && node.member.role == Role::Worker;
+    let is_agent =
+        node.cluster.kubernetes.as_ref()?.distribution == Distribution::K3s && node.member.role == Role::Worker;
     (is_agent && node.join.as_ref()?.openbao.is_some()).then(|| node.cluster.service(TASK))
 }
 
@@ -39,7 +40,9 @@ struct Material {
 
 pub(super) fn lower(b: &mut Builder<'_>, claim: Option<&Claim>, needed: &[Spanned<UnitName>]) {
     let (node, cluster) = (b.node, b.node.cluster);
-    let Some(origin) = node.join.as_ref().and_then(|join| join.openbao.as_ref()).map(|secret| secret.span) else { return };
+    let Some(origin) = node.join.as_ref().and_then(|join| join.openbao.as_ref()).map(|secret| secret.span) else {
+        return;
+    };
     let name = cluster.service(TASK);
     let description = format!("{} node: fetch the join secrets", cluster.prefix());
     let unit = b.task_unit(TASK, &name, &description).needs("network-online.target");
@@ -80,12 +83,16 @@ fn material(b: &mut Builder<'_>, claim: Option<&Claim>) -> Option<Material> {
     let server_ca = define("serverCA", field("serverCA", Check::Certificate));
     let hash = define("serverCAHash", Hole::new(Source::Text(server_ca.raw())).then(Transform::CertificateHash));
     let bare = define("token", field("token", Check::Token).then(Transform::StripWhitespace).secret());
-    let pin = Transform::UnlessPrefixed { prefix: "K10".into(), prepend: Text::from(format!("K10{hash}::server:")).raw() };
+    let pin =
+        Transform::UnlessPrefixed { prefix: "K10".into(), prepend: Text::from(format!("K10{hash}::server:")).raw() };
     Some(Material {
         token: define("pinnedToken", Hole::new(Source::Text(bare.raw())).then(pin)),
         password: define("nodePassword", field("nodePassword", Check::Token).then(Transform::StripNewlines).secret()),
         server_ca,
-        address: define("advertiseAddress", field("advertiseAddress", Check::Address(Family::Ipv4)).then(Transform::Trim)),
+        address: define(
+            "advertiseAddress",
+            field("advertiseAddress", Check::Address(Family::Ipv4)).then(Transform::Trim),
+        ),
         port: define("apiserverPort", field("apiserverPort", Check::Port).then(Transform::Trim)),
         ticket: define("apiserverTicket", field("apiserverTicket", Check::Ticket).then(Transform::Trim)),
     })

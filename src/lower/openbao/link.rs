@@ -29,7 +29,11 @@ fn local_end(url: &str) -> Option<SocketAddrV4> {
 }
 
 /// Adds the link to OpenBao, if there is a ticket for one.
-pub(super) fn to_openbao(b: &mut Builder<'_>, settings: &OpenBaoSettings, is_claimed: bool) -> Option<Spanned<UnitName>> {
+pub(super) fn to_openbao(
+    b: &mut Builder<'_>,
+    settings: &OpenBaoSettings,
+    is_claimed: bool,
+) -> Option<Spanned<UnitName>> {
     let node = b.node;
     let written = settings.ticket.as_ref().filter(|_| !is_claimed);
     if written.is_none() && !is_claimed {

@@ -47,8 +47,7 @@ pub(super) fn lower(b: &mut Builder<'_>, kubernetes: &Kubernetes, flags: &mut Ma
     }
     raw.into_iter().for_each(|raw| data::merge(&mut spec, raw.to_json()));
     quote_arguments(&mut spec);
-    let document =
-        json!({"apiVersion": "k0s.k0sproject.io/v1beta1", "kind": "ClusterConfig", "metadata": {"name": "k0s"}, "spec": spec});
+    let document = json!({"apiVersion": "k0s.k0sproject.io/v1beta1", "kind": "ClusterConfig", "metadata": {"name": "k0s"}, "spec": spec});
     flags.insert("config".into(), PATH.into());
     b.file(AbsPath::known(PATH), File::new(data::yaml([&document]), kubernetes.span));
     AbsPath::known(PATH)
@@ -57,8 +56,7 @@ pub(super) fn lower(b: &mut Builder<'_>, kubernetes: &Kubernetes, flags: &mut Ma
 fn of_network(network: &Network) -> Value {
     let range = |list: &List<ipnet::IpNet>, at: usize| list.get(at).map(ToString::to_string);
     let is_dual = network.pods.len() > 1;
-    let dual_stack =
-        json!({"enabled": true, "IPv6podCIDR": range(&network.pods, 1), "IPv6serviceCIDR": range(&network.services, 1)});
+    let dual_stack = json!({"enabled": true, "IPv6podCIDR": range(&network.pods, 1), "IPv6serviceCIDR": range(&network.services, 1)});
     let mut arguments = Map::new();
     if !network.hands_out_ranges {
         arguments.insert("allocate-node-cidrs".into(), "false".into());

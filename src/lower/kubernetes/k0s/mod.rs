@@ -19,8 +19,8 @@ use crate::manifest::Role;
 use crate::resolve::Node;
 use crate::resolve::kubernetes::Kubernetes;
 use crate::source::Text;
-use crate::syntax::unit::{self, UnitFile};
 use crate::syntax::env;
+use crate::syntax::unit::{self, UnitFile};
 
 /// Without its account, each of these programs would run as root.
 const ACCOUNTS: [&str; 4] = ["etcd", "konnectivity-server", API_ACCOUNT, "kube-scheduler"];

@@ -6,30 +6,12 @@ pub const FLAGS: Flags = Flags {
     program: "k0s",
     roles: ["controller", "worker"],
     both: &[
-        (
-            Kind::Choice(&["nft", "legacy", "auto"]),
-            "iptables-mode",
-        ),
-        (
-            Kind::Labels,
-            "labels",
-        ),
-        (
-            Kind::List,
-            "logging",
-        ),
-        (
-            Kind::Path,
-            "data-dir",
-        ),
-        (
-            Kind::Switch,
-            "debug enable-cloud-provider ignore-pre-flight-checks verbose",
-        ),
-        (
-            Kind::Taints,
-            "taints",
-        ),
+        (Kind::Choice(&["nft", "legacy", "auto"]), "iptables-mode"),
+        (Kind::Labels, "labels"),
+        (Kind::List, "logging"),
+        (Kind::Path, "data-dir"),
+        (Kind::Switch, "debug enable-cloud-provider ignore-pre-flight-checks verbose"),
+        (Kind::Taints, "taints"),
         (
             Kind::Text,
             "cidr-range cri-socket debugListenOn kubelet-extra-args kubelet-root-dir profile status-socket \
@@ -37,38 +19,17 @@ pub const FLAGS: Flags = Flags {
         ),
     ],
     control_plane: &[
-        (
-            Kind::Duration,
-            "api-server-stop-timeout k0s-cloud-provider-update-frequency",
-        ),
-        (
-            Kind::List,
-            "disable-components feature-gates",
-        ),
-        (
-            Kind::Port,
-            "k0s-cloud-provider-port",
-        ),
-        (
-            Kind::Refused(ONE_OFF),
-            "init-only",
-        ),
-        (
-            Kind::Refused(OWN_FILE),
-            "config",
-        ),
+        (Kind::Duration, "api-server-stop-timeout k0s-cloud-provider-update-frequency"),
+        (Kind::List, "disable-components feature-gates"),
+        (Kind::Port, "k0s-cloud-provider-port"),
+        (Kind::Refused(ONE_OFF), "init-only"),
+        (Kind::Refused(OWN_FILE), "config"),
         (
             Kind::Switch,
             "enable-dynamic-config enable-k0s-cloud-provider enable-metrics-scraper enable-worker no-taints single",
         ),
-        (
-            Kind::Text,
-            "kube-controller-manager-extra-args",
-        ),
+        (Kind::Text, "kube-controller-manager-extra-args"),
     ],
-    worker: &[
-    ],
-    decided_by: &[
-        ("token-file", "kubernetes.join"),
-    ],
+    worker: &[],
+    decided_by: &[("token-file", "kubernetes.join")],
 };

@@ -21,8 +21,12 @@ struct Token {
     usages: &'static [&'static str],
 }
 
-const WORKER: Token =
-    Token { secret: "worker-token", id: "worker", user: "kubelet-bootstrap", usages: &["usage-bootstrap-authentication"] };
+const WORKER: Token = Token {
+    secret: "worker-token",
+    id: "worker",
+    user: "kubelet-bootstrap",
+    usages: &["usage-bootstrap-authentication"],
+};
 const CONTROLLER: Token = Token {
     secret: "controller-token",
     id: "contrl",

@@ -4,15 +4,15 @@ use serde_json::{Map, Value, json};
 
 use super::runs_kubelet;
 use crate::bundle::{Check, Family, Hole, Source, Transform};
-use crate::lower::{Builder, openbao};
-use crate::resolve::Node;
-use crate::syntax::data;
 use crate::lower::kubernetes::flags::{FLAG_OVERRIDES, RawFlags};
 use crate::lower::kubernetes::{labels, service};
+use crate::lower::{Builder, openbao};
 use crate::manifest::{Cni, Endpoint, List, Role};
+use crate::resolve::Node;
 use crate::resolve::kubernetes::Kubernetes;
 use crate::resolve::network::Network;
 use crate::source::Text;
+use crate::syntax::data;
 
 const CONTROL_PLANE_TAINT: &str = "node-role.kubernetes.io/control-plane";
 
@@ -77,7 +77,8 @@ fn of_server(kubernetes: &Kubernetes, network: &Network) -> Value {
             })
             .collect(),
     };
-    let masquerades_ipv6 = has_flannel && network.written.masquerade.is_none_or(|on| on.value) && network.pods_of(Family::Ipv6).is_some();
+    let masquerades_ipv6 =
+        has_flannel && network.written.masquerade.is_none_or(|on| on.value) && network.pods_of(Family::Ipv6).is_some();
     json!({
         "cluster-cidr": ranges(&network.pods),
         "service-cidr": ranges(&network.services),

@@ -9,7 +9,8 @@ use crate::source::Tree;
 
 /// Every release from this minor version on imports drop-ins.
 const IMPORTS_SINCE: u32 = 36;
-const CRI_PLUGINS: [&str; 3] = ["io.containerd.grpc.v1.cri", "io.containerd.cri.v1.runtime", "io.containerd.cri.v1.images"];
+const CRI_PLUGINS: [&str; 3] =
+    ["io.containerd.grpc.v1.cri", "io.containerd.cri.v1.runtime", "io.containerd.cri.v1.images"];
 
 pub(super) fn lower(b: &mut Builder<'_>, kubernetes: &Kubernetes) -> Option<AbsPath> {
     let raw = &b.node.settings.containerd.as_ref()?.0;
@@ -22,7 +23,8 @@ pub(super) fn lower(b: &mut Builder<'_>, kubernetes: &Kubernetes) -> Option<AbsP
     } else {
         for table in repeated_tables(raw) {
             let message = format!("k3s before 1.{IMPORTS_SINCE} cannot change a table that it writes itself");
-            let help = "add only new tables, such as a runtime; use the `k3s` settings, or `registries.yaml`, for the rest";
+            let help =
+                "add only new tables, such as a runtime; use the `k3s` settings, or `registries.yaml`, for the rest";
             b.report.add(CONTAINERD_SETTING, table.span, message, help);
         }
         (format!("{stem}.tmpl"), after_base(&containerd_settings(b, format, false)?))

@@ -9,9 +9,9 @@ pub use table::{EQUAL_ON_SERVERS, FLAGS};
 use serde_json::{Map, Value};
 
 use super::service::{self, Founding};
-use super::{flags, kubelet_unit, labels, programs};
+use super::{flags, kubelet_unit, programs};
 use crate::bundle::{AbsPath, Check, Hole, Mode, Source, Transform};
-use crate::lower::{Builder, File, openbao};
+use crate::lower::{Builder, File, network, openbao};
 use crate::manifest::Role;
 use crate::resolve::Node;
 use crate::resolve::kubernetes::{JoinKind, Kubernetes};
@@ -54,7 +54,9 @@ pub(super) fn lower(b: &mut Builder<'_>, kubernetes: &Kubernetes) {
     let mut service = Service { unit, arguments, config: config::generated(b, kubernetes, &raw), reads: Vec::new() };
     service.configure_kubelet(b, kubernetes);
     service.reads.extend(containerd::lower(b, kubernetes));
-    service.reads.extend(node.settings.files.keys().filter(|path| &*path.value == REGISTRIES).map(|it| it.value.clone()));
+    service
+        .reads
+        .extend(node.settings.files.keys().filter(|path| &*path.value == REGISTRIES).map(|it| it.value.clone()));
     service = match (node.member.role, openbao::prep_unit(node)) {
         (_, Some(prep)) => service.join_through_link(node, &prep),
         (Role::Worker, None) => service.join(b, kubernetes, "agent-token", "node"),
@@ -64,7 +66,8 @@ pub(super) fn lower(b: &mut Builder<'_>, kubernetes: &Kubernetes) {
     let Service { unit, arguments, mut config, mut reads } = service;
     // k3s prefers the file to the value.
     config.retain(|name, _| !name.strip_suffix("-file").is_some_and(|value| raw.contains_key(value)));
-    let extends = |name: &str| name.ends_with("-arg") || ["node-label", "node-taint", "tls-san", "disable"].contains(&name);
+    let extends =
+        |name: &str| name.ends_with("-arg") || ["node-label", "node-taint", "tls-san", "disable"].contains(&name);
     flags::merge(&mut config, &raw, extends);
     if !config.is_empty() {
         reads.push(AbsPath::known(CONFIG));
@@ -109,7 +112,8 @@ impl Service {
             unit::argument(&data_dir(node))
         ));
         let dns = self.take("kubelet-arg", |argument| argument.starts_with("cluster-dns="));
-        let label = self.take("node-label", |label| label == format!("{}=true", labels::NODE_LOCAL_DNS));
+        let wanted = network::labels(node);
+        let label = self.take("node-label", |label| label.split_once('=').is_some_and(|pair| wanted.contains(&pair)));
         self.arguments.extend(dns.map(|dns| format!("--kubelet-arg={dns}")));
         self.arguments.extend(label.map(|label| format!("--node-label={label}")));
         let unit = (self.unit.needs(prep).needs(openbao::join::api_server_unit(node)).loud())
@@ -141,9 +145,12 @@ impl Service {
                 });
                 (join.token.as_ref().map(|token| token.value.clone()).unwrap_or_default(), hash)
             }
-            _ => (b.generated_secret(secret, origin), Some(b.inputs.material.public("server-ca.hash", origin, b.report))),
+            _ => {
+                (b.generated_secret(secret, origin), Some(b.inputs.material.public("server-ca.hash", origin, b.report)))
+            }
         };
-        let mut hole = Hole::new(Source::Text(token.raw())).secret().then(Transform::StripWhitespace).checked(Check::Token);
+        let mut hole =
+            Hole::new(Source::Text(token.raw())).secret().then(Transform::StripWhitespace).checked(Check::Token);
         if let Some(hash) = hash {
             let prepend = Text::from(format!("K10{hash}::{user}:")).raw();
             hole = hole.then(Transform::UnlessPrefixed { prefix: "K10".into(), prepend });
