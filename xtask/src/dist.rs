@@ -24,7 +24,7 @@ pub fn run() -> Outcome {
     for arch in ARCHITECTURES {
         copy(&executor(arch)?, &stage.join(format!("swc-boot-{arch}")))?;
     }
-    copy(&build_static(ARCH, "swc-gen", "release", &[])?, &stage.join("swc-gen"))?;
+    copy(&compiler()?, &stage.join("swc-gen"))?;
     step(Command::new(stage.join("swc-gen")).args(["man", "man"]).current_dir(&stage))?;
     let tar = "--sort=name --owner=0 --group=0 --numeric-owner --mode=u=rwX,go=rX --mtime=@0 -czf man.tar.gz man";
     step(Command::new("tar").args(tar.split(' ')).current_dir(&stage))?;
@@ -37,6 +37,11 @@ pub fn run() -> Outcome {
     fs::remove_dir_all(&dist).ok();
     fs::rename(&stage, &dist).map_err(|error| format!("cannot make {}: {error}", dist.display()))?;
     step(Command::new("ls").arg("-l").arg(&dist))
+}
+
+/// Builds the compiler as it is released, and gives its path.
+pub fn compiler() -> Outcome<PathBuf> {
+    build_static(ARCH, "swc-gen", "release", &[])
 }
 
 /// Builds the static executor as it is released, and gives its path.
@@ -108,11 +113,11 @@ fn try_executor(stage: &Path, arch: &str) -> Outcome {
     }
 }
 
-fn target_folder() -> PathBuf {
+pub fn target_folder() -> PathBuf {
     workspace().join(env::var_os("CARGO_TARGET_DIR").unwrap_or("target".into()))
 }
 
-fn empty_folder(folder: &Path) -> Outcome {
+pub fn empty_folder(folder: &Path) -> Outcome {
     fs::remove_dir_all(folder).ok();
     fs::create_dir_all(folder).map_err(|error| format!("cannot make {}: {error}", folder.display()))
 }

@@ -9,7 +9,7 @@ use crate::bundle::Family;
 use crate::diagnostic::{Code, Report, Span, Spanned};
 use crate::manifest::{Cni, Interface, Platform};
 use crate::resolve::{Cluster, Member, Node};
-use crate::source::Tree;
+use crate::source::{Tree, Value};
 
 crate::diagnostic::codes! {
     GATEWAY_OUTSIDE_SUBNET = Error "gateway-outside-subnet",
@@ -169,7 +169,8 @@ fn check_carrier(node: &Node<'_>, interfaces: Span, report: &mut Report) {
 fn remote_source(tree: &Tree) -> Option<Span> {
     let is_remote =
         |source: &&Tree| source.as_str().is_some_and(|url| url.contains("://") && !url.starts_with("data:"));
-    let mut children = tree.entries().iter().map(|entry| &entry.value).chain(tree.items());
+    let items = if let Value::List(items) = &tree.value { &items[..] } else { &[] };
+    let mut children = tree.entries().iter().map(|entry| &entry.value).chain(items);
     tree.get("source").filter(is_remote).map(|source| source.span).or_else(|| children.find_map(remote_source))
 }
 

@@ -144,10 +144,11 @@ impl Drop for Daemon {
     }
 }
 
-/// Repeats `attempt` until it succeeds. After [`PATIENCE`] it panics with the last error.
+/// Repeats `attempt` until it succeeds. After [`PATIENCE`], or `$SWC_LAB_PATIENCE` seconds, it panics with the last error.
 #[track_caller]
 pub fn wait_for<T>(what: &str, attempt: impl FnMut() -> Result<T, String>) -> T {
-    wait_within(PATIENCE, what, attempt)
+    let seconds = env::var("SWC_LAB_PATIENCE").ok().and_then(|seconds| seconds.parse().ok());
+    wait_within(seconds.map_or(PATIENCE, Duration::from_secs), what, attempt)
 }
 
 /// [`wait_for`] with a limit of one's own.
