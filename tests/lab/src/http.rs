@@ -13,7 +13,7 @@ use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use rustls::{ServerConfig, ServerConnection, StreamOwned};
 
-use crate::Ca;
+use crate::{Ca, Identity};
 
 #[derive(Clone, Debug)]
 pub struct Request {
@@ -107,14 +107,18 @@ impl Server {
     /// As [`Server::http`], with a certificate from `ca` for the address.
     pub fn https(address: impl Into<SocketAddr>, ca: &Ca) -> Self {
         let address = address.into();
-        let identity = ca.server(&[&address.ip().to_string()]);
+        Self::https_as(address, &ca.server(&[&address.ip().to_string()]))
+    }
+
+    /// As [`Server::http`], with this certificate.
+    pub fn https_as(address: impl Into<SocketAddr>, identity: &Identity) -> Self {
         let certificate = CertificateDer::from_pem_slice(identity.certificate.as_bytes()).expect("read a certificate");
         let key = PrivateKeyDer::from_pem_slice(identity.key.as_bytes()).expect("read a key");
         #[expect(deprecated, reason = "ring lacks post-quantum algorithms, which a test server does not need")]
         let builder = ServerConfig::builder_with_provider(rustls::crypto::ring::default_provider().into());
         let builder = builder.with_safe_default_protocol_versions().expect("ring has TLS 1.3");
         let config = builder.with_no_client_auth().with_single_cert(vec![certificate], key);
-        Self::listen(address, Some(Arc::new(config.expect("the key fits the certificate"))))
+        Self::listen(address.into(), Some(Arc::new(config.expect("the key fits the certificate"))))
     }
 
     fn listen(address: SocketAddr, tls: Option<Arc<ServerConfig>>) -> Self {

@@ -49,8 +49,8 @@
 //!
 //! [`Server`], [`Vault`] and [`ApiServer`] listen on [`LOOPBACK`], which needs no root, or on [`HOST`] in a lab.
 //! [`kube`] boots kubeadm clusters, and [`vm`] a real kernel.
-//! A stand-in for a program that cannot be installed is a file in `src/bin/`:
-//! `node.install(stand_in("k3s"), "/usr/local/bin/k3s")`. The harness's own tests show each part in use.
+//! One program in `src/bin/` stands in for k3s, k0s, meshd and dumbpipe, by the name that it is run under:
+//! `node.install(stand_in("stand-ins"), "/usr/local/bin/k3s")`. The harness's own tests show each part in use.
 
 mod apiserver;
 mod files;
