@@ -6,7 +6,7 @@ mod summary;
 use std::path::PathBuf;
 
 pub use selection::Selection;
-pub use summary::{Progress, count};
+pub use summary::Progress;
 
 use super::session::{ManifestArgs, Outcome, conclude, note};
 use crate::compile::Compiled;

@@ -2,20 +2,16 @@
 
 use std::path::PathBuf;
 
-use super::bundle::{Progress, count};
+use super::bundle::Progress;
 use super::session::{Failure, ManifestArgs, Outcome, conclude, note, print};
 use crate::bundle::Invalid;
 use crate::diagnostic::{Format, Report};
 use crate::emit::folder::Stage;
-use crate::lower::{Executors, Inputs};
 use crate::resolve::Project;
 use crate::review::golden::{self, LAYOUT};
 use crate::review::hunks::coloured;
 use crate::review::tree::ReviewTree;
-use crate::secrets::Material;
-
-/// Reviews show secrets, public halves and the executor by name.
-pub const NAMED: Inputs = Inputs { material: Material::Named, executors: Executors::Named };
+use crate::review::{NAMED, count};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -66,7 +62,7 @@ fn compare(args: &Args, project: &Project, report: Report) -> Outcome {
 }
 
 /// Prints the diagnostics, and gives what `each` makes of every node's folder name and tree.
-pub fn each_tree<T: Send>(
+fn each_tree<T: Send>(
     project: &Project,
     mut report: Report,
     each: impl Fn(&str, ReviewTree) -> Result<T, Invalid> + Sync,

@@ -29,8 +29,17 @@ pub struct Index {
     pub base_url: Option<String>,
     pub nodes: BTreeMap<String, Entry>,
     pub pools: BTreeMap<String, Entry>,
-    /// By `nodes/NAME` or `pools/NAME`, then by file name.
-    pub images: BTreeMap<String, BTreeMap<String, Output>>,
+    /// By the pool or node that each was made for.
+    pub images: BTreeMap<String, ImageEntry>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct ImageEntry {
+    pub os: String,
+    pub arch: crate::bundle::Arch,
+    /// Where the executor lies, in the archive and in the image.
+    pub executor: String,
+    pub bundle: Output,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -89,7 +98,7 @@ impl Index {
 
     fn outputs(&self) -> impl Iterator<Item = &Output> {
         let entries = self.nodes.values().chain(self.pools.values());
-        let images = self.images.values().flat_map(BTreeMap::values);
+        let images = self.images.values().map(|image| &image.bundle);
         entries.flat_map(|entry| entry.files.values().chain(&entry.downloads)).chain(images)
     }
 }

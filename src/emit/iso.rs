@@ -7,7 +7,7 @@ use super::payload::Payload;
 use crate::compile::Compiled;
 use crate::syntax::data::yaml;
 
-pub const SECTOR: usize = 2048;
+const SECTOR: usize = 2048;
 pub const NETWORK_CONFIG: &str = "network-config";
 const LABEL: &str = "cidata";
 /// After the system area come the two descriptors and their terminator.
@@ -33,6 +33,26 @@ pub(super) fn seed(compiled: &Compiled<'_>, payload: &Payload) -> Vec<u8> {
     files.extend(network_config(compiled).map(|config| (NETWORK_CONFIG, config)));
     files.push(("user-data", cloud_config(node, payload, Files::Readable)));
     volume(&files)
+}
+
+/// The files in the root folder of a volume with Joliet names.
+pub(super) fn read(image: &[u8]) -> Option<Vec<(String, &[u8])>> {
+    let extent = |record: &[u8]| {
+        let number = |at: usize| Some(u32::from_le_bytes(record.get(at..at + 4)?.try_into().ok()?) as usize);
+        image.get(number(2)? * SECTOR..)?.get(..number(10)?)
+    };
+    let joliet = image.chunks(SECTOR).skip(FIRST_DESCRIPTOR).take(8).find(|it| it.starts_with(b"\x02CD001"))?;
+    let (mut records, mut files) = (extent(joliet.get(156..)?)?, Vec::new());
+    while let Some(length) = records.first().filter(|length| **length > 0) {
+        let (record, rest) = records.split_at_checked(usize::from(*length))?;
+        let name = record.get(33..33 + usize::from(*record.get(32)?))?;
+        let units: Vec<u16> = name.as_chunks().0.iter().map(|pair| u16::from_be_bytes(*pair)).collect();
+        if !units.is_empty() {
+            files.push((String::from_utf16_lossy(&units), extent(record)?));
+        }
+        records = rest;
+    }
+    Some(files)
 }
 
 #[derive(Clone, Copy, PartialEq)]

@@ -5,12 +5,14 @@ mod cloud_config;
 mod fit;
 pub mod folder;
 mod ignition;
+pub mod image;
 pub mod index;
 mod iso;
 mod limits;
 pub mod payload;
 pub mod raw;
 mod stub;
+pub mod unpack;
 
 pub use archive::tarball;
 pub use fit::{Fitted, Form};

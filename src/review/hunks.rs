@@ -5,14 +5,30 @@ use similar::TextDiff;
 
 use crate::bundle::Sha256;
 
-/// The hunks of a unified diff. A file that is not text is shown by its size and hash.
-pub fn hunks(old: &[u8], new: &[u8], context: usize) -> String {
-    let text = |bytes: &[u8]| match std::str::from_utf8(bytes) {
+/// A file that is not text is shown by its size and hash.
+fn text(bytes: &[u8]) -> String {
+    match std::str::from_utf8(bytes) {
         Ok(text) if !text.contains('\0') => printable(text),
         _ => format!("(binary, {} bytes, SHA-256 {})\n", bytes.len(), Sha256::of(bytes)),
-    };
+    }
+}
+
+/// The hunks of a unified diff.
+pub fn hunks(old: &[u8], new: &[u8], context: usize) -> String {
     let (old, new) = (text(old), text(new));
     TextDiff::from_lines(&old, &new).unified_diff().context_radius(context).to_string()
+}
+
+/// Each hunk's lines, without its line numbers.
+pub fn hunk_list(old: &[u8], new: &[u8], context: usize) -> Vec<Vec<String>> {
+    let mut list: Vec<Vec<String>> = Vec::new();
+    for line in hunks(old, new, context).lines() {
+        match list.last_mut().filter(|_| !line.starts_with("@@")) {
+            Some(hunk) => hunk.push(line.to_owned()),
+            None => list.push(Vec::new()),
+        }
+    }
+    list
 }
 
 /// Shows the characters that would move a terminal's cursor or reorder a line, and so hide a change.

@@ -1,6 +1,19 @@
 //! What reviewers read: golden trees, diffs, explanations and graphs.
 
+pub mod diff;
+pub mod explain;
 mod flow;
 pub mod golden;
 pub mod hunks;
 pub mod tree;
+
+use crate::lower::{Executors, Inputs};
+use crate::secrets::Material;
+
+/// Reviews show secrets, public halves and the executor by name.
+pub const NAMED: Inputs = Inputs { material: Material::Named, executors: Executors::Named };
+
+/// `1 node`, `2 nodes`.
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}

@@ -62,11 +62,21 @@ fn stored_name(path: &str) -> String {
     name
 }
 
+/// The path on the node of a stored file.
+pub fn real_path(name: &str) -> String {
+    name.split('/').flat_map(|part| ["/", part.strip_prefix('%').unwrap_or(part)]).collect()
+}
+
 fn index(Compiled { node, blueprint }: &Compiled<'_>) -> String {
     let mut out = String::with_capacity(4096);
     let mut line = |text: std::fmt::Arguments<'_>| writeln!(out, "{text}").expect("writing to memory succeeds");
     line(format_args!("os {}", node.os().name()));
     line(format_args!("platform {}", Limit::of(node.platform()).map_or("metal", |limit| limit.platform)));
+    if node.cluster.kubernetes.is_some() {
+        line(format_args!("role {}", node.member.role.name()));
+    }
+    node.member.fixed_addresses().iter().for_each(|address| line(format_args!("address {address}")));
+    node.member.pod_ranges.iter().for_each(|range| line(format_args!("pod-range {range}")));
     for (path, file) in &blueprint.files {
         let [user, group] = [&file.owner.user, &file.owner.group].map(|name| name.as_deref().unwrap_or("root"));
         line(format_args!("file {} {user}:{group} {path}", file.mode()));

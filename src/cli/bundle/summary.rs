@@ -7,6 +7,7 @@ use anstyle::{AnsiColor, Style};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use crate::emit::index::{Entry, Index};
+use crate::review::count;
 
 /// Fewer nodes are done before a bar could be seen.
 const LONG_RUN: usize = 200;
@@ -26,11 +27,6 @@ impl Progress {
     pub fn advance(&self) {
         self.0.iter().for_each(|bar| bar.inc(1));
     }
-}
-
-/// `1 node`, `2 nodes`.
-pub fn count(number: usize, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
 /// How much of its limit the user-data takes, and the size of the file that matters.

@@ -1,0 +1,194 @@
+//! What changes on which nodes, with a change that nodes share kept once.
+
+mod render;
+mod update;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+pub use render::{human, json, markdown};
+use serde::Serialize;
+
+use super::hunks::{hunk_list, printable};
+use super::tree::{INDEX, ReviewTree, real_path};
+
+const CONTEXT_LINES: usize = 2;
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Kind {
+    Added,
+    Changed,
+    Removed,
+}
+
+/// One stretch of one file, or one entry of the index.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Change {
+    /// On the node, or `INDEX`.
+    path: String,
+    kind: Kind,
+    /// Each starts with `+`, `-` or, for context, a space.
+    lines: Vec<String>,
+    /// Why `swc-boot apply --update` cannot make this change.
+    obstacle: Option<&'static str>,
+}
+
+/// How one node differs.
+pub enum NodeDiff {
+    Added,
+    Removed,
+    Changed {
+        changes: Vec<Change>,
+        /// What only this node has, each with a word that stands for it.
+        identity: Vec<(String, &'static str)>,
+    },
+}
+
+impl NodeDiff {
+    /// `member` is `nodes/NAME` or `pools/NAME`.
+    pub fn between(member: &str, old: Option<&ReviewTree>, new: Option<&ReviewTree>) -> Self {
+        let (old, new) = match (old, new) {
+            (Some(old), Some(new)) => (old, new),
+            (None, _) => return Self::Added,
+            (_, None) => return Self::Removed,
+        };
+        let [old_index, new_index] = [old, new].map(|tree| tree.0.get(INDEX).map(|it| String::from_utf8_lossy(it)));
+        let indexes = update::Indexes { old: &old_index.unwrap_or_default(), new: &new_index.unwrap_or_default() };
+        let mut changes = Vec::new();
+        for name in old.0.keys().chain(new.0.keys()).collect::<BTreeSet<_>>() {
+            let [before, after] = [old, new].map(|tree| tree.0.get(name).map(|bytes| &**bytes));
+            let kind = match (before, after) {
+                _ if before == after => continue,
+                (None, _) => Kind::Added,
+                (_, None) => Kind::Removed,
+                _ => Kind::Changed,
+            };
+            let (before, after) = (before.unwrap_or_default(), after.unwrap_or_default());
+            if name == INDEX {
+                changes.extend(index_changes(&hunk_list(before, after, 0).concat(), &indexes));
+                continue;
+            }
+            let (path, mut hunks) = (real_path(name), hunk_list(before, after, CONTEXT_LINES));
+            // An empty file has no lines to show.
+            hunks.resize(hunks.len().max(1), Vec::new());
+            let (obstacle, path) = (indexes.for_file(&path, kind), printable(&path));
+            changes.extend(hunks.into_iter().map(|lines| Change { path: path.clone(), kind, lines, obstacle }));
+        }
+        let values = |key: &'static str, word| {
+            indexes.new.lines().filter_map(move |line| Some((line.strip_prefix(key)?.to_owned(), word)))
+        };
+        let name = member.strip_prefix("nodes/").map(|name| (name.to_owned(), "<node>"));
+        let identity = values("pod-range ", "<pod-range>").chain(values("address ", "<address>")).chain(name).collect();
+        Self::Changed { changes, identity }
+    }
+}
+
+/// The old and the new form of an entry make one change.
+fn index_changes(lines: &[String], indexes: &update::Indexes<'_>) -> Vec<Change> {
+    let mut entries: Vec<(String, Vec<String>)> = Vec::new();
+    for line in lines {
+        let subject = update::subject(&line[1..]);
+        match entries.iter_mut().find(|(known, _)| *known == subject) {
+            Some((_, lines)) => lines.push(line.clone()),
+            None => entries.push((subject, vec![line.clone()])),
+        }
+    }
+    let change = |(_, lines): (String, Vec<String>)| Change {
+        path: INDEX.to_owned(),
+        kind: Kind::Changed,
+        obstacle: indexes.for_entry(&lines),
+        lines,
+    };
+    entries.into_iter().map(change).collect()
+}
+
+impl Change {
+    fn without_context(&self) -> Self {
+        Self { lines: self.lines.iter().filter(|line| !line.starts_with(' ')).cloned().collect(), ..self.clone() }
+    }
+
+    fn without_identity(&self, identity: &[(String, &str)]) -> Self {
+        let line = |line: &String| {
+            let text = identity.iter().fold(line[1..].to_owned(), |text, (own, word)| replace_word(&text, own, word));
+            format!("{}{text}", &line[..1])
+        };
+        Self { lines: self.lines.iter().map(line).collect(), ..self.clone() }
+    }
+}
+
+fn replace_word(text: &str, word: &str, with: &str) -> String {
+    let (mut out, mut done) = (String::new(), 0);
+    for (at, _) in text.match_indices(word) {
+        let end = at + word.len();
+        if !text[..at].ends_with(char::is_alphanumeric) && !text[end..].starts_with(char::is_alphanumeric) {
+            out.extend([&text[done..at], with]);
+            done = end;
+        }
+    }
+    out + &text[done..]
+}
+
+/// The whole difference. Nodes are `nodes/NAME` or `pools/NAME`.
+#[derive(Default)]
+pub struct Diff {
+    added: Vec<String>,
+    removed: Vec<String>,
+    /// How many nodes both sides have.
+    compared: usize,
+    /// Nodes, and the changes that exactly those have. The largest group is first.
+    groups: Vec<(Vec<String>, Vec<Change>)>,
+}
+
+/// A change as one node has it: the node's number, the change's place among that node's, and the change.
+type Sighting<'a> = (usize, usize, &'a Change);
+
+impl Diff {
+    pub fn new(nodes: &[(String, NodeDiff)]) -> Self {
+        let mut diff = Self::default();
+        let mut alike: BTreeMap<Change, Vec<Sighting<'_>>> = BTreeMap::new();
+        for (number, (name, node)) in nodes.iter().enumerate() {
+            match node {
+                NodeDiff::Added => diff.added.push(name.clone()),
+                NodeDiff::Removed => diff.removed.push(name.clone()),
+                NodeDiff::Changed { changes, .. } => {
+                    diff.compared += 1;
+                    for (place, change) in changes.iter().enumerate() {
+                        alike.entry(change.without_context()).or_default().push((number, place, change));
+                    }
+                }
+            }
+        }
+        // What is left may still be one change, but for each node's own name and addresses.
+        let is_shared = |sightings: &[Sighting<'_>]| sightings.iter().any(|each| each.0 != sightings[0].0);
+        let (mut shared, single): (BTreeMap<_, _>, BTreeMap<_, _>) =
+            alike.into_iter().partition(|(_, it)| is_shared(it));
+        for (change, sightings) in single {
+            let NodeDiff::Changed { identity, .. } = &nodes[sightings[0].0].1 else { continue };
+            shared.entry(change.without_identity(identity)).or_default().extend(sightings);
+        }
+
+        let mut groups: BTreeMap<Vec<usize>, Vec<(usize, Change)>> = BTreeMap::new();
+        for (common, mut sightings) in shared {
+            sightings.sort_by_key(|&(number, place, _)| (number, place));
+            let is_exact = !is_shared(&sightings) || sightings.iter().all(|each| each.2 == sightings[0].2);
+            // A node can have the same change at several places, and each time counts.
+            let by_node: Vec<_> = sightings.chunk_by(|one, other| one.0 == other.0).collect();
+            for turn in 0..by_node.iter().map(|own| own.len()).max().unwrap_or_default() {
+                let these: Vec<_> = by_node.iter().filter_map(|own| own.get(turn)).collect();
+                let change = if is_exact { these[0].2.clone() } else { common.clone() };
+                groups.entry(these.iter().map(|each| each.0).collect()).or_default().push((these[0].1, change));
+            }
+        }
+        for (numbers, mut changes) in groups {
+            changes.sort();
+            let names = numbers.into_iter().map(|number| nodes[number].0.clone()).collect();
+            diff.groups.push((names, changes.into_iter().map(|(_, change)| change).collect()));
+        }
+        diff.groups.sort_by_key(|(names, _)| std::cmp::Reverse(names.len()));
+        diff
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.added.is_empty() && self.removed.is_empty() && self.groups.is_empty()
+    }
+}

@@ -1,0 +1,108 @@
+//! A difference for a terminal, a pull-request comment or a program.
+
+use std::collections::BTreeSet;
+
+use serde_json::json;
+
+use super::{Change, Diff, Kind};
+use crate::review::count;
+use crate::review::hunks::printable;
+
+const NAMES_SHOWN: usize = 8;
+/// GitHub refuses a comment of more than 65,536 characters.
+const COMMENT_BYTES: usize = 60_000;
+
+fn names(members: &[String]) -> String {
+    let name = |member: &String| printable(&member.replace("nodes/", "").replace("pools/", "pool "));
+    let shown: Vec<String> = members.iter().take(NAMES_SHOWN).map(name).collect();
+    let more =
+        if members.len() > NAMES_SHOWN { format!(" and {} more", members.len() - NAMES_SHOWN) } else { "".into() };
+    shown.join(", ") + &more
+}
+
+impl Diff {
+    fn heading(&self, members: &[String]) -> String {
+        match members.len() {
+            1 => format!("On {}", names(members)),
+            all if all == self.compared => format!("On all {all} nodes"),
+            some => format!("On {some} nodes: {}", names(members)),
+        }
+    }
+
+    fn comings_and_goings(&self) -> impl Iterator<Item = String> {
+        let lists = [("New", &self.added), ("Removed", &self.removed)].into_iter().filter(|(_, list)| !list.is_empty());
+        lists.map(|(verb, list)| format!("{verb}: {}", names(list)))
+    }
+
+    fn summary(&self) -> String {
+        if self.is_empty() {
+            return "No node changes.".to_owned();
+        }
+        let among = |is_meant: fn(&Change) -> bool| {
+            let groups = self.groups.iter().filter(|(_, changes)| changes.iter().any(is_meant));
+            groups.flat_map(|(members, _)| members).collect::<BTreeSet<_>>().len()
+        };
+        let mut parts = vec![format!("{} of {} changed", among(|_| true), count(self.compared, "node"))];
+        let others = [
+            (self.added.len(), "new"),
+            (self.removed.len(), "removed"),
+            (among(|change| change.obstacle.is_some()), "with a change that --update cannot apply"),
+        ];
+        parts.extend(others.iter().filter(|(number, _)| *number > 0).map(|(number, what)| format!("{number} {what}")));
+        parts.join(", ") + "."
+    }
+}
+
+fn body(changes: &[Change]) -> String {
+    let mut lines = Vec::new();
+    for file in changes.chunk_by(|one, other| one.path == other.path) {
+        let state = match file[0].kind {
+            Kind::Added => " (new)",
+            Kind::Changed => "",
+            Kind::Removed => " (removed)",
+        };
+        lines.push(format!("@@ {}{state} @@", file[0].path));
+        for (index, change) in file.iter().enumerate() {
+            lines.extend((index > 0 && change.path.starts_with('/')).then(|| " ...".to_owned()));
+            lines.extend(change.lines.iter().cloned());
+            lines.extend(change.obstacle.map(|why| format!("! --update cannot apply this: {why}")));
+        }
+    }
+    lines.join("\n") + "\n"
+}
+
+pub fn human(diff: &Diff) -> String {
+    let groups = diff.groups.iter().map(|(members, changes)| format!("{}\n{}\n", diff.heading(members), body(changes)));
+    groups.chain(diff.comings_and_goings().chain([diff.summary()]).map(|line| line + "\n")).collect()
+}
+
+pub fn markdown(diff: &Diff) -> String {
+    // A pool's name may hold `_`.
+    let text = |plain: &str| plain.replace('_', "\\_").replace("--update", "`--update`");
+    let mut out = format!("**{}**\n", text(&diff.summary()));
+    diff.comings_and_goings().for_each(|line| out += &format!("\n{}\n", text(&line)));
+    for (members, changes) in &diff.groups {
+        let (heading, body) = (text(&diff.heading(members)), body(changes));
+        // No line of a file may end the block.
+        let longest_run = body.split(|c| c != '`').map(str::len).max().unwrap_or_default();
+        let fence = "`".repeat(longest_run.clamp(2, 254) + 1);
+        let room = COMMENT_BYTES.saturating_sub(out.len());
+        let kept = body[..body.floor_char_boundary(room)].rsplit_once('\n').map_or("", |(whole_lines, _)| whole_lines);
+        if !kept.is_empty() {
+            out += &format!("\n#### {heading}\n\n{fence}diff\n{kept}\n{fence}\n");
+        }
+        if body.len() > room {
+            return out + "\n**Cut short to fit a comment.** Run `swc-gen diff` to see the rest.\n";
+        }
+    }
+    out
+}
+
+pub fn json(diff: &Diff) -> String {
+    let changes = diff.groups.iter().flat_map(|(members, changes)| {
+        changes.iter().map(move |Change { path, kind, lines, obstacle }| {
+            json!({"nodes": members, "path": path, "kind": kind, "lines": lines, "updatable": obstacle.is_none(), "reason": obstacle})
+        })
+    });
+    format!("{:#}\n", json!({"added": diff.added, "removed": diff.removed, "changes": changes.collect::<Vec<_>>()}))
+}
