@@ -75,7 +75,12 @@ impl Lab {
 
     /// A node at 192.0.2.`number` and 2001:db8::`number`. Nodes may share a number if they never run together.
     pub fn node_at(&self, name: &str, number: u8) -> Node {
-        Node::new(self.clone(), name, number)
+        self.node_from(self.image().clone(), name, number)
+    }
+
+    /// As [`Lab::node_at`], with an image other than the lab's.
+    pub fn node_from(&self, image: Image, name: &str, number: u8) -> Node {
+        Node::new(self.clone(), image, name, number)
     }
 
     /// Runs `ip` commands, one to a line, on the test's side.

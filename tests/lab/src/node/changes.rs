@@ -89,8 +89,7 @@ impl Node {
                 if matches!(entry, Entry::Directory { .. }) {
                     folders.push(file.clone());
                 }
-                if self.lab.image().find(relative).and_then(|original| Entry::read(&original)).as_ref() != Some(&entry)
-                {
+                if self.image.find(relative).and_then(|original| Entry::read(&original)).as_ref() != Some(&entry) {
                     changes.0.insert(path, entry);
                 }
             }

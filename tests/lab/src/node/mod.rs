@@ -17,7 +17,7 @@ pub use self::changes::{Changes, Entry};
 pub use self::provision::Carrier;
 use crate::files::write_file;
 use crate::image::{SHELL, chroot};
-use crate::{HOST, HOST_V6, Lab};
+use crate::{HOST, HOST_V6, Image, Lab};
 
 /// One machine in a [`Lab`]. Paths are absolute, as the node sees them.
 pub struct Node {
@@ -27,6 +27,7 @@ pub struct Node {
     running: Option<Running>,
     may_retry: Vec<String>,
     addressed: bool,
+    image: Image,
     lab: Lab,
 }
 
@@ -36,17 +37,25 @@ struct Running {
 }
 
 impl Node {
-    pub(crate) fn new(lab: Lab, name: &str, number: u8) -> Self {
+    pub(crate) fn new(lab: Lab, image: Image, name: &str, number: u8) -> Self {
         let folder = lab.scratch().join(name);
         assert!(!folder.exists(), "the lab already has a node {name}");
-        let node =
-            Self { name: name.to_owned(), number, folder, running: None, may_retry: vec![], addressed: true, lab };
+        let node = Self {
+            name: name.to_owned(),
+            number,
+            folder,
+            running: None,
+            may_retry: vec![],
+            addressed: true,
+            image,
+            lab,
+        };
         node.mount();
         node
     }
 
     fn mount(&self) {
-        let root = self.lab.image().mount(&self.folder.join("upper"), &self.folder);
+        let root = self.image.mount(&self.folder.join("upper"), &self.folder);
         // Containers' own overlays cannot sit on an overlay.
         for state in ["var/lib/containerd", "var/lib/kubelet"].map(|state| root.join(state)) {
             if state.exists() {
