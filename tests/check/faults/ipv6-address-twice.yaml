@@ -1,0 +1,13 @@
+# error at line 12 or 13: one address, spelt two ways
+apiVersion: swc/v1
+name: demo
+kubernetes:
+  distribution: kubeadm
+  version: 1.34.3
+  install: image
+network:
+  pods: ["fd00:42::/56"]
+  services: ["fd00:43::/108"]
+nodes:
+  cp-1: {role: control-plane, addresses: ["2001:db8::10"]}
+  worker-1: {addresses: ["2001:DB8:0::0010"]}
