@@ -1,0 +1,8 @@
+//! k3s and k0s: what is generated, the rules over raw settings, and boots against the stand-ins.
+
+mod flags;
+mod k0s;
+mod k3s;
+mod rules;
+mod settings;
+mod support;
