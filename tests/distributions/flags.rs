@@ -14,7 +14,9 @@ fn flags_of(table: &'static str, command: &str) -> BTreeMap<&'static str, &'stat
 
 #[test]
 fn a_raw_setting_is_known_exactly_where_the_program_takes_it() {
-    for (version, table, commands) in [(K3S, K3S_FLAGS, ["server", "agent"]), (K0S, K0S_FLAGS, ["controller", "worker"])] {
+    for (version, table, commands) in
+        [(K3S, K3S_FLAGS, ["server", "agent"]), (K0S, K0S_FLAGS, ["controller", "worker"])]
+    {
         let every: BTreeMap<_, _> = commands.iter().flat_map(|command| flags_of(table, command)).collect();
         let value = |kind: &str| match kind {
             "bool" => "false",
@@ -62,17 +64,24 @@ fn every_generated_flag_is_one_of_its_role() {
     let k3s = (K3S, K3S_FLAGS, [("server", "k3s"), ("agent", "k3s-agent")]);
     let k0s = (K0S, K0S_FLAGS, [("controller", "k0scontroller"), ("worker", "k0sworker")]);
     for ((version, table, roles), network) in [k3s, k0s].into_iter().flat_map(|each| NETWORKS.map(|it| (each, it))) {
-        let golden = Golden::of(manifest(version, &format!("  endpoint: 192.0.2.10:7443\nnetwork: {network}\n{NODES}")));
+        let golden =
+            Golden::of(manifest(version, &format!("  endpoint: 192.0.2.10:7443\nnetwork: {network}\n{NODES}")));
         for member in ["nodes/c-1", "nodes/c-2", "nodes/w-1", "pools/burst"] {
             let (command, unit) = roles[usize::from(!member.contains("c-"))];
             let mut words = golden.command_line(member, unit);
             if member == "nodes/c-1" {
                 let script = golden.text(member, "/etc/swc/node/found-or-join.sh");
-                words.extend(script.lines().filter_map(|line| line.trim().strip_prefix("flag=")).map(|it| format!(" {it}")));
+                words.extend(
+                    script.lines().filter_map(|line| line.trim().strip_prefix("flag=")).map(|it| format!(" {it}")),
+                );
             }
             // The kubelet's flags are the rest of a quoted word.
-            let outer = words.split('"').enumerate().flat_map(|(at, part)| part.split(' ').take(if at % 2 == 1 { 1 } else { 99 }));
-            let mut names: Vec<String> = outer.filter_map(|word| Some(word.strip_prefix("--")?.split('=').next()?.into())).collect();
+            let outer = words
+                .split('"')
+                .enumerate()
+                .flat_map(|(at, part)| part.split(' ').take(if at % 2 == 1 { 1 } else { 99 }));
+            let mut names: Vec<String> =
+                outer.filter_map(|word| Some(word.strip_prefix("--")?.split('=').next()?.into())).collect();
             if version == K3S {
                 names.extend(golden.yaml(member, "/etc/rancher/k3s/config.yaml").as_object().unwrap().keys().cloned());
             }

@@ -20,7 +20,8 @@ fn the_example_boots_with_its_role_labels() {
     assert_eq!(first["origin"], "founded");
     assert_eq!([&first["flags"]["enable-worker"], &first["flags"]["no-taints"]], [&json!(["true"]); 2]);
     let key = "kots.io/embedded-cluster-role";
-    let labels = format!("{key}=total-2,{key}-0=GPU-node-large,{key}-1=storage,example.org/gpu=true,example.org/storage=true");
+    let labels =
+        format!("{key}=total-2,{key}-0=GPU-node-large,{key}-1=storage,example.org/gpu=true,example.org/storage=true");
     assert_eq!(told(&worker, "k0s")["flags"]["labels"], json!([labels]));
 }
 
@@ -67,7 +68,10 @@ nodes: {c-1: {role: control-plane, addresses: [192.0.2.10]}}
     boot(&mut worker, "k0s", &project, "pools/burst", Carrier::Tar);
     let joined = told(&worker, "k0s");
     let kubelet = "--hostname-override=unnamed --node-ip=192.0.2.11 --config-dir=/etc/k0s/kubelet.conf.d";
-    assert_eq!((&joined["flags"]["kubelet-extra-args"], &joined["kubelet"][0]["maxPods"]), (&json!([kubelet]), &json!(60)));
+    assert_eq!(
+        (&joined["flags"]["kubelet-extra-args"], &joined["kubelet"][0]["maxPods"]),
+        (&json!([kubelet]), &json!(60))
+    );
     let kubeconfig = worker.sh("base64 -d /etc/swc/node/token | gunzip");
     let who_am_i = |kubeconfig: &str| {
         project.write("kubeconfig", kubeconfig);
@@ -76,6 +80,9 @@ nodes: {c-1: {role: control-plane, addresses: [192.0.2.10]}}
     };
     who_am_i(&kubeconfig).exits(0).says("system:bootstrap:worker").says("system:bootstrappers");
     // A controller's token opens k0s's own API, and not this one.
-    let [of_worker, of_controller] = ["worker", "controller"].map(|role| project.read(&format!("secrets/demo/{role}-token")));
-    who_am_i(&kubeconfig.replace(&format!("worker.{of_worker}"), &format!("contrl.{of_controller}"))).exits(1).says("Unauthorized");
+    let [of_worker, of_controller] =
+        ["worker", "controller"].map(|role| project.read(&format!("secrets/demo/{role}-token")));
+    who_am_i(&kubeconfig.replace(&format!("worker.{of_worker}"), &format!("contrl.{of_controller}")))
+        .exits(1)
+        .says("Unauthorized");
 }

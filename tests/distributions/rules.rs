@@ -45,7 +45,12 @@ fn settings_of_a_worker() {
         (K3S, "k3s: {token: hunter2}", "flag-secret-inline", "secrets"),
         (K3S, "k3s: {node-name: other}", "flag-overrides", "nodes"),
         (K3S, "containerd: {plugins: {io.containerd.grpc.v1.cri: {}}}", "containerd-setting", "cri.v1.runtime"),
-        (K3S, "containerd: {plugins: {io.containerd.cri.v1.runtime: {enable_cdi: true}}}", "containerd-setting", "new tables"),
+        (
+            K3S,
+            "containerd: {plugins: {io.containerd.cri.v1.runtime: {enable_cdi: true}}}",
+            "containerd-setting",
+            "new tables",
+        ),
         (K0S, "containerd: {version: 3}", "containerd-setting", "leave out"),
         (K0S, "k0s: {enable-worker: true}", "flag-other-role", "control-plane"),
         (K0S, "k0s: {spec: {telemetry: {enabled: false}}}", "flag-other-role", "control-plane"),

@@ -5,14 +5,16 @@ use serde_json::json;
 use crate::support::{Golden, K0S, K3S, manifest};
 
 const CONFIG: &str = "/etc/rancher/k3s/config.yaml";
-const PAIR: &str = "nodes:\n  cp: {role: control-plane, addresses: [192.0.2.10, '2001:db8::10']}\n  w: {addresses: [192.0.2.11]}\n";
+const PAIR: &str =
+    "nodes:\n  cp: {role: control-plane, addresses: [192.0.2.10, '2001:db8::10']}\n  w: {addresses: [192.0.2.11]}\n";
 const PLANES: &str = "defaults: {role: control-plane}
 nodes: {a: {addresses: [192.0.2.10], init: true}, b: {addresses: [192.0.2.11]}, c: {addresses: [192.0.2.12]}}\n";
 
 #[test]
 fn raw_k3s_lists_keep_what_the_cluster_needs() {
     let raw = "defaults: {labels: {a: b}, k3s: {kubelet-arg: max-pods=9, node-label+: [c=d], data-dir: /srv/k3s/}}\n";
-    let golden = Golden::of(manifest(K3S, &format!("network: {{mesh: routes, nodeLocalDns: 169.254.20.10}}\n{raw}{PAIR}")));
+    let golden =
+        Golden::of(manifest(K3S, &format!("network: {{mesh: routes, nodeLocalDns: 169.254.20.10}}\n{raw}{PAIR}")));
     let (server, agent) = (golden.yaml("nodes/cp", CONFIG), golden.yaml("nodes/w", CONFIG));
     assert_eq!(agent["kubelet-arg"], json!(["cluster-dns=169.254.20.10", "max-pods=9"]));
     assert_eq!(agent["node-label"], json!(["a=b", "socialweb.computer/node-local-dns=true", "c=d"]));
@@ -39,8 +41,12 @@ fn once_the_cluster_is_founded_no_control_plane_can_start_another() {
 
 #[test]
 fn k3s_servers_with_a_database_meet_there() {
-    let planes = PLANES.replace("control-plane}", "control-plane, k3s: {datastore-endpoint: 'postgres://k3s:${{ secrets.db }}@db/k3s'}}");
-    let golden = Golden::of(manifest(K3S, &format!("  endpoint: api.example.org\nsecrets: {{db: {{file: /db}}}}\n{planes}")));
+    let planes = PLANES.replace(
+        "control-plane}",
+        "control-plane, k3s: {datastore-endpoint: 'postgres://k3s:${{ secrets.db }}@db/k3s'}}",
+    );
+    let golden =
+        Golden::of(manifest(K3S, &format!("  endpoint: api.example.org\nsecrets: {{db: {{file: /db}}}}\n{planes}")));
     for member in ["nodes/a", "nodes/b"] {
         assert_eq!(golden.command_line(member, "k3s"), "/usr/local/bin/k3s server");
         assert!(golden.yaml(member, CONFIG).get("server").is_none());
@@ -60,7 +66,9 @@ fn kubelet_and_containerd_settings_go_where_the_release_reads_them() {
     assert_eq!(template, "{{ template \"base\" . }}\n\n[debug]\nlevel = \"{{ \"{{\" }} x }}\"\n");
     let new = golden("v1.36.2+k3s1");
     assert_eq!(new.yaml("nodes/w", &format!("{etc}/kubelet.conf.d/50-swc.conf"))["maxPods"], 9);
-    assert!(new.text("nodes/w", &format!("{etc}/containerd/config-v3.toml.d/50-swc.toml")).starts_with("version = 3\n"));
+    assert!(
+        new.text("nodes/w", &format!("{etc}/containerd/config-v3.toml.d/50-swc.toml")).starts_with("version = 3\n")
+    );
     assert!(golden(K0S).text("nodes/w", "/etc/k0s/containerd.d/50-swc.toml").starts_with("version = 2\n"));
 }
 
@@ -71,7 +79,10 @@ fn a_dual_stack_k0s_gets_a_node_mask_that_fits_its_range() {
         k0s: {kubelet-extra-args: --v=2, spec: {api: {extraArgs: {profiling: false}}}}\n";
     let golden = Golden::of(manifest(K0S, &format!("{network}{node}")));
     let spec = golden.yaml("nodes/cp", "/etc/k0s/k0s.yaml")["spec"].take();
-    assert_eq!(spec["network"]["dualStack"], json!({"enabled": true, "IPv6podCIDR": "fd00::/56", "IPv6serviceCIDR": "fd01::/108"}));
+    assert_eq!(
+        spec["network"]["dualStack"],
+        json!({"enabled": true, "IPv6podCIDR": "fd00::/56", "IPv6serviceCIDR": "fd01::/108"})
+    );
     assert_eq!(spec["controllerManager"]["extraArgs"], json!({"node-cidr-mask-size-ipv6": "64"}));
     assert_eq!(spec["api"], json!({"address": "192.0.2.10", "port": 6443, "extraArgs": {"profiling": "false"}}));
     let line = golden.command_line("nodes/cp", "k0scontroller");

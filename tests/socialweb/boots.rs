@@ -5,7 +5,8 @@ use swc_lab::{Carrier, Changes, Node};
 
 use crate::world::{ADVERTISED, NODE_DIR, NODE_PASSWORD, PASSWORD, World, audience, await_units, told};
 
-const UNITS: &str = "node-prep openbao-link apiserver-link node-dns-link pod-masquerade k3s-agent pod-cni meshd-install meshd";
+const UNITS: &str =
+    "node-prep openbao-link apiserver-link node-dns-link pod-masquerade k3s-agent pod-cni meshd-install meshd";
 const CONFLIST: &str = "/etc/cni/net.d/10-socialweb-bridge.conflist";
 
 #[track_caller]
@@ -13,7 +14,8 @@ fn assert_joined(world: &World, node: &Node, name: &str, range: &str) {
     await_units(node, UNITS);
     node.wait_for("test -e /var/lib/swc/done");
     node.assert_no_faults();
-    let api_server = format!("ADVERTISE_ADDRESS={ADVERTISED}\nAPISERVER_PORT=16443\nAPISERVER_TICKET=ticketforapiserver\n");
+    let api_server =
+        format!("ADVERTISE_ADDRESS={ADVERTISED}\nAPISERVER_PORT=16443\nAPISERVER_TICKET=ticketforapiserver\n");
     let kubeconfig = "SOCIALWEB_MESHD_KUBECONFIG=/var/lib/rancher/k3s/agent/kubelet.kubeconfig";
     for (path, content) in [
         (format!("{NODE_DIR}/token"), world.pinned_token()),
@@ -37,7 +39,12 @@ fn assert_joined(world: &World, node: &Node, name: &str, range: &str) {
     assert_eq!(conflist["plugins"][0]["ipam"]["ranges"], json!([[{"subnet": range}]]));
     node.sh("test -x /opt/cni/bin/bridge && ip address show swdns0 up | grep -F 169.254.20.10/32");
     assert_eq!(node.sh("nft list ruleset | grep -cw masquerade$"), "1");
-    let seen = format!("{}{}{}", node.journal(""), node.console(), node.sh("cat /proc/[0-9]*/cmdline 2>&1; grep -rh '' /var/lib/swc"));
+    let seen = format!(
+        "{}{}{}",
+        node.journal(""),
+        node.console(),
+        node.sh("cat /proc/[0-9]*/cmdline 2>&1; grep -rh '' /var/lib/swc")
+    );
     assert!(![PASSWORD, NODE_PASSWORD].iter().any(|secret| seen.contains(secret)), "a secret is in a log");
 }
 

@@ -41,7 +41,8 @@ fn a_wrong_meshd_and_a_bad_value_from_openbao_are_never_used() {
     world.vault.put("socialweb-nodes", "node-1", &secret);
     let mut node = world.machine(&audience("node-1"), &jwt, Carrier::Tar, "nodes/node-1");
     node.boot();
-    let (expected, found) = (world.meshd_path.split('/').nth(2).unwrap(), swc_lab::sha256("#!/bin/sh\ntouch /var/lib/ran\n"));
+    let (expected, found) =
+        (world.meshd_path.split('/').nth(2).unwrap(), swc_lab::sha256("#!/bin/sh\ntouch /var/lib/ran\n"));
     for cause in [expected, &found, "apiserverTicket"] {
         node.wait_for(&format!("swc-boot status 2>&1 | grep -F {cause}"));
         swc_lab::wait_until("the console to say why", || node.console().contains(cause));

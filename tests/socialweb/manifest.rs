@@ -11,7 +11,10 @@ fn units_have_the_names_and_order_of_socialwebs_own() {
     let expected = [
         ("node-bootstrap.service", "network-online.target"),
         ("node-prep.service", "network-online.target setup-secrets.service socialweb-guest-secrets.service"),
-        ("k3s-agent.service", "network-online.target +node-prep.service +node-dns-link.service +pod-masquerade.service"),
+        (
+            "k3s-agent.service",
+            "network-online.target +node-prep.service +node-dns-link.service +pod-masquerade.service",
+        ),
         ("pod-cni.service", "+node-prep.service"),
         ("meshd-install.service", "network-online.target"),
         ("meshd.service", "network-online.target"),
@@ -22,7 +25,8 @@ fn units_have_the_names_and_order_of_socialwebs_own() {
         let text = project.read(&format!("golden/nodes/node-1/etc/systemd/system/socialweb-{name}"));
         assert!(!text.contains("Requires="), "{name}");
         for key in ["After=", "Wants="] {
-            let named: Vec<&str> = text.lines().filter_map(|line| line.strip_prefix(key)).flat_map(|it| it.split(' ')).collect();
+            let named: Vec<&str> =
+                text.lines().filter_map(|line| line.strip_prefix(key)).flat_map(|it| it.split(' ')).collect();
             for unit in earlier.replace('+', "socialweb-").split_whitespace() {
                 assert!(named.contains(&unit), "{name} lacks {key}{unit}");
             }

@@ -3,7 +3,9 @@
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use serde_json::{Value, json};
-use swc_lab::{ApiServer, Ca, Carrier, HOST, Lab, Node, Project, Response, Server, Vault, sha256, stand_in, wait_until};
+use swc_lab::{
+    ApiServer, Ca, Carrier, HOST, Lab, Node, Project, Response, Server, Vault, sha256, stand_in, wait_until,
+};
 
 pub const PASSWORD: &str = "join-password-4f1c";
 pub const NODE_PASSWORD: &str = "node-password-9b2e";
@@ -84,7 +86,8 @@ impl World {
     pub fn admit(&self, name: &str) {
         let kubeconfig = self.api.as_ref().map(|api| api.kubeconfig(&format!("system:node:{name}"), "system:nodes"));
         let login = format!("Basic {}", STANDARD.encode(format!("node:{PASSWORD}")));
-        let expected = [("authorization", login), ("k3s-node-name", name.into()), ("k3s-node-password", NODE_PASSWORD.into())];
+        let expected =
+            [("authorization", login), ("k3s-node-name", name.into()), ("k3s-node-password", NODE_PASSWORD.into())];
         self.supervisor.route("/v1-k3s/config", move |request| {
             let fits = expected.iter().all(|(header, value)| request.headers.get(*header) == Some(value));
             Response::new(if fits { 200 } else { 401 }, kubeconfig.as_deref().filter(|_| fits).unwrap_or_default())
@@ -112,7 +115,9 @@ impl World {
         let login = format!("#!/bin/sh\n[ \"$*\" = 'token {audience}' ] && cat /run/guest-jwt\n");
         node.write("/usr/local/bin/guest-login.sh", login, 0o755);
         // Neither is enabled, so the login works only if the bundle starts them.
-        for (name, command) in [("setup-secrets", "true"), ("socialweb-guest-secrets", "cp /etc/stand-ins/jwt /run/guest-jwt")] {
+        for (name, command) in
+            [("setup-secrets", "true"), ("socialweb-guest-secrets", "cp /etc/stand-ins/jwt /run/guest-jwt")]
+        {
             let unit = format!("[Service]\nType=oneshot\nRemainAfterExit=yes\nExecStart={command}\n");
             node.write(&format!("/usr/lib/systemd/system/{name}.service"), unit, 0o644);
         }
