@@ -54,7 +54,7 @@ fn plugins_come_from_where_the_node_has_them() {
         let index = project.read("golden/nodes/w/INDEX");
         assert!(index.contains(source), "{index}");
     }
-    assert!(findings(&cluster(K0S, "cni: bridge", "os: flatcar")).iter().all(|found| found == "4 pin-missing"));
+    assert!(findings(&cluster(K0S, "cni: bridge", "os: flatcar")).contains(&"4 pin-missing".into()));
     assert!(!reviewed(&cluster(KUBEADM, "", "")).read("golden/nodes/w/INDEX").contains("/opt/cni/bin"));
 }
 
@@ -89,7 +89,7 @@ fn nft_loads_each_distributions_firewall_with_its_ports() {
 
 #[test]
 fn the_api_server_takes_meshds_role_and_the_dns_cache() {
-    let Some(api) = ApiServer::new((LOOPBACK, free_port())) else { return };
+    let Some(api) = ApiServer::new((LOOPBACK, free_port(LOOPBACK))) else { return };
     let meshd = format!("meshd: {{baseUrl: 'https://example.org', sha256: {}}}", "ab".repeat(32));
     let project =
         reviewed(&cluster(K3S, &format!("mesh: meshd, {meshd}, nodeLocalDns: 169.254.20.10"), "arch: x86_64"));

@@ -40,7 +40,6 @@ const CLUSTERS: &[(&str, &str, &[&str])] = &[
     ("pods: [10.42.0.0/16, 'fd00::/56'], mesh: wireguard", "addresses: 192.0.2.11", &[]),
     ("", "interfaces: {eth0: {addresses: 198.51.100.2/24}}", &["7 mesh-off-link"]),
     ("", "interfaces: {eth0: {addresses: 192.0.2.11/24}}", &[]),
-    ("", "interfaces: {eth0: {addresses: 192.0.2.11/24, mtu: 1400}}", &["7 mtu-too-large"]),
     ("mesh: wireguard, podMtu: 1440", "addresses: 192.0.2.11", &[]),
     ("mesh: wireguard, podMtu: 1440", "addresses: '2001:db8::11'", &["4 mtu-too-large"]),
     ("mesh: none, podMtu: 9000", "", &["4 mtu-too-large"]),

@@ -89,7 +89,7 @@ fn mtu(network: &Network, report: &mut Report) {
 
 pub(super) fn node(node: &Node<'_>, network: &Network, report: &mut Report) {
     if *network.cni == Cni::Bridge || *network.mesh == Mesh::Wireguard {
-        link_mtu(node, network, report);
+        platform_mtu(node, network, report);
     }
     if *network.mesh == Mesh::Routes && node.cluster.members.len() > 1 && !network.hands_out_ranges {
         shared_link(node, network, report);
@@ -102,14 +102,9 @@ fn uplink<'a>(node: &'a Node<'_>, family: Family) -> Option<&'a Interface> {
     node.settings.interfaces.values().find(|interface| interface.subnets(family).any(|own| own.addr() == address))
 }
 
-fn link_mtu(node: &Node<'_>, network: &Network, report: &mut Report) {
+fn platform_mtu(node: &Node<'_>, network: &Network, report: &mut Report) {
     let needed = network.pod_mtu.saturating_add(network.mesh_overhead());
-    if let Some(mtu) = uplink(node, network.underlay).and_then(|interface| interface.mtu) {
-        if *mtu < needed.min(*network.link_mtu) {
-            let message = format!("this interface carries {mtu} bytes, and pod traffic needs {needed}");
-            let diagnostic = report.add(MTU_TOO_LARGE, mtu.span, message, format!("set `network.linkMtu: {mtu}`"));
-            diagnostic.also(network.pod_mtu.span, "the pod MTU comes from here");
-        }
+    if uplink(node, network.underlay).is_some_and(|interface| interface.mtu.is_some()) {
         return;
     }
     let Some(platform) = node.settings.platform.filter(|_| network.written.link_mtu.is_none()) else { return };

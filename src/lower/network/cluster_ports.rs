@@ -83,9 +83,9 @@ fn api_ports(node: &Node<'_>, kubernetes: &Kubernetes) -> Vec<u16> {
             raw_port(&settings.kubeadm, &["JoinConfiguration", "controlPlane", "localAPIEndpoint", "bindPort"], api),
         ],
         Distribution::K3s => vec![raw_port(&settings.k3s, &["https-listen-port"], api)],
-        // Joining controllers and konnectivity's agents come through the load balancer too.
+        // k0s listens on the endpoint's own port. Joining controllers and konnectivity's agents use the load balancer.
         Distribution::K0s => vec![
-            raw_port(&settings.k0s, &["spec", "api", "port"], api),
+            raw_port(&settings.k0s, &["spec", "api", "port"], kubernetes.endpoint.as_ref().map_or(api, |it| it.port)),
             raw_port(&settings.k0s, &["spec", "konnectivity", "agentPort"], 8132),
             raw_port(&settings.k0s, &["spec", "api", "k0sApiPort"], 9443),
         ],

@@ -3,10 +3,10 @@
 use minijinja::context;
 use serde_json::{Value, json};
 
-use super::prep_unit;
 use super::{BRIDGE, cni_bin_dir, distribution, plugins};
 use crate::bundle::{AbsPath, Action, Check, Exec, Family, Hole, MAIN_TASK, Source, Transform};
 use crate::lower::kubernetes::{kubelet_unit, node_kubectl, program};
+use crate::lower::openbao::prep_unit;
 use crate::lower::{Builder, File, Phase, exec, step};
 use crate::manifest::{Cni, Distribution};
 use crate::resolve::Node;

@@ -59,7 +59,8 @@ pub(super) fn lower(b: &mut Builder<'_>) {
     script.extend(tables.iter().map(|(name, body)| format!("\n{}", nft::replace_table(name, body))));
 
     let unit = ruleset::loader(b, UNIT, "the firewall", script, firewall.span);
-    ruleset::add(b, UNIT, unit.service("ExecStart", format!("install -D {unload} {loaded}/unload.nft")), firewall.span);
+    let unit = unit.service("ExecStart", format!("install -D {unload} {loaded}/unload.nft"));
+    ruleset::add(b, UNIT, unit, &format!("nft -f {loaded}/unload.nft"), firewall.span);
 }
 
 fn chains(node: &Node<'_>, firewall: &Firewall) -> String {

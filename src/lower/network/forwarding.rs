@@ -55,8 +55,9 @@ fn masquerade(b: &mut Builder<'_>, network: &Network) {
     });
     let hook = "type nat hook postrouting priority srcnat";
     let chain = nft::chain("postrouting", hook, "accept", &rules.collect::<Vec<_>>());
-    let script = nft::replace_table(&ruleset::own_table(b.node.cluster, MASQUERADE), &chain);
+    let table = ruleset::own_table(b.node.cluster, MASQUERADE);
+    let script = nft::replace_table(&table, &chain);
     let origin = network.written.masquerade.map_or(network.pods[0].span, |wanted| wanted.span);
     let unit = ruleset::loader(b, MASQUERADE, "SNAT only what leaves the cluster's pod range", script, origin);
-    ruleset::add(b, MASQUERADE, unit, origin);
+    ruleset::add(b, MASQUERADE, unit, &format!("nft delete table {table}"), origin);
 }

@@ -2,10 +2,10 @@
 
 use serde_json::{Value, json};
 
-use super::prep_unit;
 use crate::bundle::{AbsPath, Arch, Fetch, Mode, Pin};
 use crate::diagnostic::Spanned;
 use crate::lower::kubernetes::kubelet_kubeconfig;
+use crate::lower::openbao::prep_unit;
 use crate::lower::pins::{PIN_OTHER_ARCH, PIN_SAME_HASH};
 use crate::lower::{Builder, File, Phase};
 use crate::manifest::{Mesh, Meshd};

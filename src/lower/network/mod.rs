@@ -13,6 +13,7 @@ mod ruleset;
 pub use cluster_ports::node_addresses;
 pub use plugins::cni_bin_dir;
 
+use super::kubernetes::{k0s, k3s};
 use super::{Builder, Content};
 use crate::bundle::UnitName;
 use crate::diagnostic::Span;
@@ -75,12 +76,12 @@ fn distribution(node: &Node<'_>) -> Option<Distribution> {
     node.cluster.kubernetes.as_ref().map(|kubernetes| kubernetes.distribution)
 }
 
-/// A k0s controller may have no kubelet.
+/// A k0s controller or a k3s server may have no kubelet.
 fn runs_pods(node: &Node<'_>) -> bool {
-    distribution(node).is_some_and(|distribution| {
-        distribution != Distribution::K0s
-            || node.member.role == crate::manifest::Role::Worker
-            || node.settings.schedulable.is_some_and(|it| *it)
+    distribution(node).is_some_and(|distribution| match distribution {
+        Distribution::K3s => k3s::runs_kubelet(node),
+        Distribution::K0s => k0s::runs_worker(node),
+        Distribution::Kubeadm => true,
     })
 }
 
@@ -89,15 +90,6 @@ fn setup_unit(node: &Node<'_>, job: &str) -> UnitFile {
     let unit = UnitFile::new(&format!("{} node: {job}", node.cluster.prefix())).unit("StartLimitIntervalSec", 0);
     let unit = unit.service("Type", "oneshot").service("RemainAfterExit", "yes");
     unit.service("Restart", "on-failure").service("RestartSec", 5).loud().installed()
-}
-
-fn prep_unit(node: &Node<'_>) -> Option<UnitName> {
-    node.join
-        .as_ref()?
-        .openbao
-        .as_ref()
-        .filter(|_| node.member.role == crate::manifest::Role::Worker)
-        .map(|_| node.cluster.service("node-prep"))
 }
 
 fn install_ip(b: &mut Builder<'_>, origin: Span) {

@@ -5,6 +5,7 @@ use serde_json::Value;
 use crate::bundle::{AbsPath, Arch, Fetch, Mode, PackageManager, Unpack};
 use crate::diagnostic::{Span, Spanned};
 use crate::lower::Builder;
+use crate::lower::kubernetes::k3s;
 use crate::manifest::{ByArch, Distribution, Install, KubernetesDownload, OneOr, Url};
 use crate::resolve::Node;
 use crate::resolve::network::Network;
@@ -59,7 +60,7 @@ pub(super) fn supply(b: &mut Builder<'_>, network: &Network, names: &[&str], tas
         return;
     }
     if kubernetes.distribution == Distribution::K3s && missing.iter().all(|(name, _)| IN_K3S.contains(name)) {
-        let multicall = format!("{}/data/current/bin/cni", "/var/lib/rancher/k3s");
+        let multicall = format!("{}/data/current/bin/cni", k3s::data_dir(node));
         return missing.into_iter().for_each(|(_, path)| b.link(task, path, &multicall, origin));
     }
     let packaged = match node.os().package_manager() {

@@ -5,7 +5,7 @@ use crate::bundle::AbsPath;
 use crate::diagnostic::Span;
 use crate::lower::{Builder, File};
 use crate::resolve::Cluster;
-use crate::syntax::unit::UnitFile;
+use crate::syntax::unit::{self, UnitFile};
 
 /// The table of the generated unit `name`.
 pub(super) fn own_table(cluster: &Cluster, name: &str) -> String {
@@ -28,8 +28,12 @@ pub(super) fn loader(b: &mut Builder<'_>, name: &str, job: &str, script: String,
     unit.service("ExecStart", format!("nft -f {path}")).service("ExecReload", format!("nft -f {path}"))
 }
 
-pub(super) fn add(b: &mut Builder<'_>, name: &str, unit: UnitFile, origin: Span) {
+/// `unload` runs only when the unit stops after it was disabled, as by an update that drops it. A restart must leave no
+/// moment without rules.
+pub(super) fn add(b: &mut Builder<'_>, name: &str, unit: UnitFile, unload: &str, origin: Span) {
     let cluster = b.node.cluster;
+    let script = format!("test -L /etc/systemd/system/multi-user.target.wants/{} || {unload}", cluster.service(name));
+    let unit = unit.service("ExecStop", format!("-{}", unit::command(["sh", "-c", &script])));
     b.unit(&cluster.service(name), unit, origin).reads.push(script_path(cluster, name));
 }
 
