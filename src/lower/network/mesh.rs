@@ -22,6 +22,7 @@ pub(super) const WIREGUARD_LINK: &str = "swwg0";
 pub(super) const WIREGUARD_PORT: u16 = 51820;
 /// Marks the mesh's routes, so that they can be removed without a list. iproute2 gives this number to no daemon.
 const ROUTE_PROTOCOL: u8 = 115;
+const NETWORK_MANAGERS: &str = "systemd-networkd.service NetworkManager.service networking.service";
 
 pub(super) fn unit(cluster: &Cluster, network: &Network) -> Option<&'static str> {
     match *network.mesh {
@@ -57,8 +58,9 @@ fn routes(b: &mut Builder<'_>, network: &Network, name: &str) {
     let unit = setup_unit(b.node, "routes to the pods of other nodes")
         .needs("network-online.target")
         // Restarting a network manager can take the link's routes with it.
-        .unit("PartOf", "systemd-networkd.service NetworkManager.service networking.service")
-        .unit("After", "systemd-networkd.service NetworkManager.service networking.service")
+        .unit("PartOf", NETWORK_MANAGERS)
+        .unit("After", NETWORK_MANAGERS)
+        .set("Install", "WantedBy", NETWORK_MANAGERS)
         .service("ExecStart", format!("/bin/sh {script_path}"))
         .service("ExecStop", format!("-ip route flush table all proto {ROUTE_PROTOCOL}"));
     b.unit(&cluster.service(name), unit, origin).reads.extend([list_path, script_path]);
