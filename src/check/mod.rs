@@ -11,10 +11,11 @@ mod units;
 mod waive;
 
 pub use tools::Tools;
+pub use units::ordering;
 
 use crate::compile::Compiled;
 use crate::diagnostic::{Code, Report};
-use crate::resolve::Cluster;
+use crate::resolve::{Cluster, Project};
 
 /// The rules of one subject.
 pub struct Subject {
@@ -53,6 +54,14 @@ pub const SUBJECTS: [Subject; 9] = [
 
 pub fn all_codes() -> impl Iterator<Item = &'static Code> {
     SUBJECTS.iter().flat_map(|subject| subject.codes).flat_map(|codes| codes.iter().copied())
+}
+
+/// The rules over the whole cluster.
+pub fn project(project: &Project, report: &mut Report) {
+    let by_rules = report.len();
+    SUBJECTS.iter().for_each(|subject| (subject.cluster)(&project.cluster, report));
+    distributions::control_planes_agree(project, report);
+    waive::apply(&project.cluster, report, by_rules);
 }
 
 pub fn cluster(cluster: &Cluster, report: &mut Report) {

@@ -12,7 +12,15 @@ crate::diagnostic::codes! {
 /// Errors that are found outside the rules, and still leave a whole bundle.
 const WAIVABLE_ELSEWHERE: [&str; 2] = ["user-data-too-large", "tool-error"];
 /// Errors that rules find, but that leave a part of the bundle out.
-const NEVER_WAIVED: &[&str] = &["waiver-invalid", "value-invalid", "key-missing"];
+const NEVER_WAIVED: &[&str] = &[
+    "waiver-invalid",
+    "value-invalid",
+    "key-missing",
+    "path-conflict",
+    "no-package-manager",
+    "mesh-no-address",
+    "mesh-elastic",
+];
 const REFUSAL: &str = "; waiving it has no effect, since it leaves no bundle to build";
 
 pub fn check_entries(cluster: &Cluster, report: &mut Report) {

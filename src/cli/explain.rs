@@ -1,15 +1,25 @@
 //! `swc-gen explain`.
 
-use super::session::{Failure, Outcome, print};
+use super::bundle::Selection;
+use super::session::{Failure, ManifestArgs, Outcome, conclude, print};
 use crate::bundle::Invalid;
 use crate::check::{SUBJECTS, all_codes};
 use crate::diagnostic::{Code, suggest};
+use crate::resolve::Variable;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A diagnostic code; left out, every code is listed
-    #[arg(value_name = "CODE")]
+    /// A diagnostic code, or a manifest; left out, every code is listed
+    #[arg(value_name = "CODE|MANIFEST")]
     subject: Option<String>,
+    /// A node or an elastic pool of the manifest
+    #[arg(requires = "path", conflicts_with = "format")]
+    node: Option<String>,
+    /// A path on the node, a unit's name, or a setting's keys joined by dots
+    path: Option<String>,
+    /// Set a top-level variable
+    #[arg(long = "var", value_name = "NAME=VALUE", requires = "node")]
+    vars: Vec<Variable>,
     /// How to print codes
     #[arg(long, value_enum, default_value_t)]
     format: Format,
@@ -30,11 +40,23 @@ to release. [Checking](checking.md) describes the output formats and `waive`.
 const TABLE_HEAD: &str = "| Code | Severity | Meaning |\n| --- | --- | --- |\n";
 
 pub fn run(args: Args) -> Outcome {
-    let text = match args.subject {
-        Some(name) => one(&name, args.format)?,
-        None => listing(args.format),
+    let text = match (args.subject, args.node.zip(args.path)) {
+        (Some(manifest), Some((node, path))) => {
+            origin(&ManifestArgs { manifest: manifest.into(), vars: args.vars }, &node, &path)?
+        }
+        (Some(name), None) => one(&name, args.format)?,
+        (None, _) => listing(args.format),
     };
     print(text.as_bytes())
+}
+
+fn origin(manifest: &ManifestArgs, node: &str, path: &str) -> Result<String, Failure> {
+    let format = crate::diagnostic::Format::Human;
+    let (project, mut report) = manifest.load(format)?;
+    let member = Selection::one(&project.cluster, node)?;
+    let text = crate::review::explain::explain(&project, member, path, &mut report);
+    conclude(&report, &project.sources, format)?;
+    Ok(text?)
 }
 
 fn one(name: &str, format: Format) -> Result<String, Failure> {

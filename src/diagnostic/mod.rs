@@ -98,7 +98,11 @@ impl Report {
         message: impl Into<String>,
         help: impl Into<String>,
     ) -> &mut Diagnostic {
-        let (message, help) = (message.into(), help.into());
+        let (message, help): (String, String) = (message.into(), help.into());
+        let help = match pasted_character(&message) {
+            Some(what) => format!("this holds {what}, perhaps pasted from a document; {help}"),
+            None => help,
+        };
         let at = self.diagnostics.len();
         let (related, nodes) = (Vec::new(), Vec::new());
         self.diagnostics.push(Diagnostic { code, span, message, help, related, confidential: false, nodes });
@@ -159,6 +163,21 @@ impl Report {
         sorted.dedup_by_key(|each| (each.span, each.code.name, each.message.clone()));
         sorted
     }
+}
+
+/// A character that makes a quoted word look right when it is not.
+fn pasted_character(message: &str) -> Option<&'static str> {
+    const KINDS: [(&str, &str); 4] = [
+        ("\u{a0}\u{202f}", "a no-break space"),
+        ("\u{2018}\u{2019}\u{201c}\u{201d}\u{201e}", "a typographic quote"),
+        ("\u{2010}\u{2011}\u{2013}\u{2014}\u{2212}", "a typographic dash"),
+        ("\u{ad}\u{200b}\u{200e}\u{2060}\u{feff}", "an invisible character"),
+    ];
+    if message.is_ascii() && !message.contains("\\u{") {
+        return None;
+    }
+    let is_there = |c: char| message.contains(c) || message.contains(&c.escape_unicode().to_string());
+    KINDS.into_iter().find(|(characters, _)| characters.chars().any(is_there)).map(|(_, what)| what)
 }
 
 /// The candidate that `word` most likely misspells.

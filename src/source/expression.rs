@@ -93,13 +93,9 @@ impl Expression {
         if let Some(path) = path_of(&syntax) {
             return Ok(Self::Reference(Reference { path, passed_on: true }));
         }
-        let mut references = Vec::new();
+        let (program, mut references) = (Program::compile(&syntax, 0)?, Vec::new());
         collect(&syntax, true, &mut references);
-        Ok(Self::Computed(Box::new(Computed {
-            program: Program::compile(&syntax)?,
-            references,
-            last: Mutex::default(),
-        })))
+        Ok(Self::Computed(Box::new(Computed { program, references, last: Mutex::default() })))
     }
 }
 

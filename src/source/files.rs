@@ -34,6 +34,8 @@ struct SourceFile {
     path: PathBuf,
     bytes: OnceLock<Result<Arc<[u8]>, Unreadable>>,
     text: OnceLock<Result<Arc<str>, String>>,
+    /// The size of this text and of all that were read before it.
+    text_bytes_so_far: OnceLock<u64>,
     line_starts: OnceLock<Vec<usize>>,
     document: OnceLock<(Option<Tree>, Report)>,
     template: OnceLock<Tree>,
@@ -109,17 +111,17 @@ impl Sources {
     }
 
     fn text(&self, file: &SourceFile, from: Span, report: &mut Report) -> Option<Arc<str>> {
-        if file.text.get().is_none() && self.text_bytes.load(Ordering::Relaxed) > limits::ALL_TEXT_BYTES {
+        let bytes = file.bytes(limits::TEXT_FILE_BYTES, from, report)?;
+        let size = bytes.len() as u64;
+        if *file.text_bytes_so_far.get_or_init(|| self.text_bytes.fetch_add(size, Ordering::Relaxed) + size)
+            > limits::ALL_TEXT_BYTES
+        {
             let message =
                 format!("the manifest's files are past the total size limit of {} MiB", limits::ALL_TEXT_BYTES >> 20);
             report.add(LIMIT_EXCEEDED, from, message, "publish the large ones, and list them under `downloads`");
             return None;
         }
-        let bytes = file.bytes(limits::TEXT_FILE_BYTES, from, report)?;
-        let decoded = file.text.get_or_init(|| {
-            self.text_bytes.fetch_add(bytes.len() as u64, Ordering::Relaxed);
-            decode(&bytes).map(Into::into)
-        });
+        let decoded = file.text.get_or_init(|| decode(&bytes).map(Into::into));
         if let Err(cause) = decoded {
             report.add(FILE_ENCODING, from, format!("{} {cause}", file.path.display()), "save it as UTF-8");
         }

@@ -5,7 +5,7 @@ pub const TEXT_FILE_BYTES: u64 = 8 << 20;
 /// Bytes in a file copied with `source`.
 pub const SOURCE_FILE_BYTES: u64 = 64 << 20;
 /// Bytes in all manifests, includes, modules and templates together.
-pub const ALL_TEXT_BYTES: u64 = 32 << 20;
+pub const ALL_TEXT_BYTES: u64 = 16 << 20;
 /// Keys and values in all YAML files together, with those that merge keys copy.
 pub const WRITTEN_VALUES: u64 = 1_000_000;
 /// Levels of maps and lists, through aliases and variables too.
@@ -20,6 +20,8 @@ pub const INCLUDE_DEPTH: usize = 16;
 pub const INCLUDED_FILES: usize = 1000;
 /// Bytes in one expression.
 pub const EXPRESSION_BYTES: usize = 2048;
+/// Operations of which each takes the result of the one before.
+pub const EXPRESSION_DEPTH: usize = 100;
 /// The weight of all that one node's expressions read and make.
 pub const EXPRESSION_WORK: u64 = 3_000_000;
 /// Bytes of text that one expression or interpolated value may make.

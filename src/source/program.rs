@@ -12,6 +12,7 @@ use minijinja::{ErrorKind, Value};
 use super::cost::{Budget, Growth, weight};
 use super::expression::Fault;
 use super::filters::LANGUAGE;
+use super::limits;
 
 type Code = minijinja::Expression<'static, 'static>;
 
@@ -50,15 +51,16 @@ static NO_ELSE: LazyLock<Value> =
     LazyLock::new(|| LANGUAGE.compile_expression("0 if false").and_then(|code| code.eval(())).unwrap_or_default());
 
 /// An operation being put together.
-#[derive(Default)]
 struct Draft {
+    /// That of its operands.
+    depth: usize,
     operands: Vec<Program>,
 }
 
 impl Draft {
     /// Takes an operand, and gives its name.
     fn add(&mut self, syntax: &Expr<'_>) -> Result<String, Fault> {
-        self.operands.push(Program::compile(syntax)?);
+        self.operands.push(Program::compile(syntax, self.depth)?);
         Ok(format!("a{}", self.operands.len() - 1))
     }
 
@@ -180,20 +182,27 @@ fn comparison(kind: &CompareOpKind) -> &'static str {
 }
 
 impl Program {
-    pub fn compile(syntax: &Expr<'_>) -> Result<Self, Fault> {
+    pub fn compile(syntax: &Expr<'_>, depth: usize) -> Result<Self, Fault> {
+        if depth > limits::EXPRESSION_DEPTH {
+            return Err(Fault::limit(format!(
+                "this is past the nesting limit of {} operations",
+                limits::EXPRESSION_DEPTH
+            )));
+        }
+        let part = |syntax| Self::compile(syntax, depth + 1);
         Ok(match syntax {
             Expr::Const(constant) => Self::Constant(constant.value.clone()),
             Expr::Var(variable) => Self::Name(variable.id.to_owned()),
             Expr::IfExpr(e) => {
-                let otherwise = e.false_expr.as_ref().map_or(Ok(Self::Constant(NO_ELSE.clone())), Self::compile)?;
-                Self::Choice(Box::new([Self::compile(&e.test_expr)?, Self::compile(&e.true_expr)?, otherwise]))
+                let otherwise = e.false_expr.as_ref().map_or(Ok(Self::Constant(NO_ELSE.clone())), part)?;
+                Self::Choice(Box::new([part(&e.test_expr)?, part(&e.true_expr)?, otherwise]))
             }
             Expr::BinOp(e) if matches!(e.op, BinOpKind::ScAnd | BinOpKind::ScOr) => Self::Either {
                 decides: matches!(e.op, BinOpKind::ScOr),
-                sides: Box::new([Self::compile(&e.left)?, Self::compile(&e.right)?]),
+                sides: Box::new([part(&e.left)?, part(&e.right)?]),
             },
             _ => {
-                let mut draft = Draft::default();
+                let mut draft = Draft { depth: depth + 1, operands: Vec::new() };
                 let (source, growth) = draft.operation(syntax)?;
                 Self::Operation {
                     code: Box::new(LANGUAGE.compile_expression_owned(source)?),

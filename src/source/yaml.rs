@@ -1,5 +1,6 @@
 //! YAML events to a `Tree`, with aliases shared and merge keys applied.
 
+use std::borrow::Cow;
 use std::cell::OnceCell;
 use std::collections::{HashMap, HashSet};
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -44,13 +45,29 @@ pub fn parse(text: &str, file: FileId, written: &AtomicU64, report: &mut Report)
         written,
         root: None,
     };
-    for event in Parser::new_from_str(text) {
+    for event in Parser::new_from_str(&with_whole_characters(text)) {
         match event {
             Ok((event, span)) => builder.take(event, span)?,
             Err(error) => return builder.syntax_error(&error),
         }
     }
     Some(builder.root.unwrap_or_else(|| Tree::new(Value::Blank, Span { file, ..Span::default() })))
+}
+
+/// JSON spells a character beyond U+FFFF as two escapes, which YAML refuses.
+fn with_whole_characters(text: &str) -> Cow<'_, str> {
+    let may_have_pairs = text.trim_start().starts_with('{') && (text.contains("\\ud") || text.contains("\\uD"));
+    if !may_have_pairs || serde_json::from_str::<serde::de::IgnoredAny>(text).is_err() {
+        return text.into();
+    }
+    let (mut out, mut rest) = (String::new(), text);
+    while let Some(at) = rest.find('\\') {
+        let pair = rest.get(at..at + 12).and_then(|pair| serde_json::from_str::<char>(&format!("\"{pair}\"")).ok());
+        out += &rest[..at];
+        out += &pair.map_or_else(|| rest[at..at + 2].to_owned(), |c| format!("\\U{:08x}", u32::from(c)));
+        rest = &rest[at + if pair.is_some() { 12 } else { 2 }..];
+    }
+    (out + rest).into()
 }
 
 impl Builder<'_> {
@@ -69,6 +86,11 @@ impl Builder<'_> {
         let span = self.span(saphyr_parser::Span::empty(*error.marker()));
         if error.info().contains("recursion limit") {
             self.within_nesting(limits::NESTING + 1, span)?;
+        }
+        if let Some(line) = self.text.lines().position(|line| line.starts_with("<<<<<<< ")) {
+            let span =
+                Span { file: self.file, line: line as u32, end_line: line as u32, end_column: 7, ..Span::default() };
+            return self.fail(YAML_SYNTAX, span, "the file holds a merge conflict", "resolve it, and remove its marks");
         }
         let line = self.text.lines().nth(span.line as usize).unwrap_or_default();
         if line.trim_start_matches(' ').starts_with('\t') {

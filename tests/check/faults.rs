@@ -85,7 +85,8 @@ fn every_example_passes_with_warnings_denied() {
 
 /// Each diagnostic's code and the text of its line.
 fn quoted(project: &Project) -> Vec<(String, String)> {
-    let quote = |each: Diagnostic| (each.code, project.read(&each.file).lines().nth(each.line - 1).unwrap().trim().to_owned());
+    let quote =
+        |each: Diagnostic| (each.code, project.read(&each.file).lines().nth(each.line - 1).unwrap().trim().to_owned());
     let mut quoted: Vec<_> = diagnostics(project).into_iter().map(quote).collect();
     quoted.sort();
     quoted
@@ -93,7 +94,8 @@ fn quoted(project: &Project) -> Vec<(String, String)> {
 
 #[test]
 fn a_mistake_in_a_shared_layer_is_reported_once_at_its_line() {
-    let indent = |spaces: usize, text: &str| text.lines().map(|line| format!("{:spaces$}{line}\n", "")).collect::<String>();
+    let indent =
+        |spaces: usize, text: &str| text.lines().map(|line| format!("{:spaces$}{line}\n", "")).collect::<String>();
     let nodes = |each: &str| format!("nodes:\n  a: {each}\n  b: {each}\n  c: {each}\n");
     let mut failures = Vec::new();
     let mut tried = 0;
@@ -104,7 +106,11 @@ fn a_mistake_in_a_shared_layer_is_reported_once_at_its_line() {
         let forms = [
             ("defaults", format!("{head}defaults:\n{two}{}", nodes("{}")), String::new()),
             ("pool", format!("{head}pools:\n  web:\n{four}{}", nodes("{pools: [web]}")), String::new()),
-            ("anchor", format!("{head}nodes:\n  a: &shared\n{four}  b: *shared\n  c: {{<<: *shared}}\n"), String::new()),
+            (
+                "anchor",
+                format!("{head}nodes:\n  a: &shared\n{four}  b: *shared\n  c: {{<<: *shared}}\n"),
+                String::new(),
+            ),
             ("include", format!("{head}include: parts/other.yaml\n{}", nodes("{}")), format!("defaults:\n{two}")),
             (
                 "module",
@@ -129,7 +135,8 @@ fn a_whole_manifest_may_lie_in_an_include() {
     let differs = |fault: &Fault| {
         let project = saved_as("apiVersion: swc/v1\ninclude: [parts/all.yaml]\n");
         let found = diagnostics(project.write("parts/all.yaml", &fault.text));
-        let elsewhere = found.iter().find(|each| each.file != "parts/all.yaml").map(|each| format!("{}: {each:?}", fault.name));
+        let elsewhere =
+            found.iter().find(|each| each.file != "parts/all.yaml").map(|each| format!("{}: {each:?}", fault.name));
         fault.mismatch(&found).or(elsewhere)
     };
     assert_none(faults().iter().filter_map(differs));

@@ -46,7 +46,9 @@ fn github_gets_one_escaped_command_for_each() {
     let output = output(&two_mistakes(), "./a,b.yaml", "github");
     let lines: Vec<&str> = output.lines().collect();
     assert_eq!(lines.len(), 2);
-    assert!(lines[0].starts_with("::error file=a%2Cb.yaml,line=10,col=21,endColumn=35,title=unit-exec-twice::a.service"));
+    assert!(
+        lines[0].starts_with("::error file=a%2Cb.yaml,line=10,col=21,endColumn=35,title=unit-exec-twice::a.service")
+    );
     assert!(lines[1].starts_with("::warning ") && lines[1].contains("{100%25}") && lines[1].contains("%0Ahelp: "));
 }
 
@@ -56,7 +58,10 @@ fn sarif_has_rules_results_and_regions() {
     let run = &log["runs"][0];
     assert_eq!(log["version"], "2.1.0");
     for (result, level) in run["results"].as_array().unwrap().iter().zip(["error", "warning"]) {
-        assert_eq!(run["tool"]["driver"]["rules"][result["ruleIndex"].as_u64().unwrap() as usize]["id"], result["ruleId"]);
+        assert_eq!(
+            run["tool"]["driver"]["rules"][result["ruleIndex"].as_u64().unwrap() as usize]["id"],
+            result["ruleId"]
+        );
         assert_eq!(result["level"], level);
     }
     let region = json!({"startLine": 10, "startColumn": 21, "endColumn": 35});
@@ -87,7 +92,10 @@ fn every_code_is_listed_once_and_explained() {
     assert_eq!(listed.iter().collect::<BTreeSet<_>>().len(), listed.len(), "a code is listed twice");
     // The sources tell which codes exist, whether or not a subject lists them.
     let pattern = r#"= \(Error\|Warning\) "[a-z0-9-]*""#;
-    let sources = swc_lab::Run::run(std::process::Command::new("grep").args(["-rho", pattern]).arg(swc_lab::workspace().join("src"))).ok();
+    let sources = swc_lab::Run::run(
+        std::process::Command::new("grep").args(["-rho", pattern]).arg(swc_lab::workspace().join("src")),
+    )
+    .ok();
     let declared: BTreeSet<&str> = sources.lines().filter_map(|line| line.split('"').nth(1)).collect();
     assert_eq!(listed.into_iter().collect::<BTreeSet<_>>(), declared);
 

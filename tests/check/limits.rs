@@ -22,7 +22,11 @@ fn numbered(count: usize, line: impl Fn(usize) -> String) -> String {
 
 fn with_vars(vars: &str, expression: &str, nodes: usize) -> Project {
     let defaults = format!("defaults:\n  files:\n    /etc/a:\n      content: |-\n        ${{{{ {expression} }}}}\n");
-    saved_as(format!("{HEAD}vars:\n  text: {}\n{vars}{defaults}nodes:\n{}", "a".repeat(10_000), numbered(nodes, |n| format!("  n{n}:"))))
+    saved_as(format!(
+        "{HEAD}vars:\n  text: {}\n{vars}{defaults}nodes:\n{}",
+        "a".repeat(10_000),
+        numbered(nodes, |n| format!("  n{n}:"))
+    ))
 }
 
 fn includes(count: usize, each: impl Fn(usize) -> String) -> Project {
@@ -33,25 +37,49 @@ fn includes(count: usize, each: impl Fn(usize) -> String) -> Project {
 
 fn oversized() -> Vec<(&'static str, Project)> {
     let plain = |body: String| saved_as(format!("{HEAD}nodes: {{a: }}\n{body}"));
-    let laughs = |first: &str| format!("vars:\n  v0: &v0 {first}\n{}", numbered(12, |n| format!("  v{n}: &v{n} [{}]", format!("*v{},", n - 1).repeat(9))));
-    let doubling = |each: &str| "  v0: ab\n".to_owned() + &numbered(60, |n| format!("  v{n}: {}", each.replace('V', &format!("${{{{ vars.v{} }}}}", n - 1))));
-    let wide = format!("vars:\n  wide: &wide\n{}{}", numbered(2000, |n| format!("    k{n}: v")), numbered(2000, |n| format!("  m{n}: {{<<: *wide}}")));
+    let laughs = |first: &str| {
+        format!(
+            "vars:\n  v0: &v0 {first}\n{}",
+            numbered(12, |n| format!("  v{n}: &v{n} [{}]", format!("*v{},", n - 1).repeat(9)))
+        )
+    };
+    let doubling = |each: &str| {
+        "  v0: ab\n".to_owned()
+            + &numbered(60, |n| format!("  v{n}: {}", each.replace('V', &format!("${{{{ vars.v{} }}}}", n - 1))))
+    };
+    let wide = format!(
+        "vars:\n  wide: &wide\n{}{}",
+        numbered(2000, |n| format!("    k{n}: v")),
+        numbered(2000, |n| format!("  m{n}: {{<<: *wide}}"))
+    );
     let long = "  v0: ${{ vars.text * 800 }}\n".to_owned() + &numbered(100, |n| format!("  v{n}: a${{{{ vars.v0 }}}}"));
     let mut cases = vec![
         ("file size limit of 8 MiB", plain("#".repeat(9 << 20))),
         ("file size limit of 8 MiB", plain("include: /dev/zero".into())),
         ("file size limit of 64 MiB", plain("defaults: {files: {/a: {source: /dev/zero}}}".into())),
-        ("total size limit", includes(8, |n| format!("include: {}.yaml\n#{}", n + 1, " ".repeat(7 << 20)))),
+        ("total size limit", includes(3, |n| format!("include: {}.yaml\n#{}", n + 1, " ".repeat(7 << 20)))),
         ("size limit of 1000000 keys and values", plain(wide)),
         ("nesting limit", plain(format!("vars: {}", "[".repeat(100_000)))),
         ("nesting limit", plain(format!("vars:\n  {}a", "- ".repeat(100_000)))),
-        ("nesting limit", plain(format!("vars:\n  v0: &v0 a\n{}", numbered(100, |n| format!("  v{n}: &v{n} [*v{}]", n - 1))))),
+        (
+            "nesting limit",
+            plain(format!("vars:\n  v0: &v0 a\n{}", numbered(100, |n| format!("  v{n}: &v{n} [*v{}]", n - 1)))),
+        ),
         ("nesting limit", with_vars(&doubling("[[['V']]]"), "vars.v60 | tojson", 1)),
         ("nesting limit", with_vars(&numbered(5000, |n| format!("  v{n}: ${{{{ vars.v{} }}}}", n + 1)), "vars.v1", 1)),
         ("alias expansion limit", plain(laughs("a"))),
         ("alias expansion limit", plain(laughs(&"a".repeat(1 << 20)))),
         ("include limit", includes(40, |n| format!("include: {}.yaml", n + 1))),
-        ("include limit", includes(1200, |n| if n == 1 { format!("include:\n{}", numbered(1199, |n| format!("- {}.yaml", n + 1))) } else { String::new() })),
+        (
+            "include limit",
+            includes(1200, |n| {
+                if n == 1 {
+                    format!("include:\n{}", numbered(1199, |n| format!("- {}.yaml", n + 1)))
+                } else {
+                    String::new()
+                }
+            }),
+        ),
         ("expression limit of 2048 bytes", with_vars("", &"1+".repeat(5000), 1)),
         ("expansion limit", with_vars(&doubling("['V', 'V']"), "vars.v60 | tojson", 1)),
         ("result size limit", with_vars(&doubling("VV"), "vars.v60", 500)),

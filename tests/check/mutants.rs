@@ -11,14 +11,88 @@ use crate::limits::capped;
 use crate::{assert_none, example, examples, host, parse, saved_as};
 
 const VALUES: &[&str] = &[
-    "", "~", "[]", "{}", "true", "no", "0", "-1", "1.30", "0644", "65536", "99999999999999999999", "''", "' '", "é\u{1f600}",
-    "a b", "/", "/etc/a", "../a", "::/0", "0.0.0.0/0", "10.0.0.0/31", "fd00::/127", "255.255.255.255", "auto", "a.service",
-    "[a, a]", "{a: b}", "[[]]", "\"a\\nb\"", "\"\\t\\e\\x7f\\u2028\"", "'%F $A `a` \\'", "'#'", "'- a: b'", "${{ node.name }}",
-    "${{ node }}", "${{ cluster.nodes }}", "${{ 1 / 0 }}", "${{ node.addresses[0] }}", "${{", "*a", "&a a", "|", "flatcar", "aws",
+    "",
+    "~",
+    "[]",
+    "{}",
+    "true",
+    "no",
+    "0",
+    "-1",
+    "1.30",
+    "0644",
+    "65536",
+    "99999999999999999999",
+    "''",
+    "' '",
+    "é\u{1f600}",
+    "a b",
+    "/",
+    "/etc/a",
+    "../a",
+    "::/0",
+    "0.0.0.0/0",
+    "10.0.0.0/31",
+    "fd00::/127",
+    "255.255.255.255",
+    "auto",
+    "a.service",
+    "[a, a]",
+    "{a: b}",
+    "[[]]",
+    "\"a\\nb\"",
+    "\"\\t\\e\\x7f\\u2028\"",
+    "'%F $A `a` \\'",
+    "'#'",
+    "'- a: b'",
+    "${{ node.name }}",
+    "${{ node }}",
+    "${{ cluster.nodes }}",
+    "${{ 1 / 0 }}",
+    "${{ node.addresses[0] }}",
+    "${{",
+    "*a",
+    "&a a",
+    "|",
+    "flatcar",
+    "aws",
 ];
 const PIECES: &[&str] = &[
-    "\\", "\\\n", "%", "%%", "%i", "\"", "'", "=", "[", "]", "\n", " ", "#", ";", "@", "-", "$", "${", ":", "/", "..", "~", "*", ",", "é",
-    "\u{1f600}", "0", "99999999999999999999", ".", "\t", "+", "!", "\\x", "\\u", "date +",
+    "\\",
+    "\\\n",
+    "%",
+    "%%",
+    "%i",
+    "\"",
+    "'",
+    "=",
+    "[",
+    "]",
+    "\n",
+    " ",
+    "#",
+    ";",
+    "@",
+    "-",
+    "$",
+    "${",
+    ":",
+    "/",
+    "..",
+    "~",
+    "*",
+    ",",
+    "é",
+    "\u{1f600}",
+    "0",
+    "99999999999999999999",
+    ".",
+    "\t",
+    "+",
+    "!",
+    "\\x",
+    "\\u",
+    "date +",
 ];
 
 fn setting(name: &str, default: u64) -> u64 {
@@ -51,7 +125,8 @@ fn mutate(rng: &mut Rng, text: &str, separator: &str, others: &[&str]) -> String
 
 /// The unit files of the unit rules' cases.
 fn unit_texts() -> Vec<(String, String)> {
-    let table = include_str!("../units/cases.txt").replace(" ¦ ", "\n").replace("RUN", "[Service]\nExecStart=/usr/bin/true");
+    let table =
+        include_str!("../units/cases.txt").replace(" ¦ ", "\n").replace("RUN", "[Service]\nExecStart=/usr/bin/true");
     let table = table.replace("BOOT", "[Install]\nWantedBy=multi-user.target");
     let files = table.split("\n--- ").skip(1).filter_map(|file| file.split("\n===").next()?.split_once('\n'));
     files.filter(|(name, _)| !name.contains('/')).map(|(name, text)| (name.to_owned(), text.to_owned())).collect()
@@ -75,7 +150,8 @@ fn mutated_units_never_crash_the_rules() {
     let lines: Vec<&str> = units.iter().flat_map(|(_, text)| text.lines()).collect();
     let node = |number: u64| {
         // Some of the longest texts, since they have the most kinds of value.
-        let (name, text) = rng.choice(&units).into_iter().chain(rng.choice(&units)).max_by_key(|(_, text)| text.len()).unwrap();
+        let (name, text) =
+            rng.choice(&units).into_iter().chain(rng.choice(&units)).max_by_key(|(_, text)| text.len()).unwrap();
         format!("  n{number}: {{{}}}\n", unit_entry(name, &mutate(&mut rng, text, "=", &lines)))
     };
     let nodes: String = (0..8 * setting("SWC_MUTANTS", 500)).map(node).collect();
@@ -90,12 +166,16 @@ fn mutants_never_crash_and_those_that_pass_compile_to_valid_files() {
     let mut rng = Rng::with_seed(setting("SWC_SEED", 1));
     let (examples, units) = (examples(), unit_texts());
     let faults: Vec<String> = faults().into_iter().map(|fault| fault.text).filter(|text| text.len() < 2000).collect();
-    let lines: Vec<&str> = faults.iter().chain(units.iter().map(|(_, text)| text)).flat_map(|text| text.lines()).collect();
+    let lines: Vec<&str> =
+        faults.iter().chain(units.iter().map(|(_, text)| text)).flat_map(|text| text.lines()).collect();
     let (mut failures, mut passed, count) = (Vec::new(), 0, setting("SWC_MUTANTS", 500));
     for number in 0..count {
         let project = match number % 4 {
             0 => saved_as(rng.choice(&faults).unwrap()),
-            1 => rng.choice(&units).map(|(name, text)| host(&unit_entry(name, &mutate(&mut rng, text, "=", &lines)))).unwrap(),
+            1 => rng
+                .choice(&units)
+                .map(|(name, text)| host(&unit_entry(name, &mutate(&mut rng, text, "=", &lines))))
+                .unwrap(),
             _ => example(rng.choice(&examples).unwrap()),
         };
         if number % 4 != 1 {
@@ -110,7 +190,11 @@ fn mutants_never_crash_and_those_that_pass_compile_to_valid_files() {
             Ok(folder) => {
                 let ran = Command::new(&ignition_validate).arg(project.path(&format!("{folder}/config.ign"))).run();
                 failures.extend((!ran.success()).then(|| format!("{ran}\n{}", project.read("cluster.yaml"))));
-                write_file(node.path(&format!("/mutants/{number}")), project.bytes(&format!("{folder}/user-data")), 0o644);
+                write_file(
+                    node.path(&format!("/mutants/{number}")),
+                    project.bytes(&format!("{folder}/user-data")),
+                    0o644,
+                );
             }
         }
     }

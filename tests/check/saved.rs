@@ -27,9 +27,15 @@ fn rewritten(text: &str) -> Vec<(&'static str, Vec<u8>)> {
         true => word.to_uppercase(),
         false => word.to_owned(),
     };
-    let other_version = if text.contains("version: v") { text.replace("version: v", "version: ") } else { text.replace("version: 1", "version: v1") };
+    let other_version = if text.contains("version: v") {
+        text.replace("version: v", "version: ")
+    } else {
+        text.replace("version: 1", "version: v1")
+    };
     let single = |line: &str| match line.split_once(": [") {
-        Some((key, list)) if list.ends_with("]\n") && !list.contains([',', '{']) && list.len() > 2 => format!("{key}: {}\n", &list[..list.len() - 2]),
+        Some((key, list)) if list.ends_with("]\n") && !list.contains([',', '{']) && list.len() > 2 => {
+            format!("{key}: {}\n", &list[..list.len() - 2])
+        }
         _ => line.to_owned(),
     };
     let mut forms = vec![
@@ -93,7 +99,10 @@ fn what_is_ambiguous_gets_a_message_that_names_the_cause() {
         (format!("{head}nodes: {{a: }}\n---\n{head}").into(), "second YAML document"),
         (format!("{head}nodes:\n\u{a0}\u{a0}a: {{}}\n").into(), "no-break space"),
         (format!("{head}nodes:\n  a:\n    os: \u{201c}debian\u{201d}\n").into(), "typographic quote"),
-        (format!("{head}nodes:\n<<<<<<< HEAD\n  a: {{}}\n=======\n  b: {{}}\n>>>>>>> other\n").into(), "merge conflict"),
+        (
+            format!("{head}nodes:\n<<<<<<< HEAD\n  a: {{}}\n=======\n  b: {{}}\n>>>>>>> other\n").into(),
+            "merge conflict",
+        ),
         (format!("{head}nodes:\n  a:\n    os: debian\u{200b}\n").into(), "invisible"),
     ];
     for (bytes, cause) in cases {

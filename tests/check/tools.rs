@@ -34,7 +34,11 @@ fn kubeadm_is_asked_about_its_configuration() {
     assert_eq!(ask(&example("kubeadm-wireguard")), []);
     assert_eq!(ask(&example("kubeadm-dual-stack")), []);
     let project = example("kubeadm-wireguard");
-    project.replace("cluster.yaml", "defaults:\n", "defaults:\n  kubeadm: {ClusterConfiguration: {encryptionAlgorithm: ROT13}}\n");
+    project.replace(
+        "cluster.yaml",
+        "defaults:\n",
+        "defaults:\n  kubeadm: {ClusterConfiguration: {encryptionAlgorithm: ROT13}}\n",
+    );
     assert_eq!(codes(&ask(&project))[..1], ["tool-error"]);
 }
 
@@ -58,7 +62,11 @@ fn debians_tools_pass_the_examples_find_faults_and_change_nothing() {
     for (settings, code, words) in [
         ("cloudInit: {ntp: {enabled: maybe}}".to_owned(), "tool-error", "ntp.enabled"),
         (format!("files: {{/etc/a.nft: {{content: \"{table}\"}}}}"), "tool-error", "dprot"),
-        ("units: {a.service: {content: \"[Service]\\nExecStart=/bin/true\\nRootImageOptions=a:b\\n\"}}".to_owned(), "tool-warning", "a.service:3"),
+        (
+            "units: {a.service: {content: \"[Service]\\nExecStart=/bin/true\\nRootImageOptions=a:b\\n\"}}".to_owned(),
+            "tool-warning",
+            "a.service:3",
+        ),
     ] {
         let found = ask(&host(&settings));
         assert!(codes(&found) == [code] && found[0].message.contains(words), "{settings}: {found:?}");

@@ -14,7 +14,9 @@ fn waiving(project: Project, entries: &str) -> Project {
 
 #[test]
 fn a_waived_code_is_silent_and_the_others_are_not() {
-    let mistakes = || host("services:\n  a: {command: [/opt/a], after: [b.service]}\n  b: {command: [/bin/sh], after: [a.service]}");
+    let mistakes = || {
+        host("services:\n  a: {command: [/opt/a], after: [b.service]}\n  b: {command: [/bin/sh], after: [a.service]}")
+    };
     assert_eq!(codes(&diagnostics(&waiving(mistakes(), "unit-cycle: never both"))), ["unit-program-missing"]);
     let project = waiving(mistakes(), "unit-cycle: never both, unit-program-missing: the image has it");
     check(&project, &["--deny-warnings"]).exits(0);

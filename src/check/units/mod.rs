@@ -20,6 +20,7 @@ use crate::compile::Compiled;
 use crate::diagnostic::{Report, Spanned};
 use crate::manifest::Service;
 use crate::source::Text;
+use graph::{Cause, Graph};
 use node::Node;
 use unit::{NEEDS, Unit, template_of};
 
@@ -49,6 +50,18 @@ fn check(compiled: &Compiled<'_>, report: &mut Report) {
     let instances = wanted_instances(&node, &units);
     let units: Vec<Unit> = units.into_iter().chain(instances.iter().map(|name| node.merged(name))).collect();
     order::check(&node, &units, report);
+}
+
+/// Pairs of units of which the first is ordered before the second, leaving out default dependencies.
+pub fn ordering(compiled: &Compiled<'_>) -> BTreeSet<(String, String)> {
+    let node = Node::new(compiled);
+    let mut graph = Graph::default();
+    for name in node.units.keys() {
+        graph.add(&node.merged(name));
+    }
+    let name = |id: usize| graph.vertices[id].name.to_string();
+    let stated = graph.waits.iter().filter(|edge| !matches!(edge.cause, Cause::Default));
+    stated.map(|edge| (name(edge.to), name(edge.from))).collect()
 }
 
 /// The generated line quotes every word, so its text does not show this mistake.

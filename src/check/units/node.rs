@@ -11,6 +11,7 @@ use crate::compile::Compiled;
 use crate::diagnostic::Span;
 use crate::lower::{Blueprint, Content};
 use crate::manifest::{Os, Settings};
+use crate::resolve::Cluster;
 use crate::source::Tree;
 
 const UNIT_FOLDERS: [&str; 4] =
@@ -23,6 +24,7 @@ pub struct Node<'a> {
     settings: &'a Settings,
     written: &'a Tree,
     os: Os,
+    cluster: &'a Cluster,
     bootstrap: UnitName,
     pub units: BTreeMap<&'a str, Declared<'a>>,
 }
@@ -59,7 +61,7 @@ impl<'a> Node<'a> {
             units.insert(&**name, declared);
         }
         let (settings, written, bootstrap) = (&node.settings, &node.tree, node.cluster.bootstrap_unit());
-        let mut node = Self { blueprint, settings, written, os: node.os(), bootstrap, units };
+        let mut node = Self { blueprint, settings, written, os: node.os(), cluster: node.cluster, bootstrap, units };
         UNIT_FOLDERS.into_iter().for_each(|folder| node.add_unit_files(folder));
         node
     }
@@ -274,6 +276,9 @@ impl<'a> Node<'a> {
             || !path.starts_with("/usr/local/") && path.split('/').skip(2).any(|part| self.package_may_bring(part));
         // The bootstrap unit's executor is in the image, or is delivered before it is run.
         path.ends_with("/swc-boot")
+            || self.cluster.kubernetes.is_some() && path.rsplit('/').next().is_some_and(|name| stock::KUBERNETES_PROGRAMS.contains(&name))
+            // The compiler's own tasks write here.
+            || path.starts_with(&self.cluster.folder())
             || path.starts_with("/run/")
             || self
                 .settings

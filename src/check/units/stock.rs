@@ -46,6 +46,9 @@ pub const ACCOUNTS: &str = "messagebus dbus sshd _apt games news uucp list irc f
 
 pub const PROGRAM_FOLDERS: &[&str] =
     &["/usr/bin/", "/usr/sbin/", "/bin/", "/sbin/", "/usr/lib/", "/usr/libexec/", "/lib/"];
+/// What a distribution brings, however it is installed.
+pub const KUBERNETES_PROGRAMS: &[&str] =
+    &["k3s", "k0s", "kubeadm", "kubelet", "kubectl", "containerd", "crictl", "ctr"];
 /// Where systemd looks for a program that is named without a path.
 pub const SEARCH_PATH: &[&str] = &["/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin"];
 pub const FILES: &[&str] = &["/etc/environment", "/etc/os-release", "/usr/lib/os-release", "/etc/default/locale"];
