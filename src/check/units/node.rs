@@ -278,7 +278,7 @@ impl<'a> Node<'a> {
         path.ends_with("/swc-boot")
             || self.cluster.kubernetes.is_some() && path.rsplit('/').next().is_some_and(|name| stock::KUBERNETES_PROGRAMS.contains(&name))
             // The compiler's own tasks write here.
-            || path.starts_with(&self.cluster.folder())
+            || path.starts_with(&format!("/etc/{}/node/", self.cluster.prefix()))
             || path.starts_with("/run/")
             || self
                 .settings
