@@ -1,0 +1,126 @@
+//! A bundle as a tar.gz, read and checked whole before anything is written.
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::{self, Read};
+
+use super::fault::{Doing, Fault, Result};
+use super::http::{Request, shown};
+use super::inspect::{damaged, template_path};
+use super::patience::Patience;
+use super::process::Environment;
+use crate::bundle::{AbsPath, Action, PLAN_PATH, Plan, Sha256, Template};
+
+const LARGEST_ARCHIVE: u64 = 64 << 20;
+const LARGEST_CONTENT: u64 = 128 << 20;
+const MOST_MEMBERS: usize = 50_000;
+
+#[derive(Clone)]
+pub struct Archive {
+    pub packed: Vec<u8>,
+    pub plan: Plan,
+    pub plan_bytes: Vec<u8>,
+    /// Every file but the plan. A published bundle lacks its secrets.
+    pub files: BTreeMap<AbsPath, Vec<u8>>,
+}
+
+impl Archive {
+    /// Reads a file or fetches a URL.
+    pub fn obtain(location: &str, pin: Option<Sha256>, patience: Patience) -> Result<Self> {
+        let mut packed = Vec::new();
+        if !location.contains("://") {
+            let read = File::open(location).and_then(|file| file.take(LARGEST_ARCHIVE + 1).read_to_end(&mut packed));
+            read.doing("read", location).map_err(|fault| Fault::lasting(fault.cause, "check the bundle's path"))?;
+        } else {
+            let environment = &Environment::new();
+            let request =
+                Request { url: location, settings: Vec::new(), environment, patience, limit: LARGEST_ARCHIVE };
+            request.download(&mut |bytes| {
+                packed.extend(bytes);
+                Ok(())
+            })?;
+        }
+        if packed.len() as u64 > LARGEST_ARCHIVE {
+            return Err(too_large(format!("{} MiB", LARGEST_ARCHIVE >> 20)).about(location));
+        }
+        pin.map_or(Ok(()), |pin| check_pin(location, pin, Sha256::of(&packed)))?;
+        Self::read(packed).map_err(|fault| fault.about(shown(location)))
+    }
+
+    pub fn read(packed: Vec<u8>) -> Result<Self> {
+        let mut files = unpack(&packed)?;
+        let plan_bytes = files.remove(PLAN_PATH).ok_or_else(|| damaged(format!("the bundle has no {PLAN_PATH}")))?;
+        let plan = Plan::read(&plan_bytes)?;
+        if let Some(stray) = files.keys().find(|path| !plan.files.contains_key(*path)) {
+            return Err(damaged(format!("the bundle holds {stray}, which its plan does not list")));
+        }
+        for (path, pin) in plan.files.iter().filter_map(|(path, member)| Some((path, member.sha256?))) {
+            let bytes = files.get(path).ok_or_else(|| damaged(format!("the bundle lacks {path}")))?;
+            if Sha256::of(bytes) != pin {
+                return Err(damaged(format!("the bundle was altered: {path} does not have the plan's SHA-256")));
+            }
+        }
+        for step in plan.steps() {
+            let Action::Render(render) = &step.action else { continue };
+            let template = Template::parse(files.get(&*template_path(&render.path)).map_or(&[], Vec::as_slice));
+            if let Some(flaw) = template.map_or_else(|invalid| Some(invalid.cause), |found| plan.unknown_hole([&found]))
+            {
+                return Err(damaged(flaw).about(&render.path));
+            }
+        }
+        Ok(Self { packed, plan, plan_bytes, files })
+    }
+}
+
+pub fn check_pin(url: &str, pin: Sha256, found: Sha256) -> Result<()> {
+    if pin == found {
+        return Ok(());
+    }
+    let cause = format!("{} has the wrong hash: its SHA-256 is {found}, and the pin is {pin}", shown(url));
+    Err(Fault::lasting(cause, "nothing of it was installed; publish the pinned file, or review this one and pin it"))
+}
+
+/// The parts of a member's name, or `None` if it leads outside the folder that it is unpacked in.
+pub fn member_parts(name: &str) -> Option<Vec<&str>> {
+    let parts: Vec<_> = name.split('/').filter(|part| !["", "."].contains(part)).collect();
+    (!name.starts_with('/') && !parts.contains(&"..")).then_some(parts)
+}
+
+fn too_large(limit: String) -> Fault {
+    Fault::lasting(format!("the bundle is too large: the limit is {limit}"), "move large files to `downloads`")
+}
+
+fn unpack(packed: &[u8]) -> Result<BTreeMap<AbsPath, Vec<u8>>> {
+    let mut content = flate2::bufread::MultiGzDecoder::new(packed).take(LARGEST_CONTENT + 1);
+    // Reading to the end has gzip check its length and checksum.
+    let files =
+        members(&mut content).and_then(|files| io::copy(&mut content, &mut io::sink()).map(|_| files).map_err(cut));
+    if content.limit() == 0 { Err(too_large(format!("{} MiB unpacked", LARGEST_CONTENT >> 20))) } else { files }
+}
+
+fn cut(error: io::Error) -> Fault {
+    damaged(format!("the bundle is cut short or damaged, or is not a tar.gz: {error}"))
+}
+
+fn members(content: &mut dyn Read) -> Result<BTreeMap<AbsPath, Vec<u8>>> {
+    let mut files = BTreeMap::new();
+    for (count, member) in tar::Archive::new(content).entries().map_err(cut)?.enumerate() {
+        let mut member = member.map_err(cut)?;
+        let name = String::from_utf8_lossy(&member.path_bytes()).into_owned();
+        let refused = |why: &str| damaged(format!("the bundle's member {name:?} {why}"));
+        let parts = member_parts(&name).ok_or_else(|| refused("leads outside the root"))?;
+        match member.header().entry_type() {
+            _ if count >= MOST_MEMBERS => return Err(too_large(format!("{MOST_MEMBERS} files"))),
+            tar::EntryType::Directory => continue,
+            tar::EntryType::Regular => {}
+            _ => return Err(refused("is a link or a special file, and a bundle holds only regular files")),
+        }
+        let path: AbsPath = format!("/{}", parts.join("/")).parse().map_err(|_| refused("has an invalid name"))?;
+        let mut bytes = Vec::new();
+        member.read_to_end(&mut bytes).map_err(cut)?;
+        if files.insert(path, bytes).is_some() {
+            return Err(refused("comes twice"));
+        }
+    }
+    Ok(files)
+}

@@ -1,0 +1,184 @@
+//! Comparing the machine with its bundle.
+//!
+//! A member or a step claims a path. A command, a package or an edit may then change it as the plan intends, and
+//! what such a step left is as good as the claim.
+
+use std::collections::BTreeMap;
+use std::os::unix::fs::MetadataExt;
+use std::time::Duration;
+
+use super::accounts::Accounts;
+use super::calendar::changed_at;
+use super::fault::Result;
+use super::fingerprint::Inputs;
+use super::look::Look;
+use super::machine::Machine;
+use super::root::{Root, split};
+use super::state::Journal;
+use super::steps::install::UNIT_DIR;
+use super::steps::packages::{self, Tools};
+use super::steps::{fetch, lines, user};
+use crate::bundle::{Action, PLAN_PATH, Plan, RECEIVED_PATH, Step};
+
+/// What a reboot loses.
+const VOLATILE: [&str; 6] = ["/run/", "/var/run/", "/tmp/", "/dev/", "/proc/", "/sys/"];
+/// File times come from a clock that ticks this coarsely.
+const TICK: Duration = Duration::from_millis(20);
+
+type Looks = BTreeMap<String, Vec<Look>>;
+type Journals<'a> = Vec<(&'a str, Journal)>;
+
+/// Whether the plan does not say which files a step changes.
+pub fn is_opaque(action: &Action) -> bool {
+    matches!(action, Action::Exec(_) | Action::Packages(_) | Action::User(_))
+}
+
+fn amends(action: &Action) -> bool {
+    is_opaque(action) || matches!(action, Action::EditLines(_))
+}
+
+pub fn journals<'a>(root: &Root, plan: &'a Plan) -> Result<Journals<'a>> {
+    plan.task_names().map(|task| Ok((task, Journal::load(root, task)?))).collect()
+}
+
+fn left_by(root: &Root, journal: &Journal, step: &Step) -> BTreeMap<String, Look> {
+    let mut left = journal.steps.get(&step.name).map(|record| record.left.clone()).unwrap_or_default();
+    if let (Action::Fetch(fetch), Some(_)) = (&step.action, journal.done(&step.name)) {
+        left.extend(fetch::unpacked(root, fetch).into_iter().flat_map(|unpacked| unpacked.members));
+    }
+    left.retain(|path, _| !VOLATILE.iter().any(|folder| path.starts_with(folder)));
+    left
+}
+
+/// Within a task the last claim counts. Tasks have no order, so each one's does.
+fn claims(root: &Root, inputs: &Inputs, journals: &Journals) -> Looks {
+    let mut claims = Looks::new();
+    for (task, journal) in journals {
+        let steps = inputs.plan.tasks[*task].steps.iter().filter(|step| !amends(&step.action));
+        for (path, look) in steps.flat_map(|step| left_by(root, journal, step)).collect::<BTreeMap<_, _>>() {
+            claims.entry(path).or_default().push(look);
+        }
+    }
+    // Under --root, the bundle's files belong to whoever applied it.
+    let uid = root.stat(RECEIVED_PATH).ok().flatten().map_or(0, |found| found.uid());
+    for (path, member) in &inputs.plan.files {
+        if let Some(sha256) = member.sha256.or_else(|| inputs.received.secrets.get(path).copied()) {
+            claims
+                .entry(path.to_string())
+                .or_insert_with(|| vec![Look::File { sha256, mode: member.mode, uid, gid: None }]);
+        }
+    }
+    claims
+}
+
+/// Whether `path` is as one of the plan's commands, packages or edits left it.
+pub fn is_amended(root: &Root, plan: &Plan, journals: &Journals, path: &str) -> bool {
+    journals.iter().any(|(task, journal)| {
+        let is_claim =
+            |name: &str| plan.tasks[*task].steps.iter().any(|step| step.name == name && !amends(&step.action));
+        let mut records = journal.steps.iter().filter_map(|(name, record)| Some((name, record.left.get(path)?)));
+        records.any(|(name, look)| !is_claim(name) && look.holds(root, path))
+    })
+}
+
+/// What a step that began at `since` has done to the paths that the plan cares about.
+pub fn changed_since(
+    root: &Root,
+    inputs: &Inputs,
+    task: &str,
+    own: &Journal,
+    since: Duration,
+) -> BTreeMap<String, Look> {
+    let load = |name| if name == task { own.clone() } else { Journal::load(root, name).unwrap_or_default() };
+    let mut claims = claims(root, inputs, &inputs.plan.task_names().map(|name| (name, load(name))).collect());
+    for step in inputs.plan.steps() {
+        if let Action::EditLines(lines) = &step.action {
+            claims.entry(lines.path.to_string()).or_default();
+        }
+    }
+    let is_recent = |path: &str| {
+        // A removal shows in the time of the nearest folder that is left.
+        let found =
+            root.locate(path).ok().and_then(|place| place.ancestors().find_map(|at| at.symlink_metadata().ok()));
+        found.is_some_and(|found| changed_at(&found) + TICK >= since)
+    };
+    claims.retain(|path, looks| is_recent(path) && !looks.iter().any(|look| look.holds(root, path)));
+    claims.into_keys().filter_map(|path| Look::at(root, &path).ok().map(|look| (path, look))).collect()
+}
+
+/// Whether something outside the plan has undone a step.
+pub fn has_drifted(root: &Root, plan: &Plan, journal: &Journal, step: &Step) -> bool {
+    let mut undone = broken_promises(root, step).unwrap_or_default();
+    if !amends(&step.action) {
+        let changed = left_by(root, journal, step).into_iter().filter(|(path, look)| !look.holds(root, path));
+        undone.extend(changed.map(|(path, _)| (path, String::new())));
+    }
+    !undone.is_empty() && {
+        let journals = journals(root, plan).unwrap_or_default();
+        undone.iter().any(|(path, _)| !is_amended(root, plan, &journals, path))
+    }
+}
+
+/// The lines and keys that a step put in a shared file and that are gone, by path.
+fn broken_promises(root: &Root, step: &Step) -> Result<Vec<(String, String)>> {
+    let mut broken = Vec::new();
+    match &step.action {
+        Action::EditLines(edit) => {
+            let found = lines::read(root, &edit.path)?;
+            if !edit.edits.iter().all(|edit| lines::is_in_force(edit, &found)) {
+                broken.push((edit.path.to_string(), format!("a line that `{}` edited has changed", step.name)));
+            }
+        }
+        Action::User(user) => {
+            let accounts = Accounts::read(root)?;
+            let Some(account) = accounts.user(&user.name) else {
+                return Ok(vec![("/etc/passwd".into(), format!("the user {} is missing", user.name))]);
+            };
+            let groups = user.groups.iter().filter(|group| !accounts.is_member(&user.name, group));
+            broken.extend(groups.map(|group| ("/etc/group".into(), format!("{} has left {group}", user.name))));
+            let path = user::keys_path(&account);
+            let keys = if user.ssh_keys.is_empty() { String::new() } else { root.read_text(&path)? };
+            if !user.ssh_keys.iter().all(|key| keys.contains(key.trim())) {
+                broken.push((path, "a key is missing".into()));
+            }
+        }
+        _ => {}
+    }
+    Ok(broken)
+}
+
+/// One line for each thing that is not as the bundle left it.
+pub fn report(machine: &Machine, inputs: &Inputs) -> Result<Vec<String>> {
+    let (root, plan) = (&machine.root, inputs.plan);
+    let journals = journals(root, plan)?;
+    let mut drifted = Vec::new();
+    if root.read(PLAN_PATH)?.is_none_or(|bytes| crate::bundle::Sha256::of(&bytes) != inputs.received.plan) {
+        drifted.push((PLAN_PATH.to_owned(), "content changed".to_owned()));
+    }
+    for (path, looks) in claims(root, inputs, &journals) {
+        let differences: Vec<_> = looks.iter().map(|look| look.difference(root, &path)).collect::<Result<_>>()?;
+        if let Some(difference) = differences.into_iter().collect::<Option<Vec<_>>>().and_then(|mut all| all.pop()) {
+            let (folder, name) = split(&path);
+            let is_unit_link = split(folder).0 == UNIT_DIR && !folder.ends_with(".d") && difference == "missing";
+            drifted.push((
+                path.clone(),
+                if is_unit_link { format!("missing, so {name} is disabled") } else { difference },
+            ));
+        }
+    }
+    for (task, journal) in &journals {
+        for step in plan.tasks[*task].steps.iter().filter(|step| journal.done(&step.name).is_some()) {
+            drifted.extend(broken_promises(root, step)?);
+            if let (Action::Packages(wanted), true) = (&step.action, machine.is_live) {
+                let lacking = packages::missing(&Tools { machine, environment: BTreeMap::new() }, wanted)?;
+                drifted.extend(
+                    lacking
+                        .iter()
+                        .map(|(name, _)| (format!("package {name}"), "missing, or of another version".into())),
+                );
+            }
+        }
+    }
+    drifted.retain(|(path, _)| !is_amended(root, plan, &journals, path));
+    Ok(drifted.into_iter().map(|(subject, difference)| format!("{subject}: {difference}")).collect())
+}

@@ -1,0 +1,63 @@
+//! Just enough X.509 to find the root of a chain. A whole parser would not fit the executor's size.
+
+use base64::Engine;
+
+use crate::bundle::Sha256;
+
+const SEQUENCE: u8 = 0x30;
+const VERSION: u8 = 0xa0;
+
+struct Certificate {
+    der: Vec<u8>,
+    issuer: Vec<u8>,
+    subject: Vec<u8>,
+}
+
+/// The hash that k3s puts in a `K10` token. `None` when `pem` is not one or more certificates.
+pub fn hash(pem: &[u8]) -> Option<Sha256> {
+    let blocks = std::str::from_utf8(pem).ok()?.split("-----BEGIN CERTIFICATE-----").skip(1);
+    let chain: Vec<Certificate> = blocks.map(read).collect::<Option<_>>()?;
+    let (mut current, others) = chain.split_first()?;
+    for _ in others {
+        let Some(issuer) = others.iter().find(|other| other.subject == current.issuer) else { break };
+        if issuer.issuer == issuer.subject {
+            return Some(Sha256::of(&issuer.der));
+        }
+        current = issuer;
+    }
+    // k3s also takes the literal bytes of a chain that leads to no root.
+    Some(Sha256::of(pem))
+}
+
+fn read(block: &str) -> Option<Certificate> {
+    let body: String = block.split_once("-----END CERTIFICATE-----")?.0.split_whitespace().collect();
+    let der = base64::engine::general_purpose::STANDARD.decode(body).ok()?;
+    let mut fields = sequence(&mut sequence(&mut der.as_slice())?)?;
+    if fields.first() == Some(&VERSION) {
+        element(&mut fields)?;
+    }
+    let (_serial, _algorithm) = (element(&mut fields)?, sequence(&mut fields)?);
+    let (issuer, _validity, subject) = (sequence(&mut fields)?, sequence(&mut fields)?, sequence(&mut fields)?);
+    let (issuer, subject) = (issuer.to_vec(), subject.to_vec());
+    Some(Certificate { der, issuer, subject })
+}
+
+fn sequence<'a>(rest: &mut &'a [u8]) -> Option<&'a [u8]> {
+    if rest.first() == Some(&SEQUENCE) { element(rest) } else { None }
+}
+
+/// Takes one DER element off `rest`, and gives its content.
+fn element<'a>(rest: &mut &'a [u8]) -> Option<&'a [u8]> {
+    let (&[_tag, first], after) = rest.split_first_chunk()?;
+    let (length, after) = match first {
+        ..=0x7f => (usize::from(first), after),
+        0x81..=0x83 => {
+            let (digits, after) = after.split_at_checked(usize::from(first - 0x80))?;
+            (digits.iter().fold(0, |length, digit| length << 8 | usize::from(*digit)), after)
+        }
+        _ => return None,
+    };
+    let (content, after) = after.split_at_checked(length)?;
+    *rest = after;
+    Some(content)
+}

@@ -1,0 +1,204 @@
+//! Running a task: what is due, in order, with each step journalled.
+
+use std::time::Instant;
+
+use super::console::say;
+use super::drift;
+use super::fault::{Fault, Result};
+use super::fingerprint::Inputs;
+use super::logbook::Logbook;
+use super::machine::Machine;
+use super::receive::{self, Accepted};
+use super::root::Root;
+use super::state::{Done, Journal, Lock, Received};
+use super::steps::{Outcome, Worker, systemd};
+use super::{sweep, write};
+use crate::bundle::{Action, DONE_PATH, MAIN_TASK, Mode, Repeat, Step};
+
+/// The name under which work that follows the last step is reported.
+const FINISH: &str = "finish";
+
+/// Whether a step has yet to be done for the bundle in force.
+pub fn is_due(root: &Root, inputs: &Inputs, journal: &Journal, step: &Step) -> bool {
+    let Some(done) = journal.done(&step.name) else { return true };
+    done.generation != inputs.received.generation
+        && step.repeat != Repeat::Never
+        && (done.fingerprint != inputs.fingerprint(step)
+            || journal.steps[&step.name].attempt.is_some()
+            || drift::has_drifted(root, inputs.plan, journal, step))
+}
+
+/// Runs `task`, and starts over whenever an update replaces the bundle while it waits.
+pub fn run(machine: &Machine, mut accepted: Accepted, task: &str) -> Result<()> {
+    let _lock = machine.patience.persist(task, || Lock::take(&machine.root, &Lock::of_task(task)))?;
+    loop {
+        if !is_superseded(&machine.root, &accepted.received) && run_once(machine, &accepted, task)? {
+            return Ok(());
+        }
+        accepted = receive::current(machine)?;
+    }
+}
+
+fn is_superseded(root: &Root, received: &Received) -> bool {
+    Received::load(root).is_ok_and(|now| now.as_ref() != Some(received))
+}
+
+/// Tells whether the task came to its end under this bundle.
+fn run_once(machine: &Machine, accepted: &Accepted, task: &str) -> Result<bool> {
+    let (root, plan) = (&machine.root, &accepted.plan);
+    let steps = &plan
+        .tasks
+        .get(task)
+        .ok_or_else(|| {
+            let known = plan.task_names().collect::<Vec<_>>().join(", ");
+            Fault::lasting(format!("the plan has no task {task:?}"), format!("its tasks are: {known}"))
+        })?
+        .steps;
+    let logbook = machine.patience.persist(task, || Logbook::open(root, task))?;
+    let inputs = Inputs { plan, received: &accepted.received, read: &|path| root.read(path).ok()? };
+    let mut run = Run { worker: Worker::new(machine, plan, task, logbook), inputs: &inputs };
+    if task == MAIN_TASK && plan.selinux && run.worker.logbook.journal.complete != Some(accepted.received.generation) {
+        plan.files.keys().try_for_each(|path| root.locate(path).map(|place| root.note_unlabelled(&place)))?;
+        // Labels can only be restored on the node, so every step is looked at again there.
+        run.worker.has_left = !machine.is_live;
+    }
+    for step in steps {
+        if !run.step(step)? {
+            return Ok(false);
+        }
+    }
+    run.persist(FINISH, Run::finish).map(|finished| finished.is_some())
+}
+
+struct Run<'a> {
+    worker: Worker<'a>,
+    inputs: &'a Inputs<'a>,
+}
+
+impl Run<'_> {
+    /// Repeats `attempt` while its fault may pass. `None` when the bundle was replaced meanwhile.
+    fn persist<T>(&mut self, name: &str, mut attempt: impl FnMut(&mut Self) -> Result<T>) -> Result<Option<T>> {
+        let (machine, subject) = (self.worker.machine, format!("{}: {name}", self.worker.task));
+        let mut waiter = machine.patience.waiter(&subject);
+        loop {
+            let fault = match attempt(self) {
+                Ok(value) => return Ok(Some(value)),
+                Err(fault) => fault,
+            };
+            let logbook = &mut self.worker.logbook;
+            if let Err(fault) = waiter.wait(fault, |fault| logbook.report(name, fault, false)) {
+                logbook.report(name, &fault, true);
+                return Err(fault.about(subject));
+            } else if is_superseded(&machine.root, self.inputs.received) {
+                return Ok(None);
+            }
+        }
+    }
+
+    fn step(&mut self, step: &Step) -> Result<bool> {
+        let (machine, task, generation) = (self.worker.machine, self.worker.task, self.inputs.received.generation);
+        let (root, journal) = (&machine.root, &mut self.worker.logbook.journal);
+        let is_due = is_due(root, self.inputs, journal, step);
+        if !is_due {
+            journal
+                .steps
+                .get_mut(&step.name)
+                .into_iter()
+                .flat_map(|record| &mut record.done)
+                .for_each(|done| done.generation = generation);
+            if step.repeat != Repeat::Always || !machine.is_live {
+                return Ok(true);
+            }
+        }
+        // A quick step that is harmless to repeat shares the next write of the journal.
+        let is_quick =
+            matches!(step.action, Action::Directory(_) | Action::Link(_) | Action::Render(_) | Action::EditLines(_));
+        if is_due && !is_quick && machine.is_live {
+            (journal.current, journal.fault, journal.stopped) = (Some(step.name.clone()), None, false);
+            say(format_args!("{task}: {}", step.name));
+            if self.persist(&step.name, |run| run.worker.logbook.save())?.is_none() {
+                return Ok(false);
+            }
+        }
+        let (started, began) = (Instant::now(), super::calendar::now());
+        let Some(outcome) = self.persist(&step.name, |run| run.worker.perform(step))? else { return Ok(false) };
+        let Outcome::Done(mut left) = outcome else {
+            say(format_args!("{task}: {}: left for first boot", step.name));
+            self.worker.has_left = true;
+            return Ok(true);
+        };
+        // What follows a step that was left is looked at again on the node, in its turn.
+        if self.worker.has_left {
+            return Ok(true);
+        }
+        let logbook = &mut self.worker.logbook;
+        let attempt = logbook.record(&step.name).attempt.take();
+        if drift::is_opaque(&step.action) {
+            let since = attempt.map_or(began, |attempt| std::time::Duration::from_millis(attempt.since));
+            left = std::mem::take(&mut logbook.record(&step.name).left);
+            left.extend(drift::changed_since(root, self.inputs, task, &logbook.journal, since));
+        }
+        let record = logbook.record(&step.name);
+        (record.left, record.is_once) = (left, step.repeat == Repeat::Never);
+        if is_due {
+            let (fingerprint, milliseconds) = (self.inputs.fingerprint(step), started.elapsed().as_millis() as u64);
+            record.done = Some(Done { generation, fingerprint, milliseconds });
+        }
+        let had_fault = logbook.journal.fault.take().is_some();
+        (logbook.journal.current, logbook.journal.stopped) = (None, false);
+        if is_quick && !had_fault {
+            return Ok(true);
+        }
+        self.persist(&step.name, |run| run.worker.logbook.save()).map(|saved| saved.is_some())
+    }
+
+    fn finish(&mut self) -> Result<()> {
+        let Worker { machine, plan, task, has_left, .. } = self.worker;
+        let (root, generation) = (&machine.root, self.inputs.received.generation);
+        let journal = &mut self.worker.logbook.journal;
+        (journal.current, journal.fault, journal.stopped) = (None, None, false);
+        if has_left {
+            self.worker.logbook.save()?;
+            return root.sync();
+        }
+        let is_new = journal.complete != Some(generation);
+        let is_unmarked = task == MAIN_TASK && root.stat(DONE_PATH)?.is_none();
+        if is_new {
+            // The record of a join or a user's command outlives its step, which a later bundle may bring back.
+            let is_planned = |name: &String| plan.tasks[task].steps.iter().any(|step| step.name == *name);
+            journal.steps.retain(|name, record| record.is_once || is_planned(name));
+            if task == MAIN_TASK && generation > 1 {
+                sweep::dropped_archives(root, plan)?;
+                self.rerun_other_tasks()?;
+            }
+            self.worker.logbook.journal.complete = Some(generation);
+        }
+        self.worker.logbook.save()?;
+        if is_unmarked {
+            write::write_record(root, DONE_PATH, Mode::FILE, format!("{}\n", self.inputs.received.plan).as_bytes())?;
+        }
+        if is_new || is_unmarked {
+            say(format_args!("{task}: done"));
+        }
+        Ok(())
+    }
+
+    /// A task runs in its own unit, with that unit's credentials. One that is running notices the update itself.
+    fn rerun_other_tasks(&self) -> Result<()> {
+        let (root, plan) = (&self.worker.machine.root, self.worker.plan);
+        let mut units = Vec::new();
+        for name in plan.task_names().skip(1).filter(|_| self.worker.machine.is_live) {
+            let (task, journal) = (&plan.tasks[name], Journal::load(root, name)?);
+            let has_work = journal.stopped || task.steps.iter().any(|step| is_due(root, self.inputs, &journal, step));
+            if journal != Journal::default()
+                && has_work
+                && !plan.masks(&task.unit)
+                && !Lock::is_held(root, &Lock::of_task(name))
+            {
+                say(format_args!("{MAIN_TASK}: running the task {name} again"));
+                units.push(&*task.unit);
+            }
+        }
+        systemd::order("restart", &units, false)
+    }
+}

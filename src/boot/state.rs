@@ -1,0 +1,168 @@
+//! What the executor remembers under `/var/lib/swc`: which bundle it accepted, and what each task has done.
+
+use std::collections::BTreeMap;
+use std::fs::{File, OpenOptions, TryLockError};
+use std::os::unix::fs::OpenOptionsExt;
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use super::fault::{Doing, Fault, Result};
+use super::look::Look;
+use super::root::Root;
+use super::write;
+use crate::bundle::{AbsPath, Mode, RECEIVED_PATH, Sha256};
+
+pub const LOCK_DIR: &str = "/var/lib/swc/locks";
+const JOURNAL_DIR: &str = "/var/lib/swc/journal";
+/// Why a unit has not been able to accept its bundle.
+pub const UNRECEIVED_PATH: &str = "/var/lib/swc/unreceived.json";
+/// The newest format of the records here.
+const FORMAT: u32 = 1;
+
+#[derive(Serialize, Deserialize)]
+struct Versioned<T> {
+    format: u32,
+    #[serde(flatten)]
+    content: T,
+}
+
+/// Reads JSON that has a `format`, so that a newer one is refused by name and not for some unknown key.
+pub fn read_versioned<T: DeserializeOwned>(bytes: &[u8], what: &str, newest: u32, help: &str) -> Result<T> {
+    #[derive(Deserialize)]
+    struct Head {
+        format: u64,
+    }
+    let damaged = |error| Fault::lasting(format!("{what} is damaged: {error}"), help);
+    let Head { format } = serde_json::from_slice(bytes).map_err(damaged)?;
+    if format > newest.into() {
+        let cause = format!("{what} has format {format}, and this swc-boot reads formats up to {newest}");
+        return Err(Fault::lasting(cause, "install a newer swc-boot: the one that came with swc-gen will do"));
+    }
+    serde_json::from_slice(bytes).map_err(damaged)
+}
+
+/// A damaged record is never taken for an empty one, which would repeat joins and users' commands.
+pub fn load<T: DeserializeOwned>(root: &Root, path: &str) -> Result<Option<T>> {
+    let help = "restore it from a backup, or remove it to have all that it records done again";
+    let read = |bytes: Vec<u8>| read_versioned(&bytes, path, FORMAT, help).map(|record: Versioned<T>| record.content);
+    root.read(path)?.map(read).transpose()
+}
+
+/// Records hold hashes of secrets and the output of commands, so only root reads them.
+pub fn store<T: Serialize>(root: &Root, path: &str, content: &T) -> Result<()> {
+    let bytes = serde_json::to_vec_pretty(&Versioned { format: FORMAT, content }).doing("write", path)?;
+    write::write_record(root, path, Mode::SECRET, &bytes)
+}
+
+/// The bundle that the node has accepted.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Received {
+    pub plan: Sha256,
+    /// The hashes that the plan leaves out.
+    pub secrets: BTreeMap<AbsPath, Sha256>,
+    /// 1 for the first bundle, and one more for each update.
+    pub generation: u32,
+    /// The archive that the node was first given, which a stub names again at each boot.
+    pub first_archive: Option<Sha256>,
+}
+
+impl Received {
+    pub fn load(root: &Root) -> Result<Option<Self>> {
+        load(root, RECEIVED_PATH)
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Journal {
+    /// The generation for which every step is done.
+    pub complete: Option<u32>,
+    /// The step that has begun and not ended.
+    pub current: Option<String>,
+    pub fault: Option<Fault>,
+    /// The run that met `fault` has ended.
+    pub stopped: bool,
+    pub steps: BTreeMap<String, StepRecord>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct StepRecord {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub done: Option<Done>,
+    /// The step never repeats.
+    #[serde(default, rename = "once")]
+    pub is_once: bool,
+    /// Set from just before something that cannot be undone until the step is done.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub attempt: Option<Attempt>,
+    /// What the step left at each path.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub left: BTreeMap<String, Look>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Done {
+    /// The last generation that this result is known to serve.
+    pub generation: u32,
+    pub fingerprint: Sha256,
+    pub milliseconds: u64,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Attempt {
+    /// When the first attempt began, in milliseconds since 1970.
+    pub since: u64,
+    /// The UUID of a filesystem that is being made.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub uuid: Option<String>,
+}
+
+impl Journal {
+    pub fn path(task: &str) -> String {
+        format!("{JOURNAL_DIR}/{task}.json")
+    }
+
+    pub fn load(root: &Root, task: &str) -> Result<Self> {
+        load(root, &Self::path(task)).map(Option::unwrap_or_default)
+    }
+
+    pub fn done(&self, step: &str) -> Option<&Done> {
+        self.steps.get(step)?.done.as_ref()
+    }
+}
+
+/// Held until it is dropped or the process ends, however it ends.
+pub struct Lock {
+    _file: File,
+}
+
+impl Lock {
+    /// For accepting a bundle.
+    pub const BUNDLE: &str = "bundle";
+    /// For editing a file that two tasks may share.
+    pub const EDIT: &str = "edit";
+
+    pub fn of_task(task: &str) -> String {
+        format!("task-{task}")
+    }
+
+    pub fn take(root: &Root, name: &str) -> Result<Self> {
+        let folder = root.follow(LOCK_DIR)?;
+        std::fs::create_dir_all(&folder).doing("make the folder", LOCK_DIR)?;
+        let file = OpenOptions::new().append(true).create(true).mode(Mode::SECRET.bits()).open(folder.join(name));
+        let file = file.doing("open the lock", name)?;
+        match file.try_lock() {
+            Ok(()) => Ok(Self { _file: file }),
+            Err(TryLockError::Error(error)) => Err(error).doing("take the lock", name),
+            Err(TryLockError::WouldBlock) => {
+                let cause = format!("another swc-boot is running, and holds {LOCK_DIR}/{name}");
+                Err(Fault::not_yet(cause, "`swc-boot status` shows what it is doing"))
+            }
+        }
+    }
+
+    pub fn is_held(root: &Root, name: &str) -> bool {
+        let file = root.follow(LOCK_DIR).ok().and_then(|folder| File::open(folder.join(name)).ok());
+        file.is_some_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
+    }
+}

@@ -1,0 +1,135 @@
+//! `swc-boot status`: how far each task has come.
+
+use serde::Serialize;
+
+use super::console::answer;
+use super::fault::{Fault, Result};
+use super::fingerprint::Inputs;
+use super::receive::Accepted;
+use super::root::Root;
+use super::runner::is_due;
+use super::state::{self, Journal, Lock, UNRECEIVED_PATH};
+use crate::bundle::{DONE_PATH, MAIN_TASK};
+
+const FORMAT: u32 = 1;
+
+/// In order of weight: the node's state is the weightiest of its tasks'.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum State {
+    Masked,
+    Done,
+    Pending,
+    Interrupted,
+    Running,
+    Waiting,
+    Failed,
+}
+
+impl std::fmt::Display for State {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.pad(serde_json::json!(self).as_str().unwrap_or_default())
+    }
+}
+
+#[derive(Serialize)]
+pub struct Status {
+    format: u32,
+    pub state: State,
+    cluster: Option<String>,
+    node: Option<String>,
+    /// Why a unit could not accept its bundle.
+    fault: Option<Fault>,
+    tasks: Vec<TaskStatus>,
+}
+
+#[derive(Serialize)]
+struct TaskStatus {
+    name: String,
+    unit: String,
+    state: State,
+    step: Option<String>,
+    fault: Option<Fault>,
+    steps: Vec<StepStatus>,
+}
+
+#[derive(Serialize)]
+struct StepStatus {
+    name: String,
+    state: State,
+    milliseconds: Option<u64>,
+}
+
+impl Status {
+    pub fn read(root: &Root) -> Result<Self> {
+        let fault: Option<Fault> = state::load(root, UNRECEIVED_PATH)?;
+        let unreceived = fault.as_ref().map(|fault| if fault.is_final { State::Failed } else { State::Waiting });
+        let mut status =
+            Self { format: FORMAT, state: State::Pending, cluster: None, node: None, fault, tasks: Vec::new() };
+        if let Some(Accepted { plan, received }) = Accepted::load(root)? {
+            let inputs = Inputs { plan: &plan, received: &received, read: &|path| root.read(path).ok()? };
+            status.tasks =
+                plan.task_names().map(|name| TaskStatus::read(root, &inputs, name)).collect::<Result<_>>()?;
+            (status.cluster, status.node) = (Some(plan.cluster), Some(plan.node));
+        }
+        status.state = status.tasks.iter().map(|task| task.state).chain(unreceived).max().unwrap_or(State::Pending);
+        Ok(status)
+    }
+
+    pub fn has_final_fault(&self) -> bool {
+        self.tasks.iter().flat_map(|task| &task.fault).chain(&self.fault).any(|fault| fault.is_final)
+    }
+
+    pub fn print(&self) {
+        match self.node.as_ref().zip(self.cluster.as_ref()) {
+            Some((node, cluster)) => answer(format_args!("{node} of {cluster}: {}", self.state)),
+            None => answer(format_args!("{}: no bundle has been accepted", self.state)),
+        }
+        self.fault.iter().for_each(|fault| answer(format_args!("bundle: {fault}")));
+        for task in &self.tasks {
+            answer(format_args!("\n{} ({}): {}", task.name, task.unit, task.state));
+            for step in &task.steps {
+                let took = step.milliseconds.map(|ms| format!("{}.{:02} s", ms / 1000, ms % 1000 / 10));
+                answer(format_args!("  {:<11} {:>9}  {}", step.state, took.unwrap_or_default(), step.name));
+            }
+        }
+        // Faults come last, since a console shows only the end.
+        for task in &self.tasks {
+            let step = task.step.as_deref().unwrap_or_default();
+            task.fault
+                .iter()
+                .for_each(|fault| answer(format_args!("\n{}: {step}: {}: {fault}", task.name, task.state)));
+        }
+    }
+}
+
+impl TaskStatus {
+    fn read(root: &Root, inputs: &Inputs, name: &str) -> Result<Self> {
+        // Asked on both sides of the reading, so that a task which starts or ends meanwhile does not look cut off.
+        let was_running = Lock::is_held(root, &Lock::of_task(name));
+        let (task, journal) = (&inputs.plan.tasks[name], Journal::load(root, name)?);
+        let is_running = was_running || Lock::is_held(root, &Lock::of_task(name));
+        let due: Vec<bool> = task.steps.iter().map(|step| is_due(root, inputs, &journal, step)).collect();
+        let is_finished = if name == MAIN_TASK { root.exists(DONE_PATH) } else { journal.complete.is_some() };
+        let state = match &journal.fault {
+            Some(_) if is_running && !journal.stopped => State::Waiting,
+            _ if is_running => State::Running,
+            _ if inputs.plan.masks(&task.unit) => State::Masked,
+            Some(_) if journal.stopped => State::Failed,
+            _ if journal.current.is_some() => State::Interrupted,
+            _ if is_finished && !due.contains(&true) => State::Done,
+            _ => State::Pending,
+        };
+        let steps = task.steps.iter().zip(due).map(|(step, is_due)| {
+            let state = match () {
+                () if journal.current.as_ref() == Some(&step.name) => state,
+                () if is_due => State::Pending,
+                () => State::Done,
+            };
+            let milliseconds = journal.done(&step.name).filter(|_| state == State::Done).map(|done| done.milliseconds);
+            StepStatus { name: step.name.clone(), state, milliseconds }
+        });
+        let (name, unit, steps) = (name.to_owned(), task.unit.to_string(), steps.collect());
+        Ok(Self { name, unit, state, step: journal.current, fault: journal.fault, steps })
+    }
+}

@@ -1,0 +1,110 @@
+//! Unpacking a downloaded tar.gz as a stream, so that its size costs no memory.
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::{self, BufReader, Read, Write};
+use std::os::unix::fs::MetadataExt;
+
+use sha2::Digest;
+use tar::EntryType;
+
+use crate::boot::archive::member_parts;
+use crate::boot::fault::{Doing, Fault, Result};
+use crate::boot::look::Look;
+use crate::boot::root::{Root, climbs_out};
+use crate::boot::write::{self, Access, Batch};
+use crate::bundle::{Fetch, Mode, Sha256};
+
+fn refused(cause: String) -> Fault {
+    Fault::lasting(cause, "pin a sound tar.gz, or leave out `unpack`")
+}
+
+fn unreadable(error: io::Error) -> Fault {
+    match error.raw_os_error() {
+        Some(_) => Fault::of_io("read the archive", &error),
+        None => refused(format!("the download is not a whole tar.gz: {error}")),
+    }
+}
+
+/// Gives each file and link that was unpacked. None has its name until all are written.
+pub fn unpack(root: &Root, archive: File, fetch: &Fetch, access: Access) -> Result<BTreeMap<String, Look>> {
+    let strip = fetch.unpack.as_ref().map_or(0, |unpack| unpack.strip as usize);
+    let destination = |name: &[u8]| {
+        let name = String::from_utf8_lossy(name);
+        let parts = member_parts(&name).ok_or_else(|| refused(format!("{name:?} leads outside {}", fetch.path)))?;
+        Ok((parts.len() > strip).then(|| format!("{}/{}", fetch.path, parts[strip..].join("/"))))
+    };
+    let searchable = |bits: u32| Access { mode: Mode::from_bits(bits | 0o700 | (bits & 0o044) >> 2), ..access };
+    write::make_folder(root, &fetch.path, searchable(fetch.mode.bits()))?;
+
+    let (mut batch, mut members) = (Batch::new(root), BTreeMap::<String, Look>::new());
+    let mut archive =
+        tar::Archive::new(flate2::bufread::MultiGzDecoder::new(BufReader::with_capacity(128 << 10, archive)));
+    let mut buffer = vec![0; 128 << 10];
+    for member in archive.entries().map_err(unreadable)? {
+        let mut member = member.map_err(unreadable)?;
+        let kind = member.header().entry_type();
+        let Some(path) = destination(&member.path_bytes())?.filter(|_| !kind.is_pax_global_extensions()) else {
+            continue;
+        };
+        // The archive's set-ID bits were not reviewed with the manifest.
+        let bits = member.header().mode().map_err(unreadable)? & 0o777;
+        let target = member.link_name_bytes().unwrap_or_default().into_owned();
+        for folder in
+            path.match_indices('/').map(|(at, _)| &path[..at]).filter(|folder| folder.len() > fetch.path.len())
+        {
+            if members.contains_key(folder) {
+                return Err(refused(format!("{path} lies under a link or file of the same archive")));
+            }
+            write::make_folder(root, folder, searchable(Mode::DIRECTORY.bits()))?;
+        }
+        let look = match kind {
+            EntryType::Directory => {
+                write::make_folder(root, &path, searchable(bits))?;
+                continue;
+            }
+            EntryType::Regular | EntryType::Continuous | EntryType::GNUSparse => {
+                let mode = Mode::from_bits(bits);
+                batch.file(&path, Access { mode, ..access }, |file| {
+                    let sha256 = copy(&mut member, file, &mut buffer, &path)?;
+                    let writer = file.metadata().doing("inspect", &path)?.uid();
+                    Ok(Look::File { sha256, mode, uid: access.ids.map_or(writer, |ids| ids.uid), gid: None })
+                })?
+            }
+            EntryType::Symlink => {
+                let target = String::from_utf8_lossy(&target).into_owned();
+                if climbs_out(&path, &target) {
+                    return Err(refused(format!("the link {path} leads outside the root")));
+                }
+                batch.link(&path, &target)?;
+                Look::Link(target)
+            }
+            EntryType::Link => {
+                let original = destination(&target)?.and_then(|original| members.get_key_value(&original));
+                let (original, look) =
+                    original.ok_or_else(|| refused(format!("{path} is linked to no earlier member")))?;
+                batch.hard_link(&path, original)?;
+                look.clone()
+            }
+            _ => return Err(refused(format!("{path} is a device or a pipe"))),
+        };
+        members.insert(path, look);
+    }
+    if members.is_empty() {
+        return Err(Fault::lasting("the archive gives no file", "check `strip`, and that the URL is the right one"));
+    }
+    batch.commit()?;
+    Ok(members)
+}
+
+fn copy(from: &mut impl Read, to: &mut File, buffer: &mut [u8], path: &str) -> Result<Sha256> {
+    let mut hasher = sha2::Sha256::new();
+    loop {
+        let length = from.read(buffer).map_err(unreadable)?;
+        if length == 0 {
+            return Ok(Sha256(hasher.finalize().into()));
+        }
+        hasher.update(&buffer[..length]);
+        to.write_all(&buffer[..length]).doing("write", path)?;
+    }
+}
