@@ -11,9 +11,9 @@ use crate::manifest::{Endpoint, Role};
 use crate::resolve::kubernetes::Kubernetes;
 use crate::resolve::{Addresses, Node};
 use crate::source::{Text, Tree};
-use crate::syntax::data;
 use crate::syntax::templates::builtin;
 use crate::syntax::unit::UnitFile;
+use crate::syntax::{data, toml};
 
 crate::diagnostic::codes! {
     CONTAINERD_SETTING = Error "containerd-setting",
@@ -107,7 +107,8 @@ pub fn found_or_join(
     let description = format!("{} node: found the cluster, or join it if a peer answers", cluster.prefix());
     let task = b.task_unit(FOUNDER_TASK, &name, &description).needs("network-online.target");
     b.unit(&name, task, origin);
-    (unit.needs(name).service("EnvironmentFile", choice), "$FOUND_OR_JOIN".to_owned())
+    let unit = unit.needs(name).service("ExecStartPre", format!("/usr/bin/test -s {choice}"));
+    (unit.service("EnvironmentFile", choice), "$FOUND_OR_JOIN".to_owned())
 }
 
 /// The node's addresses in the cluster's families, the primary one first. The kubelet refuses any other.
@@ -140,5 +141,5 @@ pub fn containerd_settings(b: &mut Builder<'_>, format: u8, says_format: bool) -
     let mut document = json!({});
     data::merge(&mut document, raw.to_json());
     data::merge(&mut document, json!({"version": says_format.then_some(format)}));
-    Some(data::json(&document))
+    Some(toml::document(&document))
 }
