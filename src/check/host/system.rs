@@ -168,7 +168,8 @@ fn packages(compiled: &Compiled<'_>, report: &mut Report) {
 fn commands(compiled: &Compiled<'_>, report: &mut Report) {
     let node = &compiled.node;
     let secrets = node.secrets.values().map(|secret| &secret.command);
-    let sources = secrets.chain(node.facts.values().map(|fact| &fact.command)).flatten();
+    let login = node.openbao.iter().filter(|_| compiled.blueprint.openbao.is_some()).map(|it| &it.login.command);
+    let sources = secrets.chain(node.facts.values().map(|fact| &fact.command)).chain(login).flatten();
     let runs = node.settings.run.0.iter().map(|(_, run)| &run.command);
     // An earlier command may install what a later one runs.
     let checked =
