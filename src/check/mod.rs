@@ -64,12 +64,6 @@ pub fn project(project: &Project, report: &mut Report) {
     waive::apply(&project.cluster, report, by_rules);
 }
 
-pub fn cluster(cluster: &Cluster, report: &mut Report) {
-    let by_rules = report.len();
-    SUBJECTS.iter().for_each(|subject| (subject.cluster)(cluster, report));
-    waive::apply(cluster, report, by_rules);
-}
-
 pub fn node(compiled: &Compiled<'_>, report: &mut Report) {
     let by_rules = report.len();
     SUBJECTS.iter().for_each(|subject| (subject.node)(compiled, report));

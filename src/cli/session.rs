@@ -53,7 +53,7 @@ impl ManifestArgs {
             conclude(&report, &sources, format)?;
             return Err(Failure::Found);
         };
-        crate::check::cluster(&project.cluster, &mut report);
+        crate::check::project(&project, &mut report);
         Ok((project, report))
     }
 }

@@ -13,7 +13,6 @@ pub const SUBJECT: Subject = Subject {
         lower::CODES,
         lower::host::CODES,
         lower::pins::CODES,
-        lower::executor::CODES,
         paths::CODES,
         contents::CODES,
         system::CODES,
