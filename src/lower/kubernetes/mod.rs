@@ -3,7 +3,7 @@
 pub mod flags;
 pub mod k0s;
 pub mod k3s;
-mod kubeadm;
+pub mod kubeadm;
 pub mod labels;
 mod manifests;
 mod programs;

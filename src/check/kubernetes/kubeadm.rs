@@ -1,0 +1,156 @@
+//! Rules over the raw settings that kubeadm is given.
+
+use super::{VERSION_TOO_OLD, key_span};
+use crate::diagnostic::{Report, suggest};
+use crate::resolve::Node;
+use crate::resolve::kubernetes::Kubernetes;
+use crate::source::codes::{BOOT_VALUE_MISPLACED, KEY_UNKNOWN, VALUE_INVALID};
+use crate::source::{Text, Tree, Value};
+
+crate::diagnostic::codes! {
+    KUBEADM_KEY_UNKNOWN = Warning "kubeadm-key-unknown",
+        "kubeadm has no such field in the API that fits the version. It would skip it, with a warning that nobody reads.";
+}
+
+const KINDS: [&str; 5] = [
+    "InitConfiguration",
+    "ClusterConfiguration",
+    "JoinConfiguration",
+    "KubeletConfiguration",
+    "KubeProxyConfiguration",
+];
+
+/// The fields at the end of a path, in both APIs. A final `+` marks one that came with v1beta4, and `-` one that went.
+const FIELDS: &[(&str, &str)] = &[
+    (
+        "InitConfiguration",
+        "apiVersion kind bootstrapTokens nodeRegistration localAPIEndpoint certificateKey skipPhases patches dryRun+ \
+         timeouts+",
+    ),
+    (
+        "JoinConfiguration",
+        "apiVersion kind nodeRegistration caCertPath discovery controlPlane skipPhases patches dryRun+ timeouts+",
+    ),
+    (
+        "ClusterConfiguration",
+        "apiVersion kind etcd networking kubernetesVersion controlPlaneEndpoint apiServer controllerManager scheduler \
+         dns certificatesDir imageRepository featureGates clusterName proxy+ encryptionAlgorithm+ \
+         certificateValidityPeriod+ caCertificateValidityPeriod+",
+    ),
+    (
+        "nodeRegistration",
+        "name criSocket taints kubeletExtraArgs ignorePreflightErrors imagePullPolicy imagePullSerial+",
+    ),
+    ("localAPIEndpoint", "advertiseAddress bindPort"),
+    ("controlPlane", "localAPIEndpoint certificateKey"),
+    ("discovery", "bootstrapToken file tlsBootstrapToken timeout-"),
+    ("bootstrapToken", "token apiServerEndpoint caCertHashes unsafeSkipCAVerification"),
+    ("patches", "directory"),
+    ("etcd", "local external"),
+    ("local", "imageRepository imageTag dataDir extraArgs serverCertSANs peerCertSANs extraEnvs+"),
+    ("networking", "serviceSubnet podSubnet dnsDomain"),
+    ("apiServer", "extraArgs extraVolumes certSANs extraEnvs+ timeoutForControlPlane-"),
+    ("controllerManager", "extraArgs extraVolumes extraEnvs+"),
+    ("scheduler", "extraArgs extraVolumes extraEnvs+"),
+    ("dns", "imageRepository imageTag disabled+"),
+    ("proxy", "disabled"),
+    (
+        "timeouts",
+        "controlPlaneComponentHealthCheck kubeletHealthCheck kubernetesAPICall etcdAPICall tlsBootstrap discovery \
+         upgradeManifests",
+    ),
+];
+
+/// Fields that kubeadm refuses as anything but a list.
+const LISTS: [&str; 9] = [
+    "bootstrapTokens",
+    "skipPhases",
+    "taints",
+    "caCertHashes",
+    "serverCertSANs",
+    "peerCertSANs",
+    "certSANs",
+    "extraVolumes",
+    "extraEnvs",
+];
+
+pub(super) fn check(node: &Node<'_>, kubernetes: &Kubernetes, report: &mut Report) {
+    let minor = kubernetes.version.minor;
+    for entry in node.settings.kubeadm.iter().flat_map(|raw| raw.0.entries()) {
+        let kind = entry.key.as_str().unwrap_or_default();
+        if KINDS.contains(&kind) {
+            fields(kind, &entry.value, minor >= 31, report);
+        } else {
+            let message = format!("`kubeadm` is keyed by the kind of document, and there is no kind `{kind}`");
+            report.add(KEY_UNKNOWN, entry.key.span, message, suggest(kind, KINDS, ""));
+        }
+    }
+    if let Some(span) = key_span(node, "kubelet").filter(|_| (22..25).contains(&minor)) {
+        let message = "before 1.25, kubeadm cannot give one node kubelet settings of its own";
+        let help = "set them for the whole cluster, under `kubeadm.KubeletConfiguration`";
+        report.add(VERSION_TOO_OLD, span, message, help).also(kubernetes.version.span, "the version");
+    }
+    late_values(node, report);
+}
+
+fn fields(name: &str, tree: &Tree, is_v1beta4: bool, report: &mut Report) {
+    let is_absent = matches!(tree.value, Value::Null | Value::Blank | Value::Failed);
+    let known = FIELDS.iter().find(|(holder, _)| *holder == name).map(|(_, fields)| fields.split_whitespace());
+    let wanted = match tree.value {
+        _ if is_absent => None,
+        Value::Map(_) | Value::Scalar { .. } if LISTS.contains(&name) => Some("a list"),
+        Value::List(_) | Value::Scalar { .. } if known.is_some() || KINDS.contains(&name) => Some("a map"),
+        _ if name.ends_with("xtraArgs") && !are_arguments(tree) => {
+            Some("a map of name to value, or a list of `{name, value}`")
+        }
+        _ => None,
+    };
+    if let Some(wanted) = wanted {
+        report.add(
+            VALUE_INVALID,
+            tree.span,
+            format!("kubeadm cannot read `{name}` in this form"),
+            format!("write {wanted}"),
+        );
+    }
+    let Some(known) = known else { return };
+    let (ours, theirs) = if is_v1beta4 { ('+', '-') } else { ('-', '+') };
+    let current = || known.clone().filter(|field| !field.ends_with(theirs)).map(|field| field.trim_end_matches(ours));
+    for entry in tree.entries().iter().filter(|entry| !entry.value.is_null()) {
+        let key = entry.key.as_str().unwrap_or_default();
+        if current().any(|field| field == key) {
+            // Under `timeouts`, `discovery` is a duration.
+            fields(if name == "timeouts" { "" } else { key }, &entry.value, is_v1beta4, report);
+            continue;
+        }
+        let help = match known.clone().any(|field| field.strip_suffix(theirs) == Some(key)) {
+            true if is_v1beta4 => "from 1.31 on, time-outs are under `timeouts`".to_owned(),
+            true => "it needs Kubernetes 1.31 or later".to_owned(),
+            false => suggest(key, current(), "see kubeadm's configuration reference"),
+        };
+        report.add(KUBEADM_KEY_UNKNOWN, entry.key.span, format!("kubeadm's `{name}` has no field `{key}`"), help);
+    }
+}
+
+fn are_arguments(tree: &Tree) -> bool {
+    let is_word = |value: &Tree| !matches!(value.value, Value::List(_) | Value::Map(_));
+    let is_pair = |item: &Tree| ["name", "value"].iter().all(|key| item.get(key).is_some_and(is_word));
+    match &tree.value {
+        Value::Map(entries) => entries.iter().all(|entry| is_word(&entry.value)),
+        Value::List(items) => items.iter().all(is_pair),
+        _ => false,
+    }
+}
+
+/// A node cannot join with a value that it learns by joining.
+fn late_values(node: &Node<'_>, report: &mut Report) {
+    for section in ["kubeadm", "kubelet", "containerd", "labels"].iter().filter_map(|key| node.tree.get(key)) {
+        section.any(&mut |tree| {
+            if tree.as_str().is_some_and(|text| Text::from(text).holes().any(|it| it.starts_with("node.podRanges"))) {
+                let message = "the cluster hands out the pod range once the node has joined, and joining needs this";
+                report.add(BOOT_VALUE_MISPLACED, tree.span, message, "use it in a file or a service instead");
+            }
+            false
+        });
+    }
+}

@@ -1,0 +1,8 @@
+//! kubeadm: real clusters from compiler output, its documents under the real validator, and the Kubernetes rules.
+
+mod boots;
+mod documents;
+mod install;
+mod recovery;
+mod rules;
+mod support;
