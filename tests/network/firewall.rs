@@ -56,8 +56,8 @@ fn a_plain_host_answers_only_what_is_allowed() {
 
     // Debian's nftables.service flushes the ruleset at each of these.
     let rules = node.sh("nft list ruleset");
-    for command in ["start", "restart", "reload", "stop nftables && systemctl start"] {
-        node.sh(&format!("systemctl reset-failed; systemctl {command} nftables"));
+    for command in ["start", "restart", "reload", "stop"] {
+        node.sh(&format!("systemctl {command} nftables"));
         node.settle();
         assert!(node.sh("nft list ruleset").contains(&rules), "after {command}");
     }

@@ -9,7 +9,7 @@ use swc_lab::{Carrier, Lab, Node, Project, executor};
 /// Workers of a k0s cluster, which take the system's own CNI plugins. What would wait for its API is masked.
 pub const WORKERS: &str = r#"apiVersion: swc/v1
 name: demo
-secrets: {token: {file: /etc/hostname}}
+secrets: {token: {file: /etc/machine-id}}
 kubernetes:
   distribution: k0s
   version: v1.34.3+k0s.0

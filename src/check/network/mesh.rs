@@ -28,7 +28,8 @@ const IPV6_MTU: u16 = 1280;
 const IPV4_MTU: u16 = 576;
 
 pub(super) fn cluster(cluster: &Cluster, network: &Network, report: &mut Report) {
-    if network.mesh.lists_peers() {
+    // The families are those of the pod ranges.
+    if network.mesh.lists_peers() && network.ranges_are_whole {
         peers(cluster, network, report);
     }
     if *network.cni == Cni::Bridge || matches!(*network.mesh, Mesh::Wireguard | Mesh::Meshd) {

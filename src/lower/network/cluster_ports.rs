@@ -68,7 +68,9 @@ fn from_pods(network: &Network) -> Vec<String> {
         Mesh::Routes | Mesh::None => None,
     };
     // A link cannot be forged as a source can, so it is named wherever all pods are known to come through one.
-    let links = tunnel.filter(|_| *network.cni == Cni::Bridge).map(|tunnel| [BRIDGE, tunnel].map(nft::string));
+    // Without SNAT, another node's pods reach this node's own address outside the tunnel.
+    let is_closed = *network.cni == Cni::Bridge && network.masquerade;
+    let links = tunnel.filter(|_| is_closed).map(|tunnel| [BRIDGE, tunnel].map(nft::string));
     let through = links.map(|links| format!("iifname {} ", nft::set(links))).unwrap_or_default();
     let rule =
         |pods: IpNet| format!("{through}{} saddr {pods} accept comment \"pods\"", nft::family(Family::of(pods.addr())));

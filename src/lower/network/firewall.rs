@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 
 use ipnet::IpNet;
 
-use super::{cluster_ports, ruleset};
+use super::cluster_ports;
+use super::ruleset::{self, Ruleset};
 use crate::bundle::Family;
 use crate::diagnostic::Spanned;
 use crate::lower::{Builder, File};
@@ -58,9 +59,9 @@ pub(super) fn lower(b: &mut Builder<'_>) {
         format!("# Removes the tables of the last load, in the same transaction.\ninclude \"{loaded}/*.nft\"\n");
     script.extend(tables.iter().map(|(name, body)| format!("\n{}", nft::replace_table(name, body))));
 
-    let unit = ruleset::loader(b, UNIT, "the firewall", script, firewall.span);
-    let unit = unit.service("ExecStart", format!("install -D {unload} {loaded}/unload.nft"));
-    ruleset::add(b, UNIT, unit, &format!("nft -f {loaded}/unload.nft"), firewall.span);
+    let after_load = Some(format!("install -D {unload} {loaded}/unload.nft"));
+    let unload = format!("nft -f {loaded}/unload.nft");
+    ruleset::add(b, Ruleset { name: UNIT, job: "the firewall", script, after_load, unload }, firewall.span);
 }
 
 fn chains(node: &Node<'_>, firewall: &Firewall) -> String {

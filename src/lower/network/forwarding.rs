@@ -1,6 +1,6 @@
 //! Makes the node a router for its pods.
 
-use super::ruleset;
+use super::ruleset::{self, Ruleset};
 use crate::bundle::{AbsPath, Action, Family, MAIN_TASK, Repeat, Step};
 use crate::diagnostic::Span;
 use crate::lower::{Builder, File, Phase, exec, step};
@@ -58,6 +58,6 @@ fn masquerade(b: &mut Builder<'_>, network: &Network) {
     let table = ruleset::own_table(b.node.cluster, MASQUERADE);
     let script = nft::replace_table(&table, &chain);
     let origin = network.written.masquerade.map_or(network.pods[0].span, |wanted| wanted.span);
-    let unit = ruleset::loader(b, MASQUERADE, "SNAT only what leaves the cluster's pod range", script, origin);
-    ruleset::add(b, MASQUERADE, unit, &format!("nft delete table {table}"), origin);
+    let (job, unload) = ("SNAT only what leaves the cluster's pod range", format!("nft delete table {table}"));
+    ruleset::add(b, Ruleset { name: MASQUERADE, job, script, after_load: None, unload }, origin);
 }

@@ -1,7 +1,6 @@
 //! Units that load nftables tables, and leave every other table alone.
 
 use super::setup_unit;
-use crate::bundle::AbsPath;
 use crate::diagnostic::Span;
 use crate::lower::{Builder, File};
 use crate::resolve::Cluster;
@@ -14,29 +13,40 @@ pub(super) fn own_table(cluster: &Cluster, name: &str) -> String {
     format!("inet {lead}{prefix}-{name}")
 }
 
-/// Writes `script`, and begins the unit `name` that loads it. Finish it with `add`.
-pub(super) fn loader(b: &mut Builder<'_>, name: &str, job: &str, script: String, origin: Span) -> UnitFile {
-    let path = script_path(b.node.cluster, name);
-    b.package("nftables", None, origin);
-    b.file(path.clone(), File::new(script, origin));
-    // The rules are in force before any link comes up.
-    let unit = setup_unit(b.node, job).unit("DefaultDependencies", "no");
-    let unit = unit.unit("Wants", "network-pre.target").unit("Before", "network-pre.target");
-    // nftables.service flushes the ruleset when it starts, reloads and stops.
-    let unit = unit.unit("After", "nftables.service").unit("PartOf", "nftables.service");
-    let unit = unit.unit("ReloadPropagatedFrom", "nftables.service").set("Install", "WantedBy", "nftables.service");
-    unit.service("ExecStart", format!("nft -f {path}")).service("ExecReload", format!("nft -f {path}"))
+/// A script, and the unit that keeps it loaded.
+pub(super) struct Ruleset<'a> {
+    pub name: &'a str,
+    pub job: &'a str,
+    pub script: String,
+    /// A command that follows each start.
+    pub after_load: Option<String>,
+    /// A shell command that removes the tables.
+    pub unload: String,
 }
 
-/// `unload` runs only when the unit stops after it was disabled, as by an update that drops it. A restart must leave no
-/// moment without rules.
-pub(super) fn add(b: &mut Builder<'_>, name: &str, unit: UnitFile, unload: &str, origin: Span) {
+pub(super) fn add(b: &mut Builder<'_>, ruleset: Ruleset<'_>, origin: Span) {
     let cluster = b.node.cluster;
-    let script = format!("test -L /etc/systemd/system/multi-user.target.wants/{} || {unload}", cluster.service(name));
-    let unit = unit.service("ExecStop", format!("-{}", unit::command(["sh", "-c", &script])));
-    b.unit(&cluster.service(name), unit, origin).reads.push(script_path(cluster, name));
-}
+    let (name, path) = (cluster.service(ruleset.name), cluster.node_file(&format!("{}.nft", ruleset.name)));
+    b.package("nftables", None, origin);
+    b.file(path.clone(), File::new(ruleset.script, origin));
 
-fn script_path(cluster: &Cluster, name: &str) -> AbsPath {
-    cluster.node_file(&format!("{name}.nft"))
+    let load = format!("nft -f {path}");
+    let is_enabled = format!("test -L /etc/systemd/system/multi-user.target.wants/{name}");
+    let shell = |script: String| format!("-{}", unit::command(["sh", "-c", &script]));
+    // The rules are in force before any link comes up.
+    let mut unit = setup_unit(b.node, ruleset.job).unit("DefaultDependencies", "no").unit("After", "nftables.service");
+    unit = unit.unit("Wants", "network-pre.target").unit("Before", "network-pre.target");
+    for command in [&load].into_iter().chain(&ruleset.after_load) {
+        unit = unit.service("ExecStart", command);
+    }
+    // A restart must leave no moment without rules, so they go only with a unit that is disabled, as by an update.
+    unit = unit.service("ExecStop", shell(format!("{is_enabled} || {}", ruleset.unload)));
+    b.unit(&name, unit, origin).reads.push(path);
+
+    // nftables.service flushes the ruleset when it starts, reloads and stops. The drop-in is a plain file, since the
+    // executor would restart a unit that it knows of, and so flush kube-proxy's rules.
+    let restore = shell(format!("! {is_enabled} || {load}"));
+    let hooks = ["ExecStartPost", "ExecReload", "ExecStopPost"];
+    let drop_in = hooks.into_iter().fold(UnitFile::default(), |unit, hook| unit.service(hook, &restore));
+    b.unit_file(&format!("nftables.service.d/50-{}-{}.conf", cluster.prefix(), ruleset.name), &drop_in.finish(origin));
 }
