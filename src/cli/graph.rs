@@ -1,10 +1,34 @@
 //! `swc-gen graph`.
 
-use super::session::{Failure, Outcome};
+use super::bundle::Selection;
+use super::session::{ManifestArgs, Outcome, conclude, print};
+use crate::diagnostic::Format;
+use crate::review::NAMED;
+use crate::review::graph::{Graph, Language};
 
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    #[command(flatten)]
+    manifest: ManifestArgs,
+    /// Draw the boot order of this node or elastic pool, rather than the cluster's address plan
+    #[arg(long, visible_alias = "pool", value_name = "NAME")]
+    node: Option<String>,
+    /// The language of the picture
+    #[arg(long, value_enum, default_value_t)]
+    format: Language,
+}
 
-pub fn run(_: Args) -> Outcome {
-    Err(Failure::Found)
+pub fn run(args: Args) -> Outcome {
+    let (project, mut report) = args.manifest.load(Format::Human)?;
+    if !report.has_errors() {
+        let graph = match &args.node {
+            Some(name) => {
+                Graph::boot_order(&project.compile(Selection::one(&project.cluster, name)?, &NAMED, &mut report))
+            }
+            None => Graph::address_plan(&project.cluster),
+        };
+        // It is drawn despite a fault of the node, since a picture helps to find an ordering cycle.
+        print(graph.write(args.format).as_bytes())?;
+    }
+    conclude(&report, &project.sources, Format::Human)
 }

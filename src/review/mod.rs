@@ -4,6 +4,7 @@ pub mod diff;
 pub mod explain;
 mod flow;
 pub mod golden;
+pub mod graph;
 pub mod hunks;
 pub mod tree;
 
