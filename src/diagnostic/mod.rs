@@ -4,7 +4,7 @@ mod formats;
 mod render;
 mod span;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 pub use render::{Format, render};
 pub use span::{FileId, Span, Spanned};
@@ -65,6 +65,8 @@ pub struct Diagnostic {
     pub confidential: bool,
     /// The nodes on which it was found; none for a fault of the whole cluster.
     pub nodes: Vec<String>,
+    /// Places of the maps in which something is missing, if that is its complaint.
+    missing_from: Vec<Span>,
 }
 
 impl Diagnostic {
@@ -72,6 +74,13 @@ impl Diagnostic {
         if span != self.span {
             self.related.push((span, label.into()));
         }
+        self
+    }
+
+    /// Says that something is missing from a map, given by its own place, its key's or that of one of its values.
+    /// If the map has an entry that could not be read, this may only follow from that, and is not shown.
+    pub fn missing_from(&mut self, map: Span) -> &mut Self {
+        self.missing_from.push(map);
         self
     }
 
@@ -87,6 +96,8 @@ pub struct Report {
     diagnostics: Vec<Diagnostic>,
     /// Where each diagnostic that `absorb` has seen is kept: by code, place and turn at that place.
     absorbed: HashMap<(&'static str, Span, usize), usize>,
+    /// The places of maps that lost an entry in reading.
+    damaged: HashSet<Span>,
 }
 
 impl Report {
@@ -104,14 +115,15 @@ impl Report {
             None => help,
         };
         let at = self.diagnostics.len();
-        let (related, nodes) = (Vec::new(), Vec::new());
-        self.diagnostics.push(Diagnostic { code, span, message, help, related, confidential: false, nodes });
+        let (related, nodes, missing_from) = (Vec::new(), Vec::new(), Vec::new());
+        self.diagnostics.push(Diagnostic { code, span, message, help, related, confidential: false, nodes, missing_from });
         &mut self.diagnostics[at]
     }
 
     /// Takes in what was found on one node. A mistake in a shared layer stays one diagnostic, which lists its nodes.
     pub fn absorb(&mut self, node: &str, found: Report) {
         let mut seen: HashMap<(&str, Span), Vec<String>> = HashMap::new();
+        self.damaged.extend(found.damaged);
         for diagnostic in found.diagnostics {
             let here = seen.entry((diagnostic.code.name, diagnostic.span)).or_default();
             if here.contains(&diagnostic.message) {
@@ -132,6 +144,11 @@ impl Report {
 
     pub fn append(&mut self, other: Report) {
         self.diagnostics.extend(other.diagnostics);
+        self.damaged.extend(other.damaged);
+    }
+
+    pub fn mark_damaged(&mut self, places: impl IntoIterator<Item = Span>) {
+        self.damaged.extend(places);
     }
 
     pub fn retain(&mut self, keep: impl FnMut(&Diagnostic) -> bool) {
@@ -159,6 +176,11 @@ impl Report {
     /// In the order of the files, each mistake once.
     pub fn sorted(&self) -> Vec<&Diagnostic> {
         let mut sorted: Vec<_> = self.diagnostics.iter().collect();
+        let may_follow = |each: &Diagnostic| each.missing_from.iter().any(|map| self.damaged.contains(map));
+        // A run that fails always shows why.
+        if sorted.iter().any(|each| each.code.severity == Severity::Error && !may_follow(each)) {
+            sorted.retain(|each| !may_follow(each));
+        }
         sorted.sort_by_key(|each| (each.span, each.code.name, &each.message));
         sorted.dedup_by_key(|each| (each.span, each.code.name, each.message.clone()));
         sorted

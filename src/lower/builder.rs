@@ -104,14 +104,16 @@ impl<'a> Builder<'a> {
     /// Whether exactly one of `keys` is given; if not, says so. `written` is the map that should hold it.
     pub fn exactly_one(&mut self, keys: &[(&str, bool)], written: Span) -> bool {
         let given = keys.iter().filter(|(_, given)| *given).count();
-        // A value that could not be read is not missing as well.
-        if given > 1 || (given == 0 && !self.report.has_errors()) {
+        if given != 1 {
             let names = keys.iter().map(|(name, _)| *name).collect::<Vec<_>>().join("`, `");
             let (message, help) = match given {
                 0 => (format!("this has none of `{names}`"), "add one of them"),
                 _ => (format!("this has more than one of `{names}`"), "keep one of them"),
             };
-            self.report.add(CHOICE_UNCLEAR, written, message, help);
+            let diagnostic = self.report.add(CHOICE_UNCLEAR, written, message, help);
+            if given == 0 {
+                diagnostic.missing_from(written);
+            }
         }
         given == 1
     }

@@ -36,12 +36,17 @@ impl Builder<'_> {
 
     /// The pin of a file that is the same for every machine.
     pub fn pin(&mut self, url: Spanned<&str>, sha256: Option<Sha256>) -> Option<Pin> {
+        self.pin_one_of(url.span, url, sha256)
+    }
+
+    /// `urls` is the value that `url` is, or is a part of.
+    fn pin_one_of(&mut self, urls: Span, url: Spanned<&str>, sha256: Option<Sha256>) -> Option<Pin> {
         if sha256.is_none() {
             self.out.locked_urls.insert(url.value.to_owned());
         }
         let Some(sha256) = sha256.or_else(|| self.node.cluster.lock.hashes.get(url.value).copied()) else {
             let help = "give its `sha256`, or run `swc-gen lock` to fetch and record it";
-            self.report.add(PIN_MISSING, url.span, format!("{url} is not pinned by a hash"), help);
+            self.report.add(PIN_MISSING, url.span, format!("{url} is not pinned by a hash"), help).missing_from(urls);
             return None;
         };
         Some(Pin { arch: None, url: url.value.to_owned(), sha256 })
@@ -50,6 +55,7 @@ impl Builder<'_> {
     /// The pins for the node's architecture or, when that is left open, for each one that is given.
     pub fn pins(&mut self, url: &ByArch<Url>, sha256: Option<&ByArch<Sha256>>) -> Vec<Pin> {
         let wanted = self.node.settings.arch;
+        let urls = url.span;
         let is_universal = url.is_one() && sha256.is_none_or(ByArch::is_one);
         let (mut pins, mut is_covered) = (Vec::new(), false);
         for arch in Arch::ALL.into_iter().filter(|arch| wanted.is_none_or(|wanted| wanted.value == *arch)) {
@@ -58,20 +64,21 @@ impl Builder<'_> {
                 continue;
             }
             is_covered = true;
-            let pin = self.pin(Spanned::new(url.value, url.span), hash.flatten().map(|hash| *hash.value));
+            let pin = self.pin_one_of(urls, Spanned::new(url.value, url.span), hash.flatten().map(|hash| *hash.value));
             pins.extend(pin.map(|pin| Pin { arch: (!is_universal).then_some(arch), ..pin }));
             if is_universal {
                 return pins;
             }
         }
-        // An entry that could not be read is not missing as well.
-        if !is_covered && !self.report.has_errors() {
+        if !is_covered {
             let lacks_url = wanted.is_none_or(|arch| url.for_arch(arch.value).is_none());
             let span = sha256.filter(|_| !lacks_url).map_or(url.span, |sha256| sha256.span);
             let arch = wanted.map_or("any one architecture".to_owned(), |arch| format!("{arch}, which this node is"));
             let (message, help) = (format!("the download has no URL and hash for {arch}"), "add the missing entry");
             self.report
                 .add(PIN_OTHER_ARCH, span, message, help)
+                .missing_from(urls)
+                .missing_from(sha256.map_or(urls, |sha256| sha256.span))
                 .also(wanted.map_or(span, |arch| arch.span), "set here");
         }
         self.compare_pins(url, sha256);

@@ -32,7 +32,7 @@ pub fn read<T: DeserializeOwned>(tree: &Tree, report: &mut Report) -> Option<T> 
     let state = State::default();
     let mut result = None;
     for _ in 0..MOST_FAULTS {
-        match T::deserialize(Reader { tree, state: &state }) {
+        match T::deserialize(Reader { tree, key: tree.span, state: &state }) {
             Ok(value) => result = Some(value),
             Err(fault) => {
                 if let Some((code, cause, fix)) = fault.finding {
@@ -45,7 +45,7 @@ pub fn read<T: DeserializeOwned>(tree: &Tree, report: &mut Report) -> Option<T> 
         }
         break;
     }
-    report.append(state.unknown_keys.into_inner());
+    report.append(state.found.into_inner());
     result
 }
 
@@ -60,7 +60,7 @@ pub fn read_partial<T: DeserializeOwned>(tree: &Tree, report: &mut Report) {
 #[derive(Default)]
 struct State {
     left_out: RefCell<HashSet<*const Tree>>,
-    unknown_keys: RefCell<Report>,
+    found: RefCell<Report>,
 }
 
 #[derive(Debug, Default)]
@@ -116,6 +116,8 @@ impl de::Error for Fault {
 #[derive(Clone, Copy)]
 struct Reader<'a> {
     tree: &'a Tree,
+    /// The key under which it stands.
+    key: Span,
     state: &'a State,
 }
 
@@ -144,6 +146,12 @@ impl<'a> Reader<'a> {
 
     fn is_kept(self, tree: &Tree) -> bool {
         !tree.is_null() && !self.state.left_out.borrow().contains(&std::ptr::from_ref(tree))
+    }
+
+    /// In a map with fixed keys the values belong together, so each of them can stand for the map.
+    fn mark_damaged(self, has_fixed_keys: bool) {
+        let values = self.tree.entries().iter().take(if has_fixed_keys { 64 } else { 0 }).map(|entry| entry.value.span);
+        self.state.found.borrow_mut().mark_damaged([self.tree.span, self.key].into_iter().chain(values));
     }
 
     fn visit_entries<'de, V: Visitor<'de>>(self, keys: Option<&'a [&'a str]>, visitor: V) -> Result<V::Value, Fault> {
@@ -305,19 +313,22 @@ impl<'de> de::MapAccess<'de> for Entries<'_> {
                 self.meant.extend(crate::diagnostic::closest(key, keys.iter().copied()));
                 let fix = suggest(key, keys.iter().copied(), "remove it; `swc-gen schema` lists the keys");
                 let cause = format!("there is no key `{}` here", Text::from(key).shown());
-                self.reader.state.unknown_keys.borrow_mut().add(KEY_UNKNOWN, entry.key.span, cause, fix);
+                self.reader.state.found.borrow_mut().add(KEY_UNKNOWN, entry.key.span, cause, fix);
+                self.reader.mark_damaged(true);
             } else if self.reader.is_kept(&entry.value) {
                 self.current = Some(entry);
                 let key = seed.deserialize(Reader { tree: &entry.key, ..self.reader });
                 return key.map(Some).map_err(|fault| fault.inside(&entry.value, entry.key.span));
+            } else if !entry.value.is_null() {
+                self.reader.mark_damaged(self.keys.is_some());
             }
         }
         Ok(None)
     }
 
     fn next_value_seed<T: DeserializeSeed<'de>>(&mut self, seed: T) -> Result<T::Value, Fault> {
-        let Entry { value, .. } = self.current.ok_or_else(Fault::default)?;
-        seed.deserialize(Reader { tree: value, ..self.reader }).map_err(|fault| fault.inside(value, value.span))
+        let Entry { key, value } = self.current.ok_or_else(Fault::default)?;
+        seed.deserialize(Reader { tree: value, key: key.span, ..self.reader }).map_err(|fault| fault.inside(value, value.span))
     }
 }
 

@@ -180,3 +180,17 @@ fn a_script_with_windows_line_ends_is_caught() {
     let found = diagnostics(project.write("a.service", "[Service]\r\nExecStart=/usr/bin/true\r\n"));
     assert_eq!(codes(&found), ["unit-crlf"]);
 }
+
+#[test]
+fn a_refused_value_is_not_missing_too_and_hides_no_other_mistake() {
+    let project = host(
+        "files:
+  /etc/a: {contnet: a}
+  /etc/b: {mode: '0644'}
+  etc/c: {content: c}
+downloads:
+  /opt/a: {url: {x86_64: 'https://example.org/a'}, sha256: abc}
+  /opt/b: {url: 'https://example.org/b'}",
+    );
+    assert_eq!(codes(&diagnostics(&project)), ["key-unknown", "choice-unclear", "value-invalid", "value-invalid", "pin-missing"]);
+}

@@ -154,7 +154,7 @@ fn mutated_units_never_crash_the_rules() {
             rng.choice(&units).into_iter().chain(rng.choice(&units)).max_by_key(|(_, text)| text.len()).unwrap();
         format!("  n{number}: {{{}}}\n", unit_entry(name, &mutate(&mut rng, text, "=", &lines)))
     };
-    let nodes: String = (0..8 * setting("SWC_MUTANTS", 500)).map(node).collect();
+    let nodes: String = (0..8 * setting("SWC_MUTANTS", 640)).map(node).collect();
     assert!(!passes(&saved_as(format!("apiVersion: swc/v1\nname: demo\nnodes:\n{nodes}"))));
 }
 
@@ -168,7 +168,7 @@ fn mutants_never_crash_and_those_that_pass_compile_to_valid_files() {
     let faults: Vec<String> = faults().into_iter().map(|fault| fault.text).filter(|text| text.len() < 2000).collect();
     let lines: Vec<&str> =
         faults.iter().chain(units.iter().map(|(_, text)| text)).flat_map(|text| text.lines()).collect();
-    let (mut failures, mut passed, count) = (Vec::new(), 0, setting("SWC_MUTANTS", 500));
+    let (mut failures, mut passed, count) = (Vec::new(), 0, setting("SWC_MUTANTS", 640));
     for number in 0..count {
         let project = match number % 4 {
             0 => saved_as(rng.choice(&faults).unwrap()),

@@ -94,7 +94,9 @@ fn json_may_spell_a_character_as_two_escapes() {
 #[test]
 fn what_is_ambiguous_gets_a_message_that_names_the_cause() {
     let head = "apiVersion: swc/v1\nname: demo\n";
-    let cases: [(Vec<u8>, &str); 6] = [
+    let cases: [(Vec<u8>, &str); 8] = [
+        (format!("```yaml\n{head}nodes: {{a: }}\n```\n").into(), "Markdown fence"),
+        (format!("{head}prefix:\u{a0}a\nnodes: {{a: }}\n").into(), "no-break space"),
         ([head.as_bytes(), b"# caf\xe9\nnodes: {a: }\n"].concat(), "not UTF-8 at line 3"),
         (format!("{head}nodes: {{a: }}\n---\n{head}").into(), "second YAML document"),
         (format!("{head}nodes:\n\u{a0}\u{a0}a: {{}}\n").into(), "no-break space"),
