@@ -116,7 +116,16 @@ impl Report {
         };
         let at = self.diagnostics.len();
         let (related, nodes, missing_from) = (Vec::new(), Vec::new(), Vec::new());
-        self.diagnostics.push(Diagnostic { code, span, message, help, related, confidential: false, nodes, missing_from });
+        self.diagnostics.push(Diagnostic {
+            code,
+            span,
+            message,
+            help,
+            related,
+            confidential: false,
+            nodes,
+            missing_from,
+        });
         &mut self.diagnostics[at]
     }
 

@@ -328,7 +328,8 @@ impl<'de> de::MapAccess<'de> for Entries<'_> {
 
     fn next_value_seed<T: DeserializeSeed<'de>>(&mut self, seed: T) -> Result<T::Value, Fault> {
         let Entry { key, value } = self.current.ok_or_else(Fault::default)?;
-        seed.deserialize(Reader { tree: value, key: key.span, ..self.reader }).map_err(|fault| fault.inside(value, value.span))
+        seed.deserialize(Reader { tree: value, key: key.span, ..self.reader })
+            .map_err(|fault| fault.inside(value, value.span))
     }
 }
 

@@ -97,8 +97,16 @@ impl Builder<'_> {
             return self.fail(YAML_SYNTAX, span, "YAML forbids tabs in indentation", "indent with spaces");
         }
         let before = self.text.lines().nth((span.line as usize).saturating_sub(1)).unwrap_or_default();
-        if [before, line].iter().any(|line| line.contains(":\u{a0}") || line.trim_start_matches([' ', '-']).starts_with('\u{a0}')) {
-            return self.fail(YAML_SYNTAX, span, "YAML takes a no-break space here for a letter", "replace it with a plain space");
+        if [before, line]
+            .iter()
+            .any(|line| line.contains(":\u{a0}") || line.trim_start_matches([' ', '-']).starts_with('\u{a0}'))
+        {
+            return self.fail(
+                YAML_SYNTAX,
+                span,
+                "YAML takes a no-break space here for a letter",
+                "replace it with a plain space",
+            );
         }
         if line.starts_with("```") {
             return self.fail(YAML_SYNTAX, span, "this is a Markdown fence, not YAML", "remove the lines of backticks");

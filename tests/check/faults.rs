@@ -192,5 +192,8 @@ downloads:
   /opt/a: {url: {x86_64: 'https://example.org/a'}, sha256: abc}
   /opt/b: {url: 'https://example.org/b'}",
     );
-    assert_eq!(codes(&diagnostics(&project)), ["key-unknown", "choice-unclear", "value-invalid", "value-invalid", "pin-missing"]);
+    assert_eq!(
+        codes(&diagnostics(&project)),
+        ["key-unknown", "choice-unclear", "value-invalid", "value-invalid", "pin-missing"]
+    );
 }
