@@ -7,7 +7,7 @@ use std::net::IpAddr;
 
 use crate::bundle::Family;
 use crate::diagnostic::{Code, Report, Span, Spanned};
-use crate::manifest::{Interface, Platform};
+use crate::manifest::{Cni, Interface, Mesh, Platform};
 use crate::resolve::{Cluster, Member, Node};
 use crate::source::{Tree, Value};
 
@@ -20,7 +20,8 @@ crate::diagnostic::codes! {
          that family.";
     DNS_UNREACHABLE = Error "dns-unreachable", "An interface has a name server of a family in which it has no address.";
     INTERFACE_MTU = Error "interface-mtu",
-        "An interface's MTU is below the least that its addresses need: 68 for IPv4, and 1280 for IPv6.";
+        "An interface's MTU is below the least that its addresses need, 68 for IPv4 and 1280 for IPv6, or below \
+         what the pods' traffic needs.";
     INTERFACE_ADDRESS_TWICE = Error "interface-address-twice",
         "Two interfaces have one address, so traffic reaches either of them by turns.";
     MAC_TWICE = Error "mac-twice", "Two interfaces have one MAC address. One of them would match no card, or the wrong one.";
@@ -52,6 +53,7 @@ pub fn check_node(node: &Node<'_>, report: &mut Report) {
         }
         check_link(interface, report);
         check_ranges(node, interface, report);
+        check_pod_mtu(node, interface, report);
         let own = interface.addresses.first().map(|address| address.span).or(interface.mac.map(|mac| mac.span));
         if let Some(span) = own.filter(|_| node.member.elastic) {
             let message = "every machine of the elastic pool would be given this";
@@ -116,6 +118,19 @@ fn check_ranges(node: &Node<'_>, interface: &Interface, report: &mut Report) {
             let help = format!("choose a {kind} range that no machine's subnet uses");
             report.add(INTERFACE_IN_CLUSTER_RANGE, address.span, message, help).also(range.span, "the range");
         }
+    }
+}
+
+fn check_pod_mtu(node: &Node<'_>, interface: &Interface, report: &mut Report) {
+    let (Some(network), Some(mtu)) = (&node.cluster.network, interface.mtu) else { return };
+    let carries_pods = (*network.cni == Cni::Bridge || *network.mesh == Mesh::Wireguard)
+        && interface.addresses.iter().any(|address| is_node_address(node.member, address.0.addr()));
+    // Pods that do not fit `linkMtu` either are for the network's own rules.
+    let needed = network.pod_mtu.saturating_add(network.mesh_overhead()).min(*network.link_mtu);
+    if carries_pods && *mtu < needed {
+        let message = format!("this interface carries {mtu} bytes, and pod traffic needs {needed}");
+        let help = format!("set `network.linkMtu: {mtu}`");
+        report.add(INTERFACE_MTU, mtu.span, message, help).also(network.pod_mtu.span, "the pod MTU comes from here");
     }
 }
 

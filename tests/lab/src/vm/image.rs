@@ -41,8 +41,12 @@ done
 const FILES: &[LayerFile] = &[
     // Names reach the disk long before contents do, which makes a power cut as harmful as it can be.
     ("etc/fstab", 0o644, "/dev/vda / ext4 commit=1 0 0\n"),
-    // An empty file masks a generator. This one complains at every reload.
-    ("etc/systemd/system-generators/systemd-ssh-generator", 0o644, ""),
+    // Announcing every device to udev takes a sixth of a boot.
+    (
+        "usr/lib/systemd/system/systemd-udev-trigger.service.d/lab.conf",
+        0o644,
+        "[Service]\nExecStart=\nExecStart=udevadm trigger --action=add --subsystem-match=block --subsystem-match=net\n",
+    ),
     ("usr/lib/lab/agent", 0o755, AGENT),
     (
         "usr/lib/systemd/system/lab-agent.service",
@@ -58,20 +62,27 @@ const FILES: &[LayerFile] = &[
     ),
 ];
 
-const SLOW_UNITS: &[&str] = &[
-    "getty@tty1.service",
-    "serial-getty@ttyS0.service",
-    "modprobe@.service",
-    "systemd-binfmt.service",
-    "systemd-journal-catalog-update.service",
-    "systemd-logind.service",
-];
+/// Under emulation each program takes half a second to start, and no test needs these.
+const SLOW_UNITS: &str = "dev-hugepages.mount dev-mqueue.mount getty-static.service getty@tty1.service \
+    kmod-static-nodes.service modprobe@.service sys-fs-fuse-connections.mount sys-kernel-config.mount \
+    sys-kernel-debug.mount sys-kernel-tracing.mount systemd-binfmt.service systemd-journal-catalog-update.service \
+    systemd-logind.service systemd-network-generator.service systemd-networkd-persistent-storage.service \
+    systemd-pstore.service systemd-random-seed.service systemd-sysusers.service systemd-tmpfiles-setup-dev.service \
+    systemd-tmpfiles-setup-dev-early.service systemd-udev-load-credentials.service systemd-update-done.service";
+
+/// These would run again at every reload.
+const SLOW_GENERATORS: &str = "debug getty gpt-auto hibernate-resume rc-local run ssh system-update sysv tpm2";
 
 pub(super) fn build() -> Option<Image> {
     // /etc/resolv.conf stays the link that systemd-resolved made.
     let common = IMAGE_FILES.iter().filter(|(path, ..)| *path != "etc/resolv.conf");
-    let files: Vec<LayerFile> = common.chain(FILES).copied().collect();
-    Some(Image::bootstrap()?.script("kernel", INSTALL).files(&files, &[IDLE_UNITS, SLOW_UNITS].concat()))
+    let path = |name| format!("etc/systemd/system-generators/systemd-{name}-generator");
+    let generators: Vec<String> = SLOW_GENERATORS.split(' ').map(path).collect();
+    // An empty file masks a generator.
+    let generators = generators.iter().map(|path| (path.as_str(), 0o644, ""));
+    let files: Vec<LayerFile> = common.chain(FILES).copied().chain(generators).collect();
+    let masked: Vec<&str> = IDLE_UNITS.iter().copied().chain(SLOW_UNITS.split(' ')).collect();
+    Some(Image::bootstrap()?.script("kernel", INSTALL).files(&files, &masked))
 }
 
 /// The kernel and its initramfs.
