@@ -74,12 +74,13 @@ struct Verdict {
     output: String,
 }
 
+type Question = (Tool, Vec<(String, Sha256)>);
 type Pending = Arc<OnceLock<Result<Verdict, String>>>;
 
 /// The validators of one run. Files that nodes share are looked at once.
 #[derive(Default)]
 pub struct Tools {
-    verdicts: Mutex<HashMap<(Tool, Vec<(String, Sha256)>), Pending>>,
+    verdicts: Mutex<HashMap<Question, Pending>>,
     missing: Mutex<BTreeSet<Tool>>,
 }
 
@@ -190,9 +191,13 @@ fn filled(compiled: &Compiled<'_>, file: &File) -> Vec<u8> {
             Some(Check::Address(Family::Ipv4)) => "192.0.2.1".to_owned(),
             Some(Check::Address(Family::Ipv6)) => "2001:db8::1".to_owned(),
             Some(Check::Port) => "6443".to_owned(),
-            _ if name.to_lowercase().contains("token") => "abcdef.0123456789abcdef".to_owned(),
-            _ if name.to_lowercase().contains("hash") => format!("sha256:{}", Sha256::of(b"")),
-            _ => "stand-in".to_owned(),
+            _ => match &**name {
+                "join.token" => "abcdef.0123456789abcdef".to_owned(),
+                "join.caHash" => format!("sha256:{}", Sha256::of(b"")),
+                "join.certificateKey" => Sha256::of(b"").to_string(),
+                // A name, and also the secret half of a bootstrap token.
+                _ => "abcdef0123456789".to_owned(),
+            },
         }
         .into_bytes(),
     };

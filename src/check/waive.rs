@@ -20,6 +20,13 @@ const NEVER_WAIVED: &[&str] = &[
     "no-package-manager",
     "mesh-no-address",
     "mesh-elastic",
+    "no-control-plane",
+    "endpoint-missing",
+    "init-missing",
+    "join-incomplete",
+    "manifest-order",
+    "install-unavailable",
+    "k0s-cannot-join",
 ];
 const REFUSAL: &str = "; waiving it has no effect, since it leaves no bundle to build";
 

@@ -31,7 +31,9 @@ fn with_vars(vars: &str, expression: &str, nodes: usize) -> Project {
 
 fn includes(count: usize, each: impl Fn(usize) -> String) -> Project {
     let project = saved_as(format!("{HEAD}include: 1.yaml\nnodes: {{a: }}\n"));
-    (1..=count).for_each(|number| drop(project.write(&format!("{number}.yaml"), each(number))));
+    for number in 1..=count {
+        project.write(&format!("{number}.yaml"), each(number));
+    }
     project
 }
 

@@ -22,7 +22,9 @@ fn debians_units_give_no_error_and_no_unknown_directive() {
     for group in units.chunks(1).chain([&units[..]]) {
         manifest.node();
         manifest.add(4, "units:");
-        group.iter().for_each(|(name, text)| drop(manifest.unit(name, text)));
+        for (name, text) in group {
+            manifest.unit(name, text);
+        }
     }
     let about_the_text =
         ["unit-directive", "unit-section", "unit-value-ignored", "unit-line-ignored", "unit-shell-syntax"];

@@ -48,7 +48,8 @@ pub fn check(directive: &'static Directive, value: &str) -> Checked {
     if directive.expands {
         checked.specifiers(value);
     }
-    if !checked.rejected && !(value.is_empty() && directive.resets) {
+    let is_reset = value.is_empty() && directive.resets;
+    if !checked.rejected && !is_reset {
         match directive.kind {
             Kind::Command => exec::check(&mut checked, value),
             kind => checked.value(kind, value, whole.clone()),
