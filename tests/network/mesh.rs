@@ -52,6 +52,7 @@ fn routes_carry_pod_traffic_and_follow_updates_and_reboots() {
     [&a, &b].into_iter().for_each(ready);
     assert_connected(&a, &b, "first", 1500);
     assert_eq!(a.sh("cat /proc/sys/net/ipv6/conf/{eth0,cni0}/accept_ra"), "2\n0");
+    a.sh("udevadm verify /etc/udev/rules.d/70-swc-accept-ra.rules");
 
     // The kubelet's port is for nodes alone, and no other port is for anyone.
     [10250, 9999].into_iter().for_each(|port| Place::host(&b).listen(port));

@@ -14,6 +14,7 @@ kubernetes:
   distribution: k0s
   version: v1.34.3+k0s.0
   install: image
+  endpoint: api.example.org:6443
   join: {token: "${{ secrets.token }}"}
 defaults:
   units:

@@ -62,6 +62,11 @@ const CLUSTERS: &[(&str, &str, &[&str])] = &[
     ("mesh: none", "files: {/etc/cni/net.d/99-mine.conf: {content: '{}'}}", &[]),
     ("mesh: none", "firewall: {inbound: drop}", &["7 firewall-cluster-open"]),
     ("mesh: none, nodeRanges: 192.0.2.0/24", "firewall: {inbound: drop}", &[]),
+    (
+        "mesh: none, nodeRanges: 192.0.2.0/24, pods: 'fd00::/56'",
+        "firewall: {inbound: drop}",
+        &["7 firewall-cluster-open"],
+    ),
     ("mesh: none", "firewall: {tables: {ip nat: ''}}", &["7 nft-table-taken"]),
 ];
 

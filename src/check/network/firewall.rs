@@ -65,7 +65,12 @@ fn refuse_empty(allow: &Allow, span: Span, report: &mut Report) {
 fn dropping(node: &Node<'_>, firewall: &Firewall, span: Span, report: &mut Report) {
     if node.cluster.network.as_ref().is_some_and(|network| node_addresses(node.cluster, network).is_none()) {
         let message = "some nodes' addresses are unknown, so the ports between nodes stay open to everyone";
-        report.add(FIREWALL_CLUSTER_OPEN, span, message, "say where the nodes are with `network.nodeRanges`");
+        report.add(
+            FIREWALL_CLUSTER_OPEN,
+            span,
+            message,
+            "say where the nodes are with `network.nodeRanges`, in each pod family",
+        );
     }
     let allows_ssh = |allow: &Allow| {
         allow.ports.as_ref().is_none_or(|ports| ports.iter().any(|ports| ports.contains(22)))

@@ -23,7 +23,11 @@ struct Between {
 pub fn node_addresses<'a>(cluster: &Cluster, network: &'a Network) -> Option<&'a [(&'static str, String)]> {
     let find = || {
         let is_unknown = |member: &Member| member.fixed_addresses().is_empty();
-        if network.node_ranges.is_empty() && (network.made_elsewhere || cluster.members.iter().any(is_unknown)) {
+        let has_node_range =
+            |pods: IpNet| network.node_ranges.iter().any(|it| it.addr().is_ipv4() == pods.addr().is_ipv4());
+        if !network.pods.iter().all(|pods| has_node_range(**pods))
+            && (network.made_elsewhere || cluster.members.iter().any(is_unknown))
+        {
             return None;
         }
         let listed = cluster.members.iter().flat_map(Member::fixed_addresses).map(|address| IpNet::from(**address));
