@@ -40,7 +40,7 @@ fn settings_of_a_worker() {
         (K3S, "k3s: {kubelet-arg: {max-pods: 9}}", "value-invalid", "name=value"),
         (K3S, "k3s: {pause-image: [a, b]}", "value-invalid", ""),
         (K3S, "k3s: {node-taint: ['a=b:NoSchedul']}", "value-invalid", "NoSchedule"),
-        (K3S, "k3s: {node-label: [node-role.kubernetes.io/worker=true]}", "value-invalid", ""),
+        (K3S, "k3s: {node-label: [node-role.kubernetes.io/worker=true]}", "label-reserved", ""),
         (K3S, "k3s: {data-dir: data}", "value-invalid", "/data"),
         (K3S, "k3s: {token: hunter2}", "flag-secret-inline", "secrets"),
         (K3S, "k3s: {node-name: other}", "flag-overrides", "nodes"),
@@ -110,9 +110,9 @@ fn limits_of_k0s() {
     assert_only(K0S, &named(54, ""), "", "");
     assert_only(K0S, &named(63, ", k0s: {single: true}"), "", "");
     let node = "nodes:\n  c:\n    role: control-plane\n    addresses: [192.0.2.10, '2001:db8::10']\n";
-    let dual = |pods: &str| format!("network:\n  services: [10.96.0.0/16, ula]\n  pods: {pods}\n{node}");
-    assert_only(K0S, &dual("['fd00::/56', 10.244.0.0/16] #!"), "k0s-families", "swap");
-    let calico = dual("[10.244.0.0/16, 'fd00::/56']") + "    k0s: {spec: {network: {provider: calico";
+    let dual = |pods: &str, services: &str| format!("network:\n  services: {services}\n  pods: {pods}\n{node}");
+    assert_only(K0S, &dual("['fd00::/56', 10.244.0.0/16] #!", "[ula, 10.96.0.0/16]"), "k0s-families", "swap");
+    let calico = dual("[10.244.0.0/16, 'fd00::/56']", "[10.96.0.0/16, ula]") + "    k0s: {spec: {network: {provider: calico";
     assert_only(K0S, &format!("{calico}}}}}}} #!"), "k0s-families", "bird");
     assert_only(K0S, &format!("{calico}, calico: {{mode: bird}}}}}}}}"), "", "");
 }

@@ -8,11 +8,12 @@ use crate::diagnostic::{Report, Spanned};
 use crate::lower::kubernetes::{k0s, k3s};
 use crate::manifest::{Distribution, Role};
 use crate::resolve::{Node, Project};
+use crate::source::{Entry, Tree};
 
 crate::diagnostic::codes! {
     CONTROL_PLANES_DIFFER = Error "control-planes-differ",
         "A raw setting belongs to the whole cluster, and control planes disagree on it. A k3s server would refuse to \
-         join, and k0s controllers would undo each other's work.";
+         join, k0s controllers would undo each other's work, and kubeadm would use the founder's alone.";
 }
 
 type Settings = BTreeMap<String, Spanned<Value>>;
@@ -25,7 +26,7 @@ pub fn control_planes_agree(project: &Project, report: &mut Report) {
         _ if members.len() < 2 => return,
         Distribution::K3s => of_k3s,
         Distribution::K0s => of_k0s,
-        Distribution::Kubeadm => return,
+        Distribution::Kubeadm => of_kubeadm,
     };
     let mut each = members.filter_map(|member| {
         let mut found = Report::default();
@@ -66,6 +67,14 @@ fn of_k3s(node: &Node<'_>) -> Option<Settings> {
         }
     }
     (!found.has_errors()).then_some(settings)
+}
+
+fn of_kubeadm(node: &Node<'_>) -> Option<Settings> {
+    let document = node.settings.kubeadm.iter().filter_map(|raw| raw.0.get("ClusterConfiguration"));
+    let entry = |Entry { key, value }: &Entry| {
+        Some((format!("ClusterConfiguration.{}", key.as_str()?), Spanned::new(value.to_json(), value.span)))
+    };
+    document.flat_map(Tree::entries).map(entry).collect()
 }
 
 fn of_k0s(node: &Node<'_>) -> Option<Settings> {

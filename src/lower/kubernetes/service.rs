@@ -13,7 +13,7 @@ use crate::resolve::{Addresses, Node};
 use crate::source::{Text, Tree};
 use crate::syntax::templates::builtin;
 use crate::syntax::unit::UnitFile;
-use crate::syntax::data;
+use crate::syntax::{data, toml};
 
 crate::diagnostic::codes! {
     CONTAINERD_SETTING = Error "containerd-setting",
@@ -141,5 +141,5 @@ pub fn containerd_settings(b: &mut Builder<'_>, format: u8, says_format: bool) -
     let mut document = json!({});
     data::merge(&mut document, raw.to_json());
     data::merge(&mut document, json!({"version": says_format.then_some(format)}));
-    Some(data::json(&document))
+    Some(toml::document(&document))
 }
