@@ -118,10 +118,16 @@ impl Folder {
             let mut file = tempfile::NamedTempFile::new_in(&self.path)?;
             file.write_all(text.as_bytes())?;
             file.as_file().sync_all()?;
-            file.persist_noclobber(&path)?;
-            File::open(&self.path)?.sync_all()
+            file.persist_noclobber(&path).map(drop).map_err(io::Error::from)
         };
         write().map_err(|error| unusable("write", &path, &error))
+    }
+
+    /// Makes the new files outlast a power cut, which must come before the lock file records them.
+    pub fn sync(&self) -> Result<(), Invalid> {
+        File::open(&self.path)
+            .and_then(|folder| folder.sync_all())
+            .map_err(|error| unusable("write", &self.path, &error))
     }
 }
 

@@ -59,6 +59,7 @@ pub fn make_missing(project: &Project, chosen: Option<&Path>) -> Result<Made, In
             .push("`kubernetes.founded` says that the cluster exists, but its CA was only made now".to_owned());
     }
 
+    store.folder.sync()?;
     let mut lock = cluster.lock.clone();
     let current: std::collections::BTreeSet<String> = needs.iter().filter_map(Need::public_name).collect();
     lock.public = store.public;

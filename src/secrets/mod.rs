@@ -43,8 +43,7 @@ impl Material {
 
     /// For `check`, which works without secrets and so also with ones that cannot be used.
     pub fn for_sizing(project: &Project) -> Self {
-        let store = Folder::of(project, None).and_then(|folder| Store::load(&project.cluster, folder));
-        store.map_or(Self::StandIn, Self::Sizing)
+        Folder::of(project, None).and_then(Store::read).map_or(Self::StandIn, Self::Sizing)
     }
 
     /// A secret's bytes, for packing. One that is missing is reported at `origin`.

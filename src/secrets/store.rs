@@ -21,13 +21,17 @@ pub struct Store {
 }
 
 impl Store {
-    pub(super) fn load(cluster: &Cluster, folder: Folder) -> Result<Self, Invalid> {
+    /// The secrets as they are, held to nothing.
+    pub(super) fn read(folder: Folder) -> Result<Self, Invalid> {
         // CI systems set a secret that they withhold to nothing.
         let environment = std::env::vars_os()
             .filter(|(name, value)| name.as_encoded_bytes().starts_with(b"SWC_SECRET_") && !value.is_empty())
             .map(|(name, value)| (name.to_string_lossy().into_owned(), value.into_vec().into()));
-        let (files, public) = (folder.read()?, cluster.lock.public.clone());
-        let mut store = Self { folder, files, environment: environment.collect(), public };
+        Ok(Self { files: folder.read()?, folder, environment: environment.collect(), public: BTreeMap::new() })
+    }
+
+    pub(super) fn load(cluster: &Cluster, folder: Folder) -> Result<Self, Invalid> {
+        let mut store = Self { public: cluster.lock.public.clone(), ..Self::read(folder)? };
         for need in needs::of(cluster) {
             need.files().iter().for_each(|name| store.normalise(name));
             let (Some(half), Some(name)) = (store.examine(&need)?, need.public_name()) else { continue };

@@ -52,8 +52,7 @@ fn validate_all(kubeadm: &Path, project: &Project) -> usize {
     let files =
         roots.flat_map(|root| ["init", "join"].map(|kind| root.join(format!("etc/swc/node/kubeadm-{kind}.yaml"))));
     let validate = |file: &PathBuf| {
-        let ran =
-            Command::new(kubeadm).args(["config", "validate", "--allow-deprecated-api", "--config"]).arg(file).run();
+        let ran = Command::new(kubeadm).args(["config", "validate", "--config"]).arg(file).run();
         assert!(ran.success() && !ran.stderr.contains("unknown field"), "{ran}");
     };
     files.filter(|file| file.exists()).inspect(validate).count()

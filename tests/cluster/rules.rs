@@ -43,7 +43,7 @@ fn one_control_plane_founds_the_cluster_and_all_find_it() {
         behind("api.example.org", &[("init: false", "  # init-missing")]),
         behind("api.example.org", &[founder, other, ("init: true", "  # init-twice")]),
         behind("192.0.2.2:6443  # endpoint-fragile", &[founder, other, other]),
-        behind("10.96.0.1:443  # endpoint-unreachable", &[other]),
+        behind("10.96.0.1:443  # range-holds-node", &[other]),
         behind("api.example.org:https  # value-invalid", &[founder, other, other]),
         format!("{}{}", marked("endpoint-missing"), planes(&[founder, other, other])),
         format!("{}nodes: {{a: {{addresses: [192.0.2.1]}}}}", marked("no-control-plane")),
@@ -112,6 +112,10 @@ defaults:
     example.org/b: "a b:NoSchedule"  # value-invalid
 "#,
         "a".repeat(64)
+    ));
+    let k3s = KUBEADM.replace("kubeadm", "k3s").replace("1.34.3", "v1.34.3+k3s1");
+    assert_marked(&format!(
+        "{k3s}{PLANE}defaults: {{k3s: {{node-label: [node-role.kubernetes.io/a=b]}}}}  # label-reserved"
     ));
     assert!(said.contains("did you mean `NoSchedule`?") && said.contains("`data-science`"), "{said}");
     assert_marked(&format!(
@@ -188,6 +192,7 @@ fn manifests_are_objects_in_an_order_that_exists() {
         kind: Namespace
         ---
         metadata: {{kind: a}}  # manifest-invalid
+    e2: {{source: cluster.yaml}}  # manifest-invalid
     f: {{url: https://example.org/f.yaml}}  # pin-missing
 {PLANE}"
     ));

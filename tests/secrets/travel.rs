@@ -92,5 +92,5 @@ fn a_build_secret_of_the_users_keeps_every_byte_and_counts_at_its_real_size() {
 
     let mut random = fastrand::Rng::with_seed(1);
     project.write("secrets/web-1/apiKey", (0..20_000).map(|_| random.u8(..)).collect::<Vec<_>>());
-    run(&project, "check").exits(1).says("16,384");
+    run(&project, "check").exits(1).says("user-data-too-large");
 }

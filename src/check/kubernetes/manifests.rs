@@ -2,12 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use super::SETTING_IGNORED;
+use super::{SETTING_IGNORED, with_sample_values};
+use crate::compile::Compiled;
 use crate::diagnostic::{Report, Span, Spanned, suggest};
-use crate::manifest::{KubernetesManifest, Map, Name};
+use crate::lower::kubernetes::manifest_path;
+use crate::manifest::{KubernetesManifest, Map, Name, Role};
 use crate::resolve::Node;
 use crate::resolve::kubernetes::Kubernetes;
-use crate::source::Piece;
 
 crate::diagnostic::codes! {
     MANIFEST_ORDER = Error "manifest-order", "A manifest's `after` names one that does not exist, or leads back to itself.";
@@ -16,23 +17,26 @@ crate::diagnostic::codes! {
          at every attempt.";
 }
 
-pub(super) fn check(node: &Node<'_>, kubernetes: &Kubernetes, report: &mut Report) {
+pub(super) fn check(compiled: &Compiled<'_>, kubernetes: &Kubernetes, report: &mut Report) {
+    let node = &compiled.node;
     let Some(first) = node.manifests.keys().next() else { return };
-    let mut planes = kubernetes.control_planes(&node.cluster.members);
-    if planes.len() == 0 {
+    if kubernetes.control_planes(&node.cluster.members).len() == 0 {
         let help = "apply them where the cluster is managed";
         report.add(SETTING_IGNORED, first.span, "manifests are applied by control planes, and there is none", help);
     }
-    if !planes.any(|member| std::ptr::eq(member, node.member)) {
+    if node.member.role != Role::ControlPlane {
         return;
     }
     order(node, report);
-    for manifest in node.manifests.values() {
+    for (name, manifest) in &node.manifests {
+        let file = compiled.blueprint.files.get(&manifest_path(node, name));
         if let Some(text) = manifest.content.as_ref().or(manifest.template.as_ref()) {
-            let known: String =
-                text.pieces().map(|it| if let Piece::Literal(text) = it { text } else { "x" }).collect();
             // A boot-time value may stand for a whole document.
-            objects(&known, text.span, text.as_literal().is_some(), report);
+            objects(&with_sample_values(text), text.span, text.as_literal().is_some(), report);
+        } else if let Some((source, file)) = manifest.source.as_ref().zip(file)
+            && let Ok(text) = std::str::from_utf8(&file.content.shown())
+        {
+            objects(text, source.span, true, report);
         }
     }
 }
@@ -68,11 +72,12 @@ fn objects(text: &str, span: Span, is_whole: bool, report: &mut Report) {
     use saphyr_parser::{Event, Parser};
 
     let mut refuse = |line: usize, message: String, help: &str| {
+        let message = if span.verbatim { message } else { format!("{message}, at line {line} of the manifest") };
         report.add(MANIFEST_INVALID, span.within(line.saturating_sub(1), 0, 1), message, help);
     };
     let (mut depth, mut start, mut count) = (0usize, 0, 0);
     let mut top: Vec<String> = Vec::new();
-    for event in Parser::new_from_str(text) {
+    for event in Parser::new_from_str(text.trim_start_matches('\u{feff}')) {
         let (event, place) = match event {
             Ok(found) => found,
             Err(error) => {

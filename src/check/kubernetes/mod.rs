@@ -13,6 +13,7 @@ use crate::diagnostic::{Report, Span};
 use crate::manifest::{Distribution, Install, Role};
 use crate::resolve::kubernetes::{Kubernetes, NEWEST_TESTED_MINOR};
 use crate::resolve::{Cluster, Node};
+use crate::source::{Piece, Text};
 
 crate::diagnostic::codes! {
     VERSION_UNTESTED = Warning "version-untested",
@@ -88,7 +89,7 @@ fn node(compiled: &Compiled<'_>, report: &mut Report) {
     join::check(node, kubernetes, report);
     kubelet::check(node, report);
     registration::check(node, kubernetes, report);
-    manifests::check(node, kubernetes, report);
+    manifests::check(compiled, kubernetes, report);
     if distribution == Distribution::Kubeadm {
         kubeadm::check(node, kubernetes, report);
     }
@@ -98,6 +99,11 @@ fn node(compiled: &Compiled<'_>, report: &mut Report) {
 fn key_span(node: &Node<'_>, key: &str) -> Option<Span> {
     let entry = node.tree.entries().iter().find(|entry| entry.key.as_str() == Some(key))?;
     (!entry.value.is_null()).then_some(entry.key.span)
+}
+
+/// The text with one letter for each boot-time value, so that what surrounds those can be checked.
+fn with_sample_values(text: &Text) -> String {
+    text.pieces().map(|piece| if let Piece::Literal(text) = piece { text } else { "x" }).collect()
 }
 
 /// Modules are left out, since one may serve clusters and plain hosts alike.

@@ -1,11 +1,12 @@
 //! Rules over the labels with which a node registers.
 
+use super::with_sample_values;
 use crate::diagnostic::{Report, Span};
 use crate::lower::kubernetes::labels::role_name;
 use crate::manifest::{LabelKey, is_label_value, label_value_rule};
 use crate::resolve::Node;
 use crate::resolve::kubernetes::Kubernetes;
-use crate::source::Piece;
+use crate::source::Tree;
 
 crate::diagnostic::codes! {
     LABEL_RESERVED = Error "label-reserved",
@@ -33,13 +34,23 @@ const OPEN_LABELS: [&str; 10] = [
 pub(super) fn check(node: &Node<'_>, kubernetes: &Kubernetes, report: &mut Report) {
     for (key, value) in &node.settings.labels {
         reserved(key, key.span, report);
-        // One letter stands for a boot-time value, which the executor checks.
-        let known: String = value.pieces().map(|it| if let Piece::Literal(text) = it { text } else { "x" }).collect();
-        if !is_label_value(&known) {
+        if !is_label_value(&with_sample_values(value)) {
             let message = format!("{:?} is not a valid value for a label", value.shown());
             report.add(LABEL_INVALID, value.span, message, label_value_rule(value.as_literal().unwrap_or_default()));
         }
     }
+    let settings = &node.settings;
+    for (raw, flag) in [(&settings.k3s, "node-label"), (&settings.k3s, "node-label+"), (&settings.k0s, "labels")] {
+        for item in raw.iter().filter_map(|raw| raw.0.get(flag)).flat_map(Tree::items) {
+            for label in item.as_str().unwrap_or_default().split(',') {
+                reserved(label.split_once('=').map_or(label, |(key, _)| key), item.span, report);
+            }
+        }
+    }
+    role_labels(node, kubernetes, report);
+}
+
+fn role_labels(node: &Node<'_>, kubernetes: &Kubernetes, report: &mut Report) {
     let Some(key) = &kubernetes.role_label else { return };
     reserved(&format!("{key}-0"), key.span, report);
     let pools = &node.member.pools;

@@ -15,8 +15,6 @@ crate::diagnostic::codes! {
     INIT_MISPLACED = Error "init-misplaced", "Only a control plane can found a cluster, and not one that was made elsewhere.";
     ENDPOINT_MISSING = Error "endpoint-missing",
         "Nodes need one address for the API. It can only be left out with a single control plane whose address is known.";
-    ENDPOINT_UNREACHABLE = Error "endpoint-unreachable",
-        "The endpoint lies among the pod or service addresses, which only work once a node has joined.";
     ENDPOINT_FRAGILE = Warning "endpoint-fragile",
         "The endpoint is one machine's own address: loopback, a worker's, or that of one control plane among several.";
 }
@@ -101,14 +99,7 @@ fn endpoint(cluster: &Cluster, kubernetes: &Kubernetes, planes: &[&Member], repo
     let Some((address, span)) = kubernetes.endpoint.as_ref().and_then(|it| Some((it.address()?, it.span))) else {
         return;
     };
-    let mut ranges = cluster.network.iter().flat_map(|network| network.pods.iter().chain(&network.services));
     let holder = cluster.nodes().find(|node| node.fixed_addresses().iter().any(|own| own.value == address));
-    if let Some(range) = ranges.find(|range| range.contains(&address)).filter(|_| holder.is_none()) {
-        let help = "use an address on the nodes' own network";
-        report
-            .add(ENDPOINT_UNREACHABLE, span, format!("the endpoint lies in {range}"), help)
-            .also(range.span, "this range");
-    }
     let message = match holder {
         Some(node) if node.role == Role::Worker => format!("the endpoint is the address of the worker {}", node.name),
         Some(node) if has_several => format!("the endpoint is the address of {}, and fails with it", node.name),

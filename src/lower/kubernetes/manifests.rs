@@ -6,6 +6,7 @@ use crate::bundle::{AbsPath, Action, Exec, Fetch, Mode, Step, UnitName};
 use crate::diagnostic::{Span, Spanned};
 use crate::lower::{Builder, Content, File, Phase, exec, network, step};
 use crate::manifest::{KubernetesManifest, Map, Name};
+use crate::resolve::Node;
 
 const TASK: &str = "manifests";
 
@@ -21,7 +22,7 @@ pub(super) fn apply(b: &mut Builder<'_>, kubectl: &[String], api: &UnitName) {
         placed.push((path, origin));
     }
     for (name, manifest) in in_order(&node.manifests) {
-        let path = node.cluster.node_file(&format!("manifests/{name}.yaml"));
+        let path = manifest_path(node, name);
         place(b, path.clone(), manifest, name.span);
         placed.push((path, name.span));
     }
@@ -46,6 +47,11 @@ pub(super) fn apply(b: &mut Builder<'_>, kubectl: &[String], api: &UnitName) {
     let name = node.cluster.service(TASK);
     let unit = b.task_unit(TASK, &name, "Apply the cluster's manifests").needs(api);
     b.unit(&name, unit, origin);
+}
+
+/// Where a control plane keeps one of `kubernetes.manifests`.
+pub fn manifest_path(node: &Node<'_>, name: &Name) -> AbsPath {
+    node.cluster.node_file(&format!("manifests/{name}.yaml"))
 }
 
 fn place(b: &mut Builder<'_>, path: AbsPath, manifest: &KubernetesManifest, origin: Span) {

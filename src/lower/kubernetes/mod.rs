@@ -9,6 +9,7 @@ mod manifests;
 mod programs;
 pub mod service;
 
+pub use manifests::manifest_path;
 pub use programs::program;
 
 use crate::bundle::{AbsPath, Exec, UnitName};
