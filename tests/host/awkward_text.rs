@@ -68,7 +68,7 @@ fn awkward_strings_come_back_byte_for_byte() {
         "nodes": {"a": {}, "b": {}},
     });
     let project = project!();
-    bundle(project.write("cluster.yaml", serde_yaml::to_string(&manifest).unwrap()));
+    bundle(project.write("cluster.yaml", manifest.to_string()));
 
     for (name, carrier) in [("a", Carrier::CloudInit), ("b", Carrier::Ignition)] {
         let mut node = provisioned(&lab, &project, name, carrier);
@@ -98,7 +98,7 @@ fn etc_environment_refuses_a_value_or_gives_it_back_to_pam_and_to_a_shell() {
     let project = project!();
     let write = |environment: Map<String, Value>| {
         let manifest = json!({"apiVersion": "swc/v1", "name": "demo", "nodes": {"a": {"environment": environment}}});
-        project.write("cluster.yaml", serde_yaml::to_string(&manifest).unwrap());
+        project.write("cluster.yaml", manifest.to_string());
     };
     let mut strings = awkward_strings();
     strings.retain(|text| {

@@ -4,6 +4,7 @@ use crate::bundle::{AbsPath, Part};
 use crate::compile::Compiled;
 use crate::diagnostic::Report;
 use crate::lower::{Content, File};
+use crate::manifest::Role;
 
 crate::diagnostic::codes! {
     SECRET_INLINE = Error "secret-inline",
@@ -73,13 +74,14 @@ fn inline_secrets(compiled: &Compiled<'_>, report: &mut Report) {
         places.extend(tree.as_str().filter(|text| holds_private_key(text)).map(|_| tree.span));
         false
     });
-    // What is left came by `source`, or from the cluster's settings.
+    // What is left came by `source` or, on a control plane, from `kubernetes.manifests`.
     if places.is_empty() {
-        let holds_key = |file: &&File| match &file.content {
-            Content::Bytes(bytes) => std::str::from_utf8(bytes).is_ok_and(holds_private_key),
-            Content::Holed(template) => holds_private_key(&template.to_string()),
-        };
-        places.extend(compiled.blueprint.files.values().filter(holds_key).map(|file| file.origin));
+        let node = &compiled.node;
+        let is_copied = |path: &AbsPath| node.settings.files.get(path).is_some_and(|file| file.source.is_some());
+        let has_manifests = node.member.role == Role::ControlPlane && !node.manifests.is_empty();
+        let files = compiled.blueprint.files.iter().filter(|(path, _)| has_manifests || is_copied(path));
+        let keys = files.filter(|(_, file)| std::str::from_utf8(&file.content.shown()).is_ok_and(holds_private_key));
+        places.extend(keys.map(|(_, file)| file.origin));
     }
     for place in places {
         report.add(SECRET_INLINE, place, "a private key is written out here", SECRET_HELP).confidential();
