@@ -1,0 +1,12 @@
+//! `swc-boot`, as a black box.
+
+mod boots;
+mod bundles;
+mod downloads;
+mod holes;
+mod images;
+mod interruptions;
+mod packages;
+mod steps;
+mod support;
+mod updates;
