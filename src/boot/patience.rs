@@ -9,7 +9,7 @@ use super::fault::{Fault, Result};
 
 const FIRST_PAUSE: Duration = Duration::from_millis(250);
 const LONGEST_LOCAL_PAUSE: Duration = Duration::from_secs(2);
-const LONGEST_PAUSE: Duration = Duration::from_secs(15);
+pub const LONGEST_PAUSE: Duration = Duration::from_secs(15);
 const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(600);
 const REMINDER: Duration = Duration::from_secs(120);
 

@@ -16,6 +16,7 @@ use super::machine::Machine;
 use super::patience::Patience;
 use super::root::Root;
 use super::state::{self, Lock, Received, UNRECEIVED_PATH};
+use super::steps::systemd;
 use super::sweep;
 use super::write::{self, Access, Batch};
 use crate::bundle::{AbsPath, DONE_PATH, Mode, PLAN_PATH, Plan, RECEIVED_PATH, SECRET_DIR, STATE_DIR, Sha256};
@@ -123,8 +124,9 @@ impl Verdict {
 
 /// Decides what a bundle means for this node, and writes nothing.
 pub fn judge(root: &Root, archive: Option<Archive>, update: bool) -> Result<Verdict> {
-    let in_force = Accepted::load(root)?;
+    // In this order, an update that ends meanwhile is not taken for a different bundle.
     let incoming = root.read(INCOMING_PATH)?;
+    let in_force = Accepted::load(root)?;
     let is_resumed =
         incoming.as_ref().is_some_and(|packed| archive.as_ref().is_none_or(|archive| archive.packed == *packed));
     let is_half_updated = incoming.is_some();
@@ -324,7 +326,7 @@ impl Candidate {
         for (path, mode) in carried.map(|(path, member)| (&**path, member.mode)).chain([(PLAN_PATH, Mode::FILE)]) {
             write::keep(root, &root.follow(path)?, Access::from(mode))?;
         }
-        if machine.is_live && is_update {
+        if machine.is_live && systemd::is_booted() {
             if self.plan.selinux {
                 machine.restore_labels()?;
             }

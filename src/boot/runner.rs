@@ -1,5 +1,6 @@
 //! Running a task: what is due, in order, with each step journalled.
 
+use std::fs;
 use std::time::Instant;
 
 use super::console::say;
@@ -8,9 +9,10 @@ use super::fault::{Fault, Result};
 use super::fingerprint::Inputs;
 use super::logbook::Logbook;
 use super::machine::Machine;
+use super::patience::LONGEST_PAUSE;
 use super::receive::{self, Accepted};
 use super::root::Root;
-use super::state::{Done, Journal, Lock, Received};
+use super::state::{Done, Journal, Lock, RUN_DIR, Received};
 use super::steps::{Outcome, Worker, systemd};
 use super::{sweep, write};
 use crate::bundle::{Action, DONE_PATH, MAIN_TASK, Mode, Repeat, Step};
@@ -29,7 +31,21 @@ pub fn is_due(root: &Root, inputs: &Inputs, journal: &Journal, step: &Step) -> b
 }
 
 /// Runs `task`, and starts over whenever an update replaces the bundle while it waits.
-pub fn run(machine: &Machine, mut accepted: Accepted, task: &str) -> Result<()> {
+pub fn run(machine: &Machine, accepted: Accepted, task: &str) -> Result<()> {
+    if !machine.is_unattended {
+        return run_locked(machine, accepted, task);
+    }
+    // systemd starts a failed unit again whenever one that wants it restarts, which may be twice a second.
+    let mark = format!("{RUN_DIR}/failed-{task}-{}", accepted.received.generation);
+    if let Some(age) = fs::metadata(&mark).ok().and_then(|found| found.modified().ok()?.elapsed().ok()) {
+        std::thread::sleep(LONGEST_PAUSE.saturating_sub(age));
+    }
+    run_locked(machine, accepted, task).inspect_err(|_| {
+        let _ = fs::create_dir_all(RUN_DIR).and_then(|()| fs::write(&mark, "\n"));
+    })
+}
+
+fn run_locked(machine: &Machine, mut accepted: Accepted, task: &str) -> Result<()> {
     let _lock = machine.patience.persist(task, || Lock::take(&machine.root, &Lock::of_task(task)))?;
     loop {
         if !is_superseded(&machine.root, &accepted.received) && run_once(machine, &accepted, task)? {
@@ -188,15 +204,19 @@ impl Run<'_> {
         let (root, plan) = (&self.worker.machine.root, self.worker.plan);
         let mut units = Vec::new();
         for name in plan.task_names().skip(1).filter(|_| self.worker.machine.is_live) {
-            let (task, journal) = (&plan.tasks[name], Journal::load(root, name)?);
-            let has_work = journal.stopped || task.steps.iter().any(|step| is_due(root, self.inputs, &journal, step));
-            if journal != Journal::default()
-                && has_work
-                && !plan.masks(&task.unit)
-                && !Lock::is_held(root, &Lock::of_task(name))
-            {
+            let _lock = match Lock::take(root, &Lock::of_task(name)) {
+                Err(_) if Lock::is_held(root, &Lock::of_task(name)) => continue,
+                lock => lock?,
+            };
+            let (task, mut logbook) = (&plan.tasks[name], Logbook::open(root, name)?);
+            let journal = &mut logbook.journal;
+            let has_work = journal.stopped || task.steps.iter().any(|step| is_due(root, self.inputs, journal, step));
+            if *journal != Journal::default() && has_work && !plan.masks(&task.unit) {
                 say(format_args!("{MAIN_TASK}: running the task {name} again"));
                 units.push(&*task.unit);
+                // `status --wait` must not take the old bundle's failure for the new one's.
+                (journal.fault, journal.stopped) = (None, false);
+                logbook.save()?;
             }
         }
         systemd::order("restart", &units, false)

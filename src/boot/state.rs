@@ -13,6 +13,8 @@ use super::root::Root;
 use super::write;
 use crate::bundle::{AbsPath, Mode, RECEIVED_PATH, Sha256};
 
+/// For what matters only until the next boot.
+pub const RUN_DIR: &str = "/run/swc-boot";
 pub const LOCK_DIR: &str = "/var/lib/swc/locks";
 const JOURNAL_DIR: &str = "/var/lib/swc/journal";
 /// Why a unit has not been able to accept its bundle.

@@ -136,7 +136,7 @@ fn records(plan: &Plan) -> impl Iterator<Item = String> {
         .filter_map(|step| if let Action::Fetch(fetch) = &step.action { fetch::record_path(fetch) } else { None })
 }
 
-/// Has systemd forget the units that are gone, even when no step follows that would.
+/// Has systemd read the bundle's units, and forget those that are gone, before any step may start one.
 pub fn reload_units(plan: &Plan, earlier: &[Plan]) -> Result<()> {
     let has_units =
         |plan: &Plan| plan.files.keys().any(|path| path.is_under(UNIT_DIR)) || plan.unit_steps().next().is_some();

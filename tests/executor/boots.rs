@@ -1,6 +1,6 @@
 //! Compiled bundles in real boots.
 
-use swc_lab::{Carrier, HOST, Lab, Node, Project, Response, Server, executor, project, sha256, wait_until};
+use swc_lab::{Ca, Carrier, HOST, Lab, Node, Project, Response, Server, executor, project, sha256, wait_until};
 
 const TOOL: &str = "#!/bin/sh\necho pinned\n";
 
@@ -58,7 +58,7 @@ nodes:
 
 const CLUSTER: &str = "apiVersion: swc/v1
 name: demo
-kubernetes: {distribution: kubeadm, version: 1.34.3, install: image}
+kubernetes: {distribution: kubeadm, version: 1.34.3, install: image, endpoint: '192.0.2.1:6443'}
 network: {pods: [10.244.0.0/16], services: [10.96.0.0/16], mesh: wireguard}
 defaults:
   files: {/etc/dropped: {content: old}}
@@ -74,19 +74,20 @@ const SLEEPER: &str = "[Service]\nExecStart=sleep infinity\n[Install]\nWantedBy=
 #[test]
 fn an_update_adds_a_wireguard_peer_drops_files_and_repeats_no_join() {
     let Some(lab) = Lab::new() else { return };
-    let project = project!();
+    let (api, project) = (Server::https((HOST, 6443), &Ca::new("api")), project!());
+    api.file("/readyz", "ok");
     project.write("cluster.yaml", CLUSTER).swc_gen(&["secrets", "cluster.yaml"]).ok();
     compile(&project);
     let mut node = provisioned(&lab, &project, "w1", Carrier::Tar, 11);
-    for program in ["kubeadm", "kubelet", "containerd"] {
+    for program in ["kubeadm", "kubectl", "kubelet", "containerd"] {
         node.write(&format!("/usr/bin/{program}"), if program == "kubeadm" { KUBEADM } else { "#!/bin/sh\n" }, 0o755);
     }
     for unit in ["kubelet", "containerd"] {
         node.write(&format!("/usr/lib/systemd/system/{unit}.service"), SLEEPER, 0o644);
     }
     node.boot();
-    let peers = "swc-boot status --wait --patience 120 >&2; wg show all endpoints | cut -f3 | cut -d: -f1 | sort";
-    assert_eq!(node.wait_for(peers), "192.0.2.10");
+    let peers = "swc-boot status --wait --patience 120 >&2 && wg show swwg0 endpoints | cut -f2 | cut -d: -f1 | sort";
+    assert_eq!(node.sh(peers), "192.0.2.10");
     let calls = node.read("/kubeadm.log");
     assert!(calls.contains("join"), "{calls}");
     assert_eq!(node.sh("swc-boot verify 2>&1"), "");

@@ -102,7 +102,10 @@ impl Scenario {
             assert_eq!(scratch.swc_boot(&["verify"]).ok(), "", "after {fault} at {line}");
             injected += 1;
         }
-        assert!(!expected.keys().any(|path| path.contains("swc-tmp") || path.contains("one")), "{expected:?}");
+        assert!(
+            !expected.keys().any(|path| path.contains("swc-tmp") || path.contains("-one") || path.contains("/one")),
+            "{expected:?}"
+        );
         injected
     }
 }

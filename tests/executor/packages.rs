@@ -94,7 +94,10 @@ fn dnf_installs_and_holds_a_version_and_refuses_an_unsigned_package() {
     let (node, server) = (debian(&lab), Server::http((HOST, 8080)));
     node.offline(MAKE_RPMS).ok();
     let bundle = |checked: u8, version: &str| {
-        let source = format!("[tool]\nbaseurl={}\ngpgcheck={checked}\nexclude=tool\nretries=1\n", server.url("/repo"));
+        let source = format!(
+            "[tool]\nbaseurl={}\ngpgcheck={checked}\ngpgkey=file:///key\nexclude=tool\nretries=1\n",
+            server.url("/repo")
+        );
         installing("dnf", ("/etc/yum.repos.d/tool.repo", &source), json!({"tool": version}))
     };
     apply_inside(&node, &bundle(0, "1.0"), "--patience 0").exits(1).says("packages cannot be fetched");

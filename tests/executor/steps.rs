@@ -21,8 +21,7 @@ fn users_get_groups_keys_and_files_and_lose_what_an_update_drops() {
     apply_inside(&node, &base.clone().step("ada", ada), "").ok();
     let facts = "id -u ada; id -Gn ada; getent shadow ada | cut -d: -f2; getent passwd agent | cut -d: -f7
         stat -c '%a %U %G' /srv/data /var/lib/agent /home/ada/.ssh /home/ada/.ssh/authorized_keys; swc-boot verify";
-    let expected =
-        "1500\nada sudo fresh\n*\n/usr/sbin/nologin\n2750 agent adm\n700 agent agent\n700 ada ada\n600 ada ada\n";
+    let expected = "1500\nada sudo fresh\n*\n/bin/false\n2750 agent adm\n700 agent agent\n700 ada ada\n600 ada ada\n";
     assert_eq!(node.offline(facts).ok(), expected);
 
     node.offline("echo 'ssh-rsa OTHER' >>/home/ada/.ssh/authorized_keys").ok();
@@ -206,4 +205,13 @@ fn a_unit_waits_without_failing_and_an_update_reaches_it() {
     node.settle();
     assert_eq!(node.sh("swc-boot status --wait >/dev/null; swc-boot verify; cat /log"), "joined");
     node.assert_no_faults();
+}
+
+#[test]
+fn a_unit_that_is_started_again_after_a_final_fault_does_not_try_at_once() {
+    let Some(lab) = Lab::new() else { return };
+    let node = debian(&lab);
+    let apply = hand_over(&node, &Bundle::new().run("broken", "echo tried >>/log; false"));
+    node.offline(&format!("export INVOCATION_ID=1; {apply}; timeout 1 swc-boot apply; swc-boot status")).exits(3);
+    assert_eq!(node.read("/log"), "tried\n");
 }

@@ -27,8 +27,7 @@ pub fn install(tools: &Tools, lacking: &[Wanted], plan: &Plan) -> Result<()> {
     if !lacking.is_empty() {
         let mut command = tools.command("dnf")?;
         // Excluding is how a package is held, both here and in the repository files that Kubernetes publishes.
-        command.args(["--assumeyes", "--refresh", "--setopt=disable_excludes=*", "--setopt=disable_excludes=all"]);
-        command.arg("--setopt=*.skip_if_unavailable=False").arg("install");
+        command.args(["--assumeyes", "--refresh", "--setopt=disable_excludes=all,*", "install"]);
         command.args(lacking.iter().map(|(name, held)| held.map_or(name.to_string(), |held| format!("{name}-{held}"))));
         tools.change(&mut command, "dnf install")?;
     }

@@ -31,7 +31,8 @@ const UNREACHABLE: [&str; 8] = [
     "Error downloading packages",
     "Curl error",
 ];
-const UNSIGNED: [&str; 10] = [
+const UNSIGNED: [&str; 11] = [
+    "do not have any GPG public keys",
     "NO_PUBKEY",
     "BADSIG",
     "is not signed",

@@ -1,11 +1,17 @@
 //! Talking to the running systemd.
 
+use std::fs::{self, OpenOptions};
+use std::io::Write;
+use std::path::Path;
 use std::time::Duration;
 
 use crate::boot::calendar;
-use crate::boot::fault::{Fault, Result};
+use crate::boot::fault::{Doing, Fault, Result};
 use crate::boot::process::{self, Finished, Output};
+use crate::boot::state::RUN_DIR;
 
+/// The time of each reload in this boot, in microseconds, one to a line.
+const RELOADS_PATH: &str = "/run/swc-boot/reloads";
 const UNREACHABLE: [&str; 6] = [
     "Failed to connect to",
     "Connection timed out",
@@ -33,8 +39,41 @@ fn systemctl(options: &[&str], units: &[&str], output: Output) -> Result<Finishe
     })
 }
 
+pub fn is_booted() -> bool {
+    Path::new("/run/systemd/system").is_dir()
+}
+
 pub fn reload() -> Result<()> {
-    systemctl(&["daemon-reload"], &[], Output::Quiet).map(drop)
+    systemctl(&["daemon-reload"], &[], Output::Quiet)?;
+    let line = format!("{}\n", calendar::now().as_micros());
+    fs::create_dir_all(RUN_DIR)
+        .and_then(|()| OpenOptions::new().append(true).create(true).open(RELOADS_PATH)?.write_all(line.as_bytes()))
+        .doing("write", RELOADS_PATH)
+}
+
+/// When systemd has read unit files in this boot, as far as the executor knows.
+pub struct Loads(Vec<Duration>);
+
+impl Loads {
+    pub fn read() -> Result<Self> {
+        let boot = show("UserspaceTimestamp", &[])?;
+        let boot = boot.trim().split_once('=').and_then(|(_, time)| calendar::parse_systemd(time));
+        let reloads = fs::read_to_string(RELOADS_PATH).unwrap_or_default();
+        let reloads = reloads.lines().filter_map(|line| line.parse().ok().map(Duration::from_micros));
+        Ok(Self(boot.into_iter().chain(reloads).collect()))
+    }
+
+    /// From when a unit file that was written at `written` is in force. Until then, a unit starts with the old one.
+    pub fn in_force(&self, written: Duration) -> Duration {
+        self.0.iter().copied().find(|load| *load >= written).unwrap_or(written)
+    }
+}
+
+/// Older systemd gives times in whole seconds only, which at worst restarts a unit that need not.
+fn show(properties: &str, units: &[&str]) -> Result<String> {
+    let options = ["show", &format!("--property={properties}"), "--timestamp=us+utc"];
+    let shown = systemctl(&options, units, Output::Answer).or_else(|_| systemctl(&options[..2], units, Output::Answer));
+    Ok(shown?.text())
 }
 
 /// Does `verb` to each of `units`.
@@ -51,10 +90,7 @@ pub fn running<'a>(units: &[&'a str]) -> Result<Vec<(&'a str, Running)>> {
     if units.is_empty() {
         return Ok(Vec::new());
     }
-    // Older systemd gives whole seconds only, which at worst restarts a unit that need not.
-    let show = ["show", "--property=ActiveState,InactiveExitTimestamp", "--timestamp=us+utc"];
-    let shown =
-        systemctl(&show, &units, Output::Answer).or_else(|_| systemctl(&show[..2], &units, Output::Answer))?.text();
+    let shown = show("ActiveState,InactiveExitTimestamp", &units)?;
     let read = |block: &str| {
         let field = |name: &str| block.lines().find_map(|line| line.strip_prefix(name));
         let state = field("ActiveState=").filter(|state| !["inactive", "failed", "deactivating"].contains(state))?;

@@ -98,12 +98,17 @@ impl Worker<'_> {
     fn stale<'u>(&self, units: &'u Units) -> Result<Vec<&'u str>> {
         let started = units.start.iter().filter(|unit| RESTARTED_KINDS.contains(&unit.kind()));
         let candidates: BTreeSet<_> = started.chain(units.restart.keys()).collect();
-        let mut stale = Vec::new();
-        for (unit, running) in systemd::running(&self.others(candidates))? {
+        let running = systemd::running(&self.others(candidates))?;
+        if running.is_empty() {
+            return Ok(Vec::new());
+        }
+        let (loads, mut stale) = (systemd::Loads::read()?, Vec::new());
+        for (unit, running) in running {
             // A task that is under way takes up a new plan by itself, and may be in the middle of a join.
             let is_busy_task = running.is_starting && self.plan.tasks.values().any(|task| &*task.unit == unit);
-            let listed = units.restart.get(unit).into_iter().flatten().map(ToString::to_string);
-            if !is_busy_task && self.last_change(listed.chain(install::own_paths(unit)))? > running.since {
+            let listed = self.last_change(units.restart.get(unit).into_iter().flatten().map(ToString::to_string))?;
+            let own = loads.in_force(self.last_change(install::own_paths(unit).into_iter())?);
+            if !is_busy_task && listed.max(own) > running.since {
                 stale.push(unit);
             }
         }
