@@ -145,7 +145,7 @@ impl Vm {
         let listener = UnixListener::bind(socket).expect("listen for the serial port");
         listener.set_nonblocking(true).expect("set a socket's mode");
         let mut command = Command::new("nice");
-        command.arg(QEMU).args(&self.arguments).current_dir(self.folder.path());
+        command.args(["-n", "4", QEMU]).args(&self.arguments).current_dir(self.folder.path());
         let qemu = Daemon::start(command, &console);
         let (port, _) = wait_within(LIMIT, "QEMU to start", || {
             qemu.assert_running();
