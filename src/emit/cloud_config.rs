@@ -7,12 +7,15 @@ use base64::prelude::BASE64_STANDARD;
 use serde_json::Value;
 
 use super::archive::{Effort, gzip, tar};
+use super::ignition::UNIT_DIR;
 use super::payload::Payload;
 use super::raw;
 use crate::bundle::{AbsPath, BundleFile, Encoding, Mode, RECEIVED_PATH};
 use crate::resolve::Node;
 use crate::syntax::data::yaml;
+use crate::syntax::shell;
 
+const HEADING: &str = "#cloud-config\n";
 /// Where the form `Files::Archived` puts its archive.
 pub const ARCHIVE_PATH: &str = "/run/swc-bundle.tar.gz";
 
@@ -28,10 +31,10 @@ pub enum Files {
 pub fn cloud_config(node: &Node<'_>, payload: &Payload, files: Files) -> Vec<u8> {
     let mut raw = raw::cloud_config(node);
     let mut out = String::with_capacity(payload.size() * 5 / 4 + 4096);
-    out.push_str("#cloud-config\n");
-    if !node.member.elastic {
-        raw.remove("preserve_hostname");
-        out.push_str("preserve_hostname: true\n");
+    out.push_str(HEADING);
+    for (key, value) in switches(node) {
+        raw.remove(key);
+        writeln!(out, "{key}: {value}").ok();
     }
     let mut append_raw = |key: &str, out: &mut String| {
         if let Some(list) = raw.remove(key).filter(|list| list.as_array().is_some_and(|items| !items.is_empty())) {
@@ -46,6 +49,9 @@ pub fn cloud_config(node: &Node<'_>, payload: &Payload, files: Files) -> Vec<u8>
         &format!("test -e {RECEIVED_PATH} || rm -f {marks}write_files {marks}runcmd {marks}scripts_user"),
         &mut out,
     );
+    if files != Files::Archived {
+        unlink_links(node, payload, &mut out);
+    }
     append_raw("bootcmd", &mut out);
 
     out.push_str("write_files:\n");
@@ -68,7 +74,36 @@ pub fn cloud_config(node: &Node<'_>, payload: &Payload, files: Files) -> Vec<u8>
     if !raw.is_empty() {
         write!(out, "{}", yaml([&Value::Object(raw)])).ok();
     }
+    hide_mime_header(&mut out);
     out.into_bytes()
+}
+
+/// Keeps cloud-init from undoing, on each boot, what the bundle does to the host name and `/etc/hosts`.
+pub fn switches(node: &Node<'_>) -> impl Iterator<Item = (&'static str, bool)> {
+    let is_listed = !node.member.elastic;
+    let has_hosts = is_listed || node.settings.files.keys().any(|path| &*path.value == "/etc/hosts");
+    [is_listed.then_some(("preserve_hostname", true)), has_hosts.then_some(("manage_etc_hosts", false))]
+        .into_iter()
+        .flatten()
+}
+
+/// `write_files` writes through a link, such as `/etc/resolv.conf`, where the other carriers replace it.
+fn unlink_links(node: &Node<'_>, payload: &Payload, out: &mut String) {
+    let files = node.settings.files.keys().map(|path| path.to_string());
+    let units = node.settings.units.keys().map(|name| format!("{UNIT_DIR}{name}"));
+    let paths = files.chain(units).filter(|path| payload.0.contains_key(path.as_str()));
+    let words: String = paths.map(|path| format!(" {}", shell::quote(&path))).collect();
+    if !words.is_empty() {
+        command(&format!(r#"test -e {RECEIVED_PATH} || for f in{words}; do test ! -L "$f" || rm "$f"; done"#), out);
+    }
+}
+
+/// cloud-init reads user-data as an e-mail if these words are anywhere near its start, so a comment pushes them back.
+fn hide_mime_header(out: &mut String) {
+    const SEARCHED_BYTES: usize = 4096;
+    if out[..out.floor_char_boundary(SEARCHED_BYTES)].to_ascii_lowercase().contains("mime-version:") {
+        out.insert_str(HEADING.len(), &format!("{}\n", "#".repeat(63)).repeat(SEARCHED_BYTES / 64));
+    }
 }
 
 fn command(line: &str, out: &mut String) {

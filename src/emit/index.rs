@@ -152,9 +152,7 @@ impl Writer {
                 .map(|it| self.publish(it))
                 .collect::<Result<_, _>>()?,
         };
-        // Raw settings often hold password hashes.
-        let has_raw = node.settings.cloud_init.is_some() || node.settings.ignition.is_some();
-        let (folder, private) = (member.folder(), has_raw || shipment.payload.is_private());
+        let (folder, private) = (member.folder(), shipment.is_private());
         for &carrier in carriers {
             let fitted = shipment.carry(carrier, report);
             let output = self.file(format!("{folder}/{}", carrier.file_name()), &fitted.bytes, private)?;

@@ -9,7 +9,7 @@ pub mod image;
 pub mod index;
 mod iso;
 mod limits;
-pub mod payload;
+mod payload;
 pub mod raw;
 mod stub;
 pub mod unpack;
@@ -62,12 +62,21 @@ impl Carrier {
 /// One node's bundle, ready for any carrier.
 pub struct Shipment<'a> {
     compiled: &'a Compiled<'a>,
-    pub payload: Payload,
+    payload: Payload,
 }
 
 impl<'a> Shipment<'a> {
     pub fn new(compiled: &'a Compiled<'a>, inputs: &Inputs, report: &mut Report) -> Self {
         Self { compiled, payload: Payload::from(compiled.blueprint.pack(&compiled.node, &inputs.material, report)) }
+    }
+
+    /// Whether it holds a secret, a file that others on the node may not read, or raw settings, which often have passwords.
+    fn is_private(&self) -> bool {
+        let Compiled { node, blueprint } = self.compiled;
+        !blueprint.secrets.is_empty()
+            || blueprint.files.values().any(|file| file.mode().bits() & 0o004 == 0)
+            || node.settings.cloud_init.is_some()
+            || node.settings.ignition.is_some()
     }
 
     /// Reports user-data that no form makes small enough.

@@ -31,12 +31,6 @@ impl Payload {
         Self(self.0.iter().filter(|(path, _)| keep(path)).map(|(path, file)| (path.clone(), file.clone())).collect())
     }
 
-    /// Whether it holds a secret, or a file that others on the node may not read.
-    pub fn is_private(&self) -> bool {
-        let is_template = |path: &AbsPath| path.is_under(crate::bundle::TEMPLATE_DIR);
-        self.0.iter().any(|(path, file)| file.mode.bits() & 0o004 == 0 && !is_template(path))
-    }
-
     /// The bytes of all files together.
     pub fn size(&self) -> usize {
         self.0.values().map(|file| file.bytes.len()).sum()

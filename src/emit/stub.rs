@@ -45,6 +45,8 @@ pub(super) fn split(compiled: &Compiled<'_>, payload: &Payload, base_url: &str) 
     // Once the drop-in is gone, the node is like any other, and needs the server no more.
     let path = format!("{unit_path}.d/00-stub.conf");
     drop_in = drop_in.service("ExecStartPost", unit::command(["/bin/rm", "-f", &path]));
+    let remove_folder = ["/bin/rmdir", "--ignore-fail-on-non-empty", &format!("{unit_path}.d")];
+    drop_in = drop_in.service("ExecStartPost", format!("-{}", unit::command(remove_folder)));
     stub.add(&path, drop_in.finish(compiled.node.span()).text.as_bytes(), Mode::FILE);
     (stub, Published { sha256, name: PUBLISHED_NAME.to_owned(), bytes: bytes.into() })
 }

@@ -6,6 +6,7 @@ use super::{RAW_COLLISION, RAW_INVALID, claim};
 use crate::bundle::Mode;
 use crate::compile::Compiled;
 use crate::diagnostic::{Report, suggest};
+use crate::emit::cloud_config::switches;
 use crate::resolve::Node;
 use crate::source::{Tree, Value};
 
@@ -61,15 +62,15 @@ pub(super) fn check(raw: &Tree, compiled: &Compiled<'_>, report: &mut Report) {
     let is_listed = !compiled.node.member.elastic;
     for entry in raw.entries() {
         let (Some(key), span) = (entry.key.as_str(), entry.key.span) else { continue };
-        let names_the_host = match key {
-            "hostname" | "fqdn" => true,
-            "preserve_hostname" => entry.value.to_json() != true,
-            _ => false,
-        };
+        let switch = switches(&compiled.node).find(|(name, value)| *name == key && entry.value.to_json() != *value);
         if !KEYS.split(' ').any(|known| known == key) {
             let help = suggest(key, KEYS.split(' '), "use a top-level key of cloud-init's module reference");
             report.add(RAW_INVALID, span, format!("cloud-config has no key `{}`", key.replace('\0', "")), help);
-        } else if names_the_host && is_listed {
+        } else if let Some((_, value)) = switch {
+            let message =
+                format!("the bundle sets `{key}: {value}`, since it names the host and edits /etc/hosts itself");
+            report.add(RAW_COLLISION, span, message, "remove it");
+        } else if ["hostname", "fqdn"].contains(&key) && is_listed {
             let message = format!("`{key}` collides with the node's name, which the bundle makes its host name");
             report.add(RAW_COLLISION, span, message, "remove it, and name the node as the host should be called");
         } else if APPENDED.contains(&key) && matches!(entry.value.value, Value::Map(_)) {
