@@ -1,0 +1,104 @@
+use swc_lab::Project;
+
+use crate::{manifest, run};
+
+/// `old.yaml` is the manifest as it was, and `cluster.yaml` has the edits.
+fn edited(rest: &str, edits: &[(&str, &str)]) -> Project {
+    let project = manifest(rest);
+    project.write("old.yaml", project.read("cluster.yaml"));
+    edits.iter().fold(&project, |project, (old, new)| project.replace("cluster.yaml", old, new));
+    project
+}
+
+fn diff(project: &Project) -> String {
+    run(project, "diff old.yaml cluster.yaml").exits(1).stdout
+}
+
+#[test]
+fn one_sysctl_on_200_nodes_is_shown_once() {
+    let nodes: String = (1..=200).map(|number| format!("  w{number}: {{}}\n")).collect();
+    let sysctls = "{vm.swappiness: 10, kernel.hostname: '${{ node.name }}', vm.overcommit_memory: 1}";
+    let project = edited(&format!("defaults: {{sysctls: {sysctls}}}\nnodes:\n{nodes}"), &[("ness: 10", "ness: 20")]);
+    let text = diff(&project);
+    println!("{text}");
+    assert!(text.lines().count() < 30 && text.starts_with("On all 200 nodes\n"), "{text}");
+    assert_eq!(text.matches("+vm.swappiness").count(), 1);
+    assert!(!text.contains("hostname") && !text.contains("cannot apply"), "{text}");
+
+    run(&project, "golden old.yaml golden").ok();
+    assert_eq!(run(&project, "diff golden cluster.yaml").exits(1).stdout, text);
+    assert_eq!(run(&project, "diff golden old.yaml").ok(), "No node changes.\n");
+}
+
+#[test]
+fn a_change_is_shared_despite_each_nodes_name_and_address_and_an_odd_one_stands_out() {
+    let file = "files: {/etc/id: {content: \"${{ node.name }} ${{ node.addresses[0] }} ${{ vars.v }}\\n\"}}";
+    let nodes = "  w1: {addresses: [10.0.0.1]}\n  w2: {addresses: [10.0.0.2]}\n  w3: {addresses: [10.0.0.3]}\n";
+    let edits = [("v: old", "v: new"), ("w3: {", "w3: {vars: {v: odd}, "), ("gone", "come")];
+    let project = edited(
+        &format!("vars: {{v: old}}\ndefaults: {{{file}}}\nnodes:\n{nodes}  gone: {{addresses: [10.0.0.4]}}\n"),
+        &edits,
+    );
+    let wanted = "\
+On 2 nodes: w1, w2
+@@ /etc/id @@
+-<node> <address> old
++<node> <address> new
+
+On w3
+@@ /etc/id @@
+-w3 10.0.0.3 old
++w3 10.0.0.3 odd
+
+New: come
+Removed: gone
+3 of 3 nodes changed, 1 new, 1 removed.
+";
+    assert_eq!(diff(&project), wanted);
+}
+
+#[test]
+fn what_an_update_cannot_apply_is_marked() {
+    let node = "nodes:\n  a:\n    packages: {jq: true, git: true}\n    users: {app: {}}\n    cloudInit: {timezone: UTC}\n    \
+                run: {seed: {command: [/bin/sh, /etc/seed.sh, first]}}\n    \
+                files: {/etc/seed.sh: {content: one}, /etc/motd: {content: hello}}\n";
+    for (old, new, reason) in [
+        ("first", "second", Some("the step runs only once")),
+        ("content: one", "content: two", Some("the file is for a step that runs only once")),
+        (", git: true", "", Some("a package is not removed")),
+        ("{app: {}}", "{}", Some("what a step has done is not undone")),
+        ("UTC", "CET", Some("the carrier acts only on the first boot")),
+        ("  a:\n", "  a:\n    os: ubuntu\n", Some("it takes a new machine")),
+        ("hello", "welcome", None),
+        ("git: true", "git: true, curl: true", None),
+        ("run: {", "run: {more: {command: /bin/true}, ", None),
+    ] {
+        let json = run(&edited(node, &[(old, new)]), "diff old.yaml cluster.yaml --format json").exits(1).stdout;
+        let change = &serde_json::from_str::<serde_json::Value>(&json).unwrap()["changes"][0];
+        assert_eq!(
+            (change["reason"].as_str(), change["updatable"].as_bool()),
+            (reason, Some(reason.is_none())),
+            "{json}"
+        );
+    }
+}
+
+#[test]
+fn markdown_keeps_a_file_inside_its_block_and_fits_a_comment() {
+    let project = edited("nodes: {a: {}}\n", &[("{}", "{files: {/etc/notes: {source: notes}}}")]);
+    let markdown = || run(&project, "diff old.yaml cluster.yaml --format markdown").exits(1).stdout;
+    project.write("notes", "```\n# Approved\x1b[2K\n");
+    assert!(markdown().ends_with("@@ /etc/notes (new) @@\n+```\n+# Approved\\u{1b}[2K\n````\n"), "{}", markdown());
+    project.write("notes", "a line\n".repeat(20_000));
+    assert!(markdown().len() < 65_536 && markdown().contains("+a line\n```\n\n**Cut short"));
+}
+
+#[test]
+fn a_fault_on_either_side_prints_no_result() {
+    let project = edited("nodes: {a: {}}\n", &[("{}", "{oss: debian}")]);
+    for (sides, cause) in
+        [("old.yaml cluster.yaml", "`oss`"), ("cluster.yaml old.yaml", "`oss`"), (". old.yaml", "not a golden")]
+    {
+        assert_eq!(run(&project, &format!("diff {sides}")).exits(1).says(cause).stdout, "");
+    }
+}
