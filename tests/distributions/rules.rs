@@ -112,7 +112,8 @@ fn limits_of_k0s() {
     let node = "nodes:\n  c:\n    role: control-plane\n    addresses: [192.0.2.10, '2001:db8::10']\n";
     let dual = |pods: &str, services: &str| format!("network:\n  services: {services}\n  pods: {pods}\n{node}");
     assert_only(K0S, &dual("['fd00::/56', 10.244.0.0/16] #!", "[ula, 10.96.0.0/16]"), "k0s-families", "swap");
-    let calico = dual("[10.244.0.0/16, 'fd00::/56']", "[10.96.0.0/16, ula]") + "    k0s: {spec: {network: {provider: calico";
+    let calico =
+        dual("[10.244.0.0/16, 'fd00::/56']", "[10.96.0.0/16, ula]") + "    k0s: {spec: {network: {provider: calico";
     assert_only(K0S, &format!("{calico}}}}}}} #!"), "k0s-families", "bird");
     assert_only(K0S, &format!("{calico}, calico: {{mode: bird}}}}}}}}"), "", "");
 }

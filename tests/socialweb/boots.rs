@@ -75,8 +75,8 @@ fn the_example_joins_through_each_carrier_and_a_second_boot_repeats_nothing() {
         assert_eq!(world.vault.logins_and_reads(), (turn, turn), "{carrier:?}");
         assert_eq!(world.downloads.requests().len(), turn, "{carrier:?}");
         node.run("swc-boot status").ok();
-        // The executor's journal holds times.
-        disks.push(node.changes().without(&["/var/lib/swc/journal"]));
+        // The executor's journal and kubectl's cache hold times.
+        disks.push(node.changes().without(&["/var/lib/swc/journal", "/root/.kube/"]));
         node.kill();
         world.api().kubectl(&["delete", "node", "node-1"]).ok();
     }
@@ -108,7 +108,7 @@ fn a_machine_of_an_elastic_pool_becomes_what_its_claim_says() {
     let jwt = world.vault.allow_login("jwt-0123456789ab", "role-7", &audience("rented-7"));
     let mut node = world.machine(&audience("rented-7"), &jwt, Carrier::CloudInit, "pools/market");
     node.boot();
-    node.wait_for("swc-boot status | grep -F claim.json");
+    node.wait_for("{ swc-boot status || true; } | grep -F claim.json");
 
     node.write(&format!("{NODE_DIR}/openbao-ca.pem"), &world.vault.ca().certificate, 0o600);
     node.write(&format!("{NODE_DIR}/openbao-ticket"), "exampleticketforopenbao\n", 0o600);

@@ -16,7 +16,7 @@ fn a_node_boots_while_openbao_is_down_and_joins_once_it_is_up() {
     node.wait_for("test -e /var/lib/swc/done");
     node.reboot();
     assert_eq!(node.sh("cloud-init status"), "status: done");
-    node.wait_for("swc-boot status | grep -F OpenBao");
+    node.wait_for("{ swc-boot status || true; } | grep -F OpenBao");
     assert!(!node.exists(&format!("{NODE_DIR}/token")));
 
     world.vault.start();
@@ -44,7 +44,7 @@ fn a_wrong_meshd_and_a_bad_value_from_openbao_are_never_used() {
     let (expected, found) =
         (world.meshd_path.split('/').nth(2).unwrap(), swc_lab::sha256("#!/bin/sh\ntouch /var/lib/ran\n"));
     for cause in [expected, &found, "apiserverTicket"] {
-        node.wait_for(&format!("swc-boot status 2>&1 | grep -F {cause}"));
+        node.wait_for(&format!("{{ swc-boot status || true; }} | grep -F {cause}"));
         swc_lab::wait_until("the console to say why", || node.console().contains(cause));
     }
     for path in [MESHD, "/var/lib/ran", &format!("{NODE_DIR}/token"), &format!("{NODE_DIR}/apiserver.env")] {
