@@ -55,7 +55,7 @@ fn plugins_come_from_where_the_node_has_them() {
         assert!(index.contains(source), "{index}");
     }
     assert!(findings(&cluster(K0S, "cni: bridge", "os: flatcar")).contains(&"4 pin-missing".into()));
-    assert!(!reviewed(&cluster(KUBEADM, "", "")).read("golden/nodes/w/INDEX").contains("/opt/cni/bin"));
+    assert!(!reviewed(&cluster(KUBEADM, "", "")).read("golden/nodes/w/INDEX").contains("containernetworking-plugins"));
 }
 
 #[test]

@@ -2,12 +2,12 @@
 
 use serde_json::{Value, json};
 
-use crate::bundle::{AbsPath, Arch, Fetch, Mode, Pin};
+use crate::bundle::{AbsPath, Action, Arch, Exec, Fetch, Mode, Pin};
 use crate::diagnostic::Spanned;
 use crate::lower::kubernetes::kubelet_kubeconfig;
 use crate::lower::openbao::prep_unit;
 use crate::lower::pins::{PIN_OTHER_ARCH, PIN_SAME_HASH};
-use crate::lower::{Builder, File, Phase};
+use crate::lower::{Builder, File, Phase, exec, step};
 use crate::manifest::{Mesh, Meshd};
 use crate::resolve::network::{MESHD_MTU, Network};
 use crate::syntax::unit::{self, UnitFile};
@@ -33,6 +33,8 @@ pub(super) fn lower(b: &mut Builder<'_>, network: &Network) {
     let mut service = UnitFile::new("socialweb.computer pod mesh over iroh (socialweb-meshd)")
         .detached()
         .needs("network-online.target")
+        // Otherwise each restart after a refused download would fetch it again.
+        .unit("ConditionFileIsExecutable", &program)
         .service("Type", "notify")
         .service("NotifyAccess", "main")
         .service("TimeoutStartSec", "infinity")
@@ -57,6 +59,9 @@ fn install(b: &mut Builder<'_>, meshd: &Spanned<Meshd>, program: &AbsPath) {
     let cluster = b.node.cluster;
     let fetch = Fetch::new(program.clone(), pins(b, meshd), Mode::PROGRAM);
     b.step(INSTALL, Phase::Downloads, fetch.into_step(), meshd.span);
+    // meshd was passed over if an earlier attempt failed.
+    let start = Exec { optional: true, ..exec(["systemctl", "start", "--no-block", &cluster.service("meshd")]) };
+    b.step(INSTALL, Phase::Units, step("start meshd", Action::Exec(start)), meshd.span);
     let name = cluster.service(INSTALL);
     let description = format!("{} node: install the sha256-pinned socialweb-meshd", cluster.prefix());
     let unit = b.task_unit(INSTALL, &name, &description).needs("network-online.target");

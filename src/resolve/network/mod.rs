@@ -83,11 +83,6 @@ impl Network {
         nth_address(*self.services[0], 10)
     }
 
-    /// The name server that pods are given.
-    pub fn cluster_dns(&self) -> IpAddr {
-        self.node_local_dns.map_or_else(|| self.dns_service(), |address| address.value)
-    }
-
     /// The bytes that the mesh adds to each packet.
     pub fn mesh_overhead(&self) -> u16 {
         match (*self.mesh, self.underlay) {
