@@ -6,7 +6,7 @@ use std::process::Command;
 
 use serde::Deserialize;
 use serde_json::{Value, json};
-use swc_lab::{Project, Run, executor, kube, project};
+use swc_lab::{Project, Run, executor, kube, need, project};
 
 use crate::support::{compile, compiled, manifest};
 
@@ -59,7 +59,7 @@ fn validate_all(kubeadm: &Path, project: &Project) -> usize {
 }
 
 #[test]
-fn kubeadm_accepts_every_document_in_both_of_its_apis() {
+fn kubeadm_accepts_every_document() {
     let Some(kubeadm) = kube::programs().map(|folder| folder.join("kubeadm")) else { return };
     for (example, files) in [("kubeadm-wireguard", 3), ("kubeadm-dual-stack", 7)] {
         let project = project!();
@@ -71,7 +71,13 @@ fn kubeadm_accepts_every_document_in_both_of_its_apis() {
         compile(project.write("cluster.yaml", text.replace("executor: download", "executor: image")));
         assert_eq!(validate_all(&kubeadm, &project), files, "{example}");
     }
-    for (version, api) in [("1.30.14", "v1beta3"), ("1.31.0", "v1beta4"), (kube::VERSION, "v1beta4")] {
+    assert_eq!(validate_all(&kubeadm, &compiled(&manifest(RAW_SETTINGS))), 2);
+}
+
+#[test]
+fn the_kubeadms_on_both_sides_of_the_change_of_api_accept_theirs() {
+    for (version, api) in [("1.30.3", "v1beta3"), ("1.31.4", "v1beta4")] {
+        let Some(kubeadm) = need::conda("kubeadm", &format!("kubernetes-node={version}")) else { return };
         let project = compiled(&manifest(RAW_SETTINGS).replace(kube::VERSION, version));
         assert_eq!(validate_all(&kubeadm, &project), 2);
         let init = documents(&project.path("roots/cp-1"), "kubeadm-init.yaml");

@@ -70,21 +70,24 @@ fn an_init_and_both_joins_recover_from_being_killed() {
     let [mut cp1, mut cp2, mut w1] = ["cp1", "cp2", "w1"].map(|name| machine(&lab, &project, name));
     let _balancer = Balancer::start(&[&cp1, &cp2]);
 
-    kill_at(&mut cp1, "/var/lib/etcd/member/wal");
+    kill_when(&mut cp1, |node| node.exists("/var/lib/etcd/member/wal"));
+    kill_when(&mut cp1, |node| node.console().contains("[upload-config]"));
+    cp1.write("/var/lib/etcd/member/witness", "", 0o600);
     // What a power cut leaves of files that were not yet synced.
     for name in ["pki/ca.key", "pki/apiserver.crt", "admin.conf"] {
         cp1.write(&format!("/etc/kubernetes/{name}"), "", 0o600);
     }
     cp1.start();
     wait_done(&cp1);
+    assert!(cp1.exists("/var/lib/etcd/member/witness"), "data that other nodes may have joined was thrown away");
     let cluster = identity(&cp1);
 
-    kill_at(&mut w1, "/etc/kubernetes/bootstrap-kubelet.conf");
+    kill_when(&mut w1, |node| node.exists("/etc/kubernetes/bootstrap-kubelet.conf"));
     w1.start();
     wait_done(&w1);
 
     // By then it is a learner.
-    kill_at(&mut cp2, "/etc/kubernetes/manifests/etcd.yaml");
+    kill_when(&mut cp2, |node| node.exists("/etc/kubernetes/manifests/etcd.yaml"));
     let stale = etcd_members(&cp1);
     assert_eq!(stale.len(), 2);
     cp2.start();
@@ -108,14 +111,14 @@ fn an_init_and_both_joins_recover_from_being_killed() {
     assert_eq!(identity(&cp2), cluster);
 }
 
-/// Powers the machine on, and kills it as soon as kubeadm has got as far as `path`.
+/// Powers the machine on, and kills it as soon as kubeadm has got that far.
 #[track_caller]
-fn kill_at(node: &mut Node, path: &str) {
+fn kill_when(node: &mut Node, is_there: fn(&Node) -> bool) {
     node.start();
     let started = Instant::now();
-    while !node.exists(path) {
-        assert!(started.elapsed() < Duration::from_secs(600), "{} never got {path}", node.name());
-        thread::sleep(Duration::from_millis(5));
+    while !is_there(node) {
+        assert!(started.elapsed() < Duration::from_secs(600), "{} never got there", node.name());
+        thread::sleep(Duration::from_millis(10));
     }
     node.kill();
     assert!(node.exists(UNFINISHED), "{} was killed too late", node.name());

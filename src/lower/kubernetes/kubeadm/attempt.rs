@@ -104,6 +104,8 @@ fn variables(b: &Builder<'_>, kubernetes: &Kubernetes, part: Part, config: &Conf
     }
     if part.joins && part.is_control_plane {
         variables.push(("ADDRESS", text(&config.address)));
+    }
+    if part.is_control_plane {
         variables.extend(config.etcd_data().map(|folder| ("ETCD_DATA", folder.into())));
     }
     if part.joins && part.founds {
