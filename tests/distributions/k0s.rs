@@ -86,3 +86,22 @@ nodes: {c-1: {role: control-plane, addresses: [192.0.2.10]}}
         .exits(1)
         .says("Unauthorized");
 }
+
+#[test]
+fn an_update_replaces_the_secret_of_a_revoked_token() {
+    let rest =
+        "  endpoint: api.example.org\n  founded: true\nnodes: {c-1: {role: control-plane, addresses: [192.0.2.10]}}\n";
+    let project = manifest(K0S, rest);
+    std::fs::create_dir(project.path("root")).unwrap();
+    let apply = || {
+        compile(&project);
+        let arguments = ["apply", "out/nodes/c-1/bundle.tar.gz", "--root", "root", "--update"];
+        Command::new(swc_lab::executor!()).current_dir(project.root()).args(arguments).run().ok();
+        (project.read("secrets/demo/worker-token"), project.read("root/var/lib/k0s/manifests/swc-join/tokens.yaml"))
+    };
+    let (old, secrets) = apply();
+    assert!(secrets.contains(&old));
+    std::fs::remove_file(project.path("secrets/demo/worker-token")).unwrap();
+    let (new, secrets) = apply();
+    assert!(secrets.contains(&new) && !secrets.contains(&old));
+}

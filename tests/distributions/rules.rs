@@ -41,6 +41,7 @@ fn settings_of_a_worker() {
         (K3S, "k3s: {pause-image: [a, b]}", "value-invalid", ""),
         (K3S, "k3s: {node-taint: ['a=b:NoSchedul']}", "value-invalid", "NoSchedule"),
         (K3S, "k3s: {node-label: [node-role.kubernetes.io/worker=true]}", "label-reserved", ""),
+        (K3S, "kubelet: {podCIDR: '${{ node.podRanges[0] }}'}", "boot-value-misplaced", "whole range"),
         (K3S, "k3s: {data-dir: data}", "value-invalid", "/data"),
         (K3S, "k3s: {token: hunter2}", "flag-secret-inline", "secrets"),
         (K3S, "k3s: {node-name: other}", "flag-overrides", "nodes"),

@@ -12,12 +12,12 @@ nodes: {a: {addresses: [192.0.2.10], init: true}, b: {addresses: [192.0.2.11]}, 
 
 #[test]
 fn raw_k3s_lists_keep_what_the_cluster_needs() {
-    let raw = "defaults: {labels: {a: b}, k3s: {kubelet-arg: max-pods=9, node-label+: [c=d], data-dir: /srv/k3s/}}\n";
+    let raw = "defaults: {labels: {a: b}, k3s: {kubelet-arg: max-pods=9, node-label+: [e=f], node-label: [c=d], data-dir: /srv/k3s/}}\n";
     let golden =
         Golden::of(manifest(K3S, &format!("network: {{mesh: routes, nodeLocalDns: 169.254.20.10}}\n{raw}{PAIR}")));
     let (server, agent) = (golden.yaml("nodes/cp", CONFIG), golden.yaml("nodes/w", CONFIG));
     assert_eq!(agent["kubelet-arg"], json!(["cluster-dns=169.254.20.10", "max-pods=9"]));
-    assert_eq!(agent["node-label"], json!(["a=b", "socialweb.computer/node-local-dns=true", "c=d"]));
+    assert_eq!(agent["node-label"], json!(["a=b", "socialweb.computer/node-local-dns=true", "c=d", "e=f"]));
     assert_eq!(server["flannel-backend"], "none");
     assert_eq!(server["kube-controller-manager-arg"], json!(["allocate-node-cidrs=false"]));
     assert_eq!(server["node-ip"], json!(["192.0.2.10"]), "the cluster has no IPv6");

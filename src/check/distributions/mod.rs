@@ -7,7 +7,12 @@ mod openbao;
 pub use agreement::control_planes_agree;
 
 use super::Subject;
+use crate::diagnostic::Report;
 use crate::lower::kubernetes::{flags, service};
+use crate::manifest::Distribution;
+use crate::resolve::Node;
+use crate::source::Text;
+use crate::source::codes::BOOT_VALUE_MISPLACED;
 
 pub const SUBJECT: Subject = Subject {
     title: "k3s, k0s and OpenBao",
@@ -16,5 +21,23 @@ pub const SUBJECT: Subject = Subject {
     node: |compiled, report| {
         k0s::node(&compiled.node, report);
         openbao::node(&compiled.node, report);
+        pod_ranges_come_too_late(&compiled.node, report);
     },
 };
+
+/// A range that the cluster hands out follows the Node's registration, which these settings precede.
+fn pod_ranges_come_too_late(node: &Node<'_>, report: &mut Report) {
+    if node.cluster.kubernetes.as_ref().is_none_or(|kubernetes| kubernetes.distribution == Distribution::Kubeadm) {
+        return;
+    }
+    for settings in ["k3s", "k0s", "kubelet", "containerd", "labels"].into_iter().filter_map(|key| node.tree.get(key)) {
+        settings.any(&mut |tree| {
+            if tree.as_str().is_some_and(|text| Text::from(text).holes().any(|name| name.starts_with("node.podRanges")))
+            {
+                let message = "the pod range is only known once the node has joined, and it needs this setting to join";
+                report.add(BOOT_VALUE_MISPLACED, tree.span, message, "use the cluster's whole range here");
+            }
+            false
+        });
+    }
+}

@@ -82,8 +82,8 @@ impl Flags {
         let mut flags = RawFlags::new();
         for entry in raw.iter().flat_map(|raw| raw.0.entries()) {
             let Some(key) = entry.key.as_str().filter(|key| !others.contains(key)) else { continue };
-            // k3s appends to a list whose key ends in a plus, as the generated lists do anyway.
-            let (key, span) = (key.strip_suffix('+').unwrap_or(key), entry.key.span);
+            // As in k3s, a key that ends in a plus adds to the list. So a pool can add to what `defaults` gives.
+            let (adds, key, span) = (key.ends_with('+'), key.trim_end_matches('+'), entry.key.span);
             let Some((name, kind)) = known.clone().find(|(name, _)| *name == key) else {
                 let key = Text::from(key).shown();
                 if rows(foreign).any(|(name, _)| name == key) {
@@ -105,7 +105,11 @@ impl Flags {
                 let message = format!("`{name}` replaces what `{setting}` decides");
                 report.add(FLAG_OVERRIDES, span, message, format!("remove it, and use `{setting}`"));
             }
-            flags.insert(name, Spanned::new(value, span));
+            match (flags.get_mut(name).and_then(|earlier| earlier.value.as_array_mut()), value) {
+                (Some(items), Value::Array(more)) if adds => items.extend(more),
+                (Some(items), Value::Array(first)) => drop(items.splice(..0, first)),
+                (_, value) => drop(flags.insert(name, Spanned::new(value, span))),
+            }
         }
         flags
     }

@@ -13,7 +13,9 @@ use crate::syntax::unit::{self, UnitFile};
 pub(super) const TICKET_FILE: &str = "openbao-ticket";
 
 fn dumbpipe(node: &Node<'_>) -> String {
-    format!("{}/dumbpipe", node.os().bin_dir())
+    let mut named = node.settings.provided.programs.iter().chain(node.settings.downloads.keys());
+    let path = named.find(|path| path.ends_with("/dumbpipe"));
+    path.map_or_else(|| format!("{}/dumbpipe", node.os().bin_dir()), ToString::to_string)
 }
 
 fn link_unit(node: &Node<'_>, target: &str) -> UnitFile {
@@ -82,6 +84,6 @@ pub(super) fn to_api_server(b: &mut Builder<'_>, prep: &UnitName, variables: &Ab
         .needs(prep)
         .service("EnvironmentFile", variables)
         .service("ExecStartPre", "ip address replace ${ADVERTISE_ADDRESS}/32 dev lo")
-        .service("ExecStart", format!("{} {arguments}", dumbpipe(node)));
+        .service("ExecStart", format!("{} {arguments}", unit::command([dumbpipe(node)])));
     b.unit(&api_server_unit(node), file, origin);
 }

@@ -54,7 +54,7 @@ fn repeated_tables(raw: &Tree) -> Vec<&Tree> {
 
 /// A Go template that gives k3s's own configuration and then `text`, as it is.
 fn after_base(text: &Template) -> Template {
-    let mut out = Template::literal("{{ template \"base\" . }}\n\n");
+    let mut out = Template::literal("{{ template \"base\" . }}\n");
     for part in text.parts() {
         match part {
             Part::Literal(bytes) => out.push_literal(String::from_utf8_lossy(bytes).replace("{{", "{{ \"{{\" }}")),

@@ -66,8 +66,7 @@ pub(super) fn lower(b: &mut Builder<'_>, kubernetes: &Kubernetes) {
     let Service { unit, arguments, mut config, mut reads } = service;
     // k3s prefers the file to the value.
     config.retain(|name, _| !name.strip_suffix("-file").is_some_and(|value| raw.contains_key(value)));
-    let extends =
-        |name: &str| name.ends_with("-arg") || ["node-label", "node-taint", "tls-san", "disable"].contains(&name);
+    let extends = |name: &str| name.ends_with("-arg") || ["node-label", "node-taint", "tls-san"].contains(&name);
     flags::merge(&mut config, &raw, extends);
     if !config.is_empty() {
         reads.push(AbsPath::known(CONFIG));
