@@ -10,14 +10,16 @@ use crate::bundle::{Action, Invalid};
 use crate::compile::Compiled;
 use crate::diagnostic::{Report, Span, suggest};
 use crate::resolve::{Member, Project};
-use crate::source::{Entry, Sources, Text, Tree, Value};
+use crate::source::{Entry, Sources, Stack, Text, Tree, Value, load_documents};
 
 const LONGEST_VALUE: usize = 100;
 
 /// `subject` is a path on the node, a unit's name, or a setting's keys joined by dots.
 pub fn explain(project: &Project, member: &Member, subject: &str, report: &mut Report) -> Result<String, Invalid> {
     let compiled = project.compile(member, &NAMED, report);
-    let mut out = Explanation { sources: &project.sources, compiled: &compiled, lines: Vec::new() };
+    let documents = load_documents(&project.sources, &project.path, &Stack::default(), &mut Report::default());
+    let mut out =
+        Explanation { sources: &project.sources, compiled: &compiled, layers: &member.layers, lines: Vec::new() };
     if subject.starts_with('/') {
         out.path(subject);
     } else if compiled.blueprint.units.contains_key(subject) {
@@ -25,6 +27,16 @@ pub fn explain(project: &Project, member: &Member, subject: &str, report: &mut R
     } else {
         let trees = [&compiled.node.tree].into_iter().chain(member.layers.0.iter().rev().map(|layer| &layer.tree));
         trees.filter_map(|tree| keys_of(tree, subject)).take(1).for_each(|keys| out.setting(&keys));
+    }
+    // A top-level variable may come from `--var`, which no document shows.
+    if let Some(documents) = documents.as_ref().filter(|_| out.lines.is_empty() && !subject.starts_with("vars")) {
+        out.layers = documents;
+        documents
+            .0
+            .iter()
+            .find_map(|layer| keys_of(&layer.tree, subject))
+            .into_iter()
+            .for_each(|keys| out.setting(&keys));
     }
     if out.lines.is_empty() {
         let mut known: Vec<String> = compiled.blueprint.files.keys().map(ToString::to_string).collect();
@@ -40,6 +52,8 @@ pub fn explain(project: &Project, member: &Member, subject: &str, report: &mut R
 struct Explanation<'a> {
     sources: &'a Sources,
     compiled: &'a Compiled<'a>,
+    /// The node's, or for a cluster setting the manifest and what it includes.
+    layers: &'a Stack,
     lines: Vec<String>,
 }
 
@@ -122,8 +136,8 @@ impl Explanation<'_> {
             ["pools", name, ..] => format!(" (pool {name})"),
             ["nodes", name, ..] => format!(" (node {name})"),
             ["settings", ..] => " (module)".to_owned(),
-            [section, ..] => format!(" ({section})"),
-            [] => String::new(),
+            ["defaults", ..] => " (defaults)".to_owned(),
+            _ => String::new(),
         };
         self.position(key) + &layer
     }
@@ -131,7 +145,8 @@ impl Explanation<'_> {
     /// Every value at or below `keys`, each with the lower layers' that it replaces.
     fn setting(&mut self, keys: &[&str]) {
         let node = &self.compiled.node;
-        let layers = || node.member.layers.0.iter().rev().map(|layer| &layer.tree);
+        let stack = self.layers;
+        let layers = || stack.0.iter().rev().map(|layer| &layer.tree);
         // A node's role, addresses and variables are not in its merged tree.
         let Some(top) = [&node.tree].into_iter().chain(layers()).find_map(|tree| entry_at(tree, keys)) else { return };
         let mut found = Vec::new();

@@ -6,6 +6,9 @@ use swc_lab::{Carrier, Lab, Project, Run, executor, need};
 
 use crate::{boot_to_the_end, demo, index, noise, swc_gen};
 
+/// Each path on the node, with its contents.
+type Files = Vec<(String, Vec<u8>)>;
+
 const PIECES: [&[u8]; 24] = [
     b"\n",
     b"\n",
@@ -34,7 +37,7 @@ const PIECES: [&[u8]; 24] = [
 ];
 
 /// Files that YAML or a data URL could mangle, and units that Ignition's parser could refuse.
-fn awkward_files() -> Vec<(String, Vec<u8>)> {
+fn awkward_files() -> Files {
     let mut random = fastrand::Rng::with_seed(1);
     let mut files = vec![("/etc/a: b #c 'é\"".to_owned(), b"MIME-Version: 1.0\n".to_vec())];
     for number in 0..48 {
@@ -64,16 +67,16 @@ fn with_files(platform: &str, files: &[(String, Vec<u8>)]) -> Project {
 }
 
 /// One file that compresses well by itself.
-fn repetitive() -> Vec<(String, Vec<u8>)> {
+fn repetitive() -> Files {
     vec![("/etc/list".to_owned(), "0123456789\n".repeat(8000).into())]
 }
 
 /// Files that compress only together.
-fn copies() -> Vec<(String, Vec<u8>)> {
+fn copies() -> Files {
     (0..60).map(|number| (format!("/etc/copies/{number}"), noise(1200))).collect()
 }
 
-fn gives_back(carrier: Carrier, cases: [(&str, Vec<(String, Vec<u8>)>, &str); 2]) {
+fn gives_back(carrier: Carrier, cases: [(&str, Files, &str); 2]) {
     let Some(lab) = Lab::new() else { return };
     for (platform, more, form) in cases {
         let files = [awkward_files(), more].concat();

@@ -61,10 +61,13 @@ Removed: gone
 fn what_an_update_cannot_apply_is_marked() {
     let node = "nodes:\n  a:\n    packages: {jq: true, git: true}\n    users: {app: {}}\n    cloudInit: {timezone: UTC}\n    \
                 run: {seed: {command: [/bin/sh, /etc/seed.sh, first]}}\n    \
-                files: {/etc/seed.sh: {content: one}, /etc/motd: {content: hello}}\n";
+                links: {/etc/old: /etc/motd}\n    \
+                files: {/etc/seed.sh: {content: one /etc/seed.conf}, /etc/seed.conf: {content: small}, /etc/motd: {content: hello}}\n";
     for (old, new, reason) in [
         ("first", "second", Some("the step runs only once")),
         ("content: one", "content: two", Some("the file is for a step that runs only once")),
+        ("small", "large", Some("the file is for a step that runs only once")),
+        ("{/etc/old: /etc/motd}", "{}", None),
         (", git: true", "", Some("a package is not removed")),
         ("{app: {}}", "{}", Some("what a step has done is not undone")),
         ("UTC", "CET", Some("the carrier acts only on the first boot")),

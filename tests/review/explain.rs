@@ -41,6 +41,7 @@ fn a_file_or_unit_leads_back_to_its_lines() {
     explain("/etc/systemd/system/agent.service").exits(0).says("set at agent.yaml:5:13 (module)");
     explain("agent.service").exits(0).says("is a unit, enabled").says("agent.yaml:5:5");
     explain("pools").exits(0).says("pools is [web]\n  set at cluster.yaml:10:5 (node a)");
+    explain("name").exits(0).says("name is demo\n  set at cluster.yaml:2:1\n");
     explain("/etc/modt").exits(1).says("did you mean `/etc/motd`");
     run(&project, "explain cluster.yaml b /etc/motd").exits(2).says("no node `b`");
 }

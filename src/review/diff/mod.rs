@@ -71,7 +71,7 @@ impl NodeDiff {
             let (path, mut hunks) = (real_path(name), hunk_list(before, after, CONTEXT_LINES));
             // An empty file has no lines to show.
             hunks.resize(hunks.len().max(1), Vec::new());
-            let (obstacle, path) = (indexes.for_file(&path, kind), printable(&path));
+            let (obstacle, path) = (indexes.for_file(&path, kind, old), printable(&path));
             changes.extend(hunks.into_iter().map(|lines| Change { path: path.clone(), kind, lines, obstacle }));
         }
         let values = |key: &'static str, word| {

@@ -1,6 +1,7 @@
-//! Which changes `swc-boot apply --update` cannot make, told from the two indexes alone.
+//! Which changes `swc-boot apply --update` cannot make, told from review trees alone.
 
 use super::Kind;
+use crate::review::tree::{ReviewTree, real_path};
 
 const RUNS_ONCE: &str = "the step runs only once";
 const READ_ONCE: &str = "the file is for a step that runs only once";
@@ -42,15 +43,22 @@ pub fn subject(line: &str) -> String {
     }
 }
 
+fn names(text: &str, path: &str) -> bool {
+    let is_in_path = |c: char| c.is_alphanumeric() || "/._-".contains(c);
+    let stands_alone =
+        |at: usize| !text[..at].ends_with(is_in_path) && !text[at + path.len()..].starts_with(is_in_path);
+    text.match_indices(path).any(|(at, _)| stands_alone(at))
+}
+
 impl Indexes<'_> {
-    pub fn for_file(&self, path: &str, kind: Kind) -> Option<&'static str> {
-        let names_it = |details: &str| {
-            let ends_here = |(at, _): (usize, &str)| details[at + path.len()..].starts_with([',', ']', '}', '"', ' ']);
-            details.match_indices(path).any(ends_here)
+    /// A step is taken to read the files that it names, and those that they name, as a script does.
+    pub fn for_file(&self, path: &str, kind: Kind, old: &ReviewTree) -> Option<&'static str> {
+        let steps = self.old.lines().filter_map(split_step).map(|(_, details)| details);
+        let reads_it = |step: &str| {
+            let mut named = old.0.iter().filter(|(name, _)| action(step) == "exec" && names(step, &real_path(name)));
+            names(step, path) || named.any(|(_, script)| names(&String::from_utf8_lossy(script), path))
         };
-        let mut steps = self.old.lines().filter_map(split_step);
-        let is_for_once = steps.any(|(_, details)| details.starts_with("once ") && names_it(details));
-        (is_for_once && kind == Kind::Changed).then_some(READ_ONCE)
+        (kind == Kind::Changed && steps.filter(|step| step.starts_with("once ")).any(reads_it)).then_some(READ_ONCE)
     }
 
     /// `lines` are about one subject, and each starts with `-` or `+`.
@@ -68,11 +76,11 @@ impl Indexes<'_> {
 
 fn for_step(old: &str, new: Option<&str>) -> Option<&'static str> {
     let lost_a_name = |new: &str| {
-        let names = |details| str::split(details, [' ', '{']).filter(|word| word.ends_with(':'));
-        names(old).any(|name| !names(new).any(|kept| kept == name))
+        let keys = |details| str::split(details, [' ', '{']).filter(|word| word.ends_with(':'));
+        keys(old).any(|name| !keys(new).any(|kept| kept == name))
     };
     match (action(old), new) {
-        ("render" | "units", None) => None,
+        ("render" | "units" | "link" | "fetch" | "edit-lines", None) => None,
         (_, None) => Some(NOT_UNDONE),
         (_, Some(new)) if new.starts_with("once ") => Some(RUNS_ONCE),
         ("packages", Some(new)) if lost_a_name(new) => Some("a package is not removed"),
