@@ -1,6 +1,7 @@
 //! `swc-gen lock`.
 
 use std::collections::BTreeSet;
+use std::collections::btree_map::Entry;
 use std::io::{self, Write};
 use std::process::{Command, Stdio};
 
@@ -31,10 +32,10 @@ pub fn run(args: Args) -> Outcome {
     let mut lock = project.cluster.lock.clone();
     lock.hashes.retain(|url, _| urls.contains(url));
     for url in urls {
-        if !lock.hashes.contains_key(&url) {
-            note(&format!("Fetching {url}\n"));
-            let hash = fetch_hash(&url)?;
-            lock.hashes.insert(url, hash);
+        if let Entry::Vacant(missing) = lock.hashes.entry(url) {
+            note(&format!("Fetching {}\n", missing.key()));
+            let hash = fetch_hash(missing.key())?;
+            missing.insert(hash);
         }
     }
     let path = lock.path().display();

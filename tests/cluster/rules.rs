@@ -48,6 +48,9 @@ fn one_control_plane_founds_the_cluster_and_all_find_it() {
         format!("{}{}", marked("endpoint-missing"), planes(&[founder, other, other])),
         format!("{}nodes: {{a: {{addresses: [192.0.2.1]}}}}", marked("no-control-plane")),
         format!("{KUBEADM}nodes: {{a: {{addresses: [192.0.2.1], role: master}}}}  # value-invalid"),
+        format!(
+            "{KUBEADM}network: {{mesh: none}}\nnodes:\n  a: {{role: control-plane, addresses: [192.0.2.300]}}  # value-invalid\n  b: {{}}"
+        ),
         format!("{KUBEADM}{PLANE}  a: {{addresses: [192.0.2.2], init: true}}  # init-misplaced"),
         format!("{KUBEADM}network: {{mesh: none}}\nnodes: {{a: {{role: control-plane, addresses: auto}}}}"),
         format!(
@@ -148,6 +151,12 @@ fn settings_that_nothing_would_read_are_reported() {
           extraArgs: [--v=2]  # value-invalid
       JoinConfiguration:
         timeouts: {{discovery: 10m}}
+        discovery: {{tlsBootstrapToken: abcdef.0123456789abcdef}}  # join-secret-inline
+        nodeRegistration: {{kubeletExtraArgs: {{v: \"${{{{ secrets.key }}}}\"}}}}  # secret-exposed
+    containerd:
+      plugins:
+        io.containerd.cri.v1.images: {{snapshotter: zfs}}  # kubernetes-setting-ignored
+secrets: {{key: {{file: /etc/key}}}}
 "
     ));
     assert_marked("defaults:\n  labels: {a: b}  # wrong-distribution\nnodes: {a: {}, b: {}}");

@@ -2,7 +2,7 @@
 
 use super::{SETTING_IGNORED, WRONG_DISTRIBUTION};
 use crate::bundle::Sha256;
-use crate::diagnostic::Report;
+use crate::diagnostic::{Report, Span};
 use crate::lower::CHOICE_UNCLEAR;
 use crate::manifest::{Distribution, Role};
 use crate::resolve::Node;
@@ -29,10 +29,7 @@ pub(super) fn check(node: &Node<'_>, kubernetes: &Kubernetes, report: &mut Repor
     }
     for (key, secret) in [("token", &join.token), ("certificateKey", &join.certificate_key)] {
         if let Some(secret) = secret.as_ref().filter(|secret| secret.as_literal().is_some()) {
-            let help = "declare it under `secrets`, and write `${{ secrets.NAME }}` in its place";
-            report
-                .add(JOIN_SECRET_INLINE, secret.span, format!("the `{key}` is written out here"), help)
-                .confidential();
+            written_out(key, secret.span, report);
         }
     }
     if distribution != Distribution::Kubeadm {
@@ -58,4 +55,9 @@ pub(super) fn check(node: &Node<'_>, kubernetes: &Kubernetes, report: &mut Repor
         let message = "a control plane cannot get the cluster's certificates with a token alone";
         report.add(JOIN_INCOMPLETE, span, message, help).also(node.member.role_span, "this control plane");
     }
+}
+
+pub(super) fn written_out(key: &str, span: Span, report: &mut Report) {
+    let help = "declare it under `secrets`, and write `${{ secrets.NAME }}` in its place";
+    report.add(JOIN_SECRET_INLINE, span, format!("the `{key}` is written out here"), help).confidential();
 }

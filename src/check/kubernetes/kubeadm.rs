@@ -1,7 +1,8 @@
 //! Rules over the raw settings that kubeadm is given.
 
-use super::{VERSION_TOO_OLD, key_span};
+use super::{SETTING_IGNORED, VERSION_TOO_OLD, join, key_span};
 use crate::diagnostic::{Report, suggest};
+use crate::lower::SECRET_EXPOSED;
 use crate::resolve::Node;
 use crate::resolve::kubernetes::Kubernetes;
 use crate::source::codes::{BOOT_VALUE_MISPLACED, KEY_UNKNOWN, VALUE_INVALID};
@@ -91,6 +92,53 @@ pub(super) fn check(node: &Node<'_>, kubernetes: &Kubernetes, report: &mut Repor
         report.add(VERSION_TOO_OLD, span, message, help).also(kubernetes.version.span, "the version");
     }
     late_values(node, report);
+    if let Some(raw) = &node.settings.kubeadm {
+        secrets(&raw.0, report);
+    }
+    if let Some(raw) = &node.settings.containerd {
+        containerd_format(&raw.0, report);
+    }
+}
+
+fn secrets(settings: &Tree, report: &mut Report) {
+    let text = |tree: &Tree| tree.as_str().map(Text::from);
+    settings.any(&mut |holder| {
+        for (key, value) in holder.entries().iter().filter_map(|entry| Some((entry.key.as_str()?, &entry.value))) {
+            let is_literal = text(value).is_some_and(|text| text.as_literal().is_some_and(|text| !text.is_empty()));
+            if is_literal && ["token", "tlsBootstrapToken", "certificateKey"].contains(&key) {
+                join::written_out(key, value.span, report);
+            }
+            let mut is_secret =
+                |tree: &Tree| text(tree).is_some_and(|it| it.holes().any(|name| name.starts_with("secrets.")));
+            if key.ends_with("xtraArgs") && value.any(&mut is_secret) {
+                let message = "a secret would be on a command line, which any user can read";
+                report.add(SECRET_EXPOSED, value.span, message, "put it in a file, and pass that file's path");
+            }
+        }
+        false
+    });
+}
+
+/// The two formats name the CRI plugin differently, and containerd skips the other's tables.
+fn containerd_format(settings: &Tree, report: &mut Report) {
+    let (stray, help) = match settings.get("version").and_then(Tree::as_str) {
+        Some("3") => {
+            ("io.containerd.grpc.v1.cri", "use `io.containerd.cri.v1.runtime` and `io.containerd.cri.v1.images`")
+        }
+        _ => ("io.containerd.cri.v1.", "use `io.containerd.grpc.v1.cri`, or set `version: 3` for containerd 2"),
+    };
+    for plugin in settings.get("plugins").into_iter().flat_map(Tree::entries) {
+        // In format 3 the old table still holds the streaming server's settings, which are plain values.
+        let is_read = stray.contains("grpc") && plugin.value.entries().iter().all(|it| it.value.entries().is_empty());
+        if !is_read && plugin.key.as_str().is_some_and(|name| name.starts_with(stray)) {
+            report.add(
+                SETTING_IGNORED,
+                plugin.key.span,
+                "this table belongs to another format of containerd's settings",
+                help,
+            );
+        }
+    }
 }
 
 fn fields(name: &str, tree: &Tree, is_v1beta4: bool, report: &mut Report) {

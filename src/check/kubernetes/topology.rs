@@ -3,7 +3,7 @@
 use crate::diagnostic::Report;
 use crate::manifest::Role;
 use crate::resolve::kubernetes::{JoinKind, Kubernetes};
-use crate::resolve::{Cluster, Member};
+use crate::resolve::{Addresses, Cluster, Member};
 
 crate::diagnostic::codes! {
     NO_CONTROL_PLANE = Error "no-control-plane",
@@ -39,8 +39,19 @@ pub(super) fn check(cluster: &Cluster, kubernetes: &Kubernetes, report: &mut Rep
 }
 
 fn has_unread_role(member: &Member) -> bool {
-    let written = member.layers.0.iter().rev().find_map(|layer| layer.tree.get("role"));
-    member.role_span == member.name.span && written.is_some_and(|role| !role.is_null())
+    member.role_span == member.name.span && is_written(member, "role")
+}
+
+fn has_no_address(member: &Member) -> bool {
+    match &member.addresses {
+        Addresses::Auto(_) => true,
+        // One that could not be read is not missing as well.
+        Addresses::Fixed(addresses) => addresses.is_empty() && !is_written(member, "addresses"),
+    }
+}
+
+fn is_written(member: &Member, key: &str) -> bool {
+    member.layers.0.iter().rev().find_map(|layer| layer.tree.get(key)).is_some_and(|value| !value.items().is_empty())
 }
 
 fn founder(cluster: &Cluster, kubernetes: &Kubernetes, planes: &[&Member], report: &mut Report) {
@@ -80,14 +91,14 @@ fn founder(cluster: &Cluster, kubernetes: &Kubernetes, planes: &[&Member], repor
 }
 
 fn endpoint(cluster: &Cluster, kubernetes: &Kubernetes, planes: &[&Member], report: &mut Report) {
-    let is_written = cluster.manifest.kubernetes.as_ref().is_some_and(|written| written.endpoint.is_some());
+    let is_given = cluster.manifest.kubernetes.as_ref().is_some_and(|written| written.endpoint.is_some());
     let has_several = planes.len() > 1 || planes.iter().any(|member| member.elastic);
-    if !is_written {
+    if !is_given {
         let others_join = *kubernetes.join == JoinKind::Generated && cluster.members.len() > 1;
         let message = match planes {
             _ if *kubernetes.join == JoinKind::Token => "nothing says where the cluster that was made elsewhere is",
             _ if has_several => "several control planes need an endpoint that outlives each of them",
-            [only] if only.fixed_addresses().is_empty() && (others_join || kubernetes.founded) => {
+            [only] if has_no_address(only) && (others_join || kubernetes.founded) => {
                 "the control plane's address is not known, so no node can find it"
             }
             _ => return,

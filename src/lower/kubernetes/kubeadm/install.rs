@@ -21,10 +21,10 @@ pub(super) fn lower(b: &mut Builder<'_>, kubernetes: &Kubernetes, runtime: Optio
         Install::Image => {}
     }
     if *kubernetes.install != Install::Image {
-        // The kubelet and the portmap plugin run iptables.
-        ["curl", "iptables"].into_iter().for_each(|name| b.package(name, None, origin));
+        let is_apt = b.node.os().package_manager() == Some(PackageManager::Apt);
+        // The portmap plugin runs it.
+        b.package(if is_apt { "iptables" } else { "iptables-nft" }, None, origin);
         if kubernetes.version.minor < 32 {
-            let is_apt = b.node.os().package_manager() == Some(PackageManager::Apt);
             b.package(if is_apt { "conntrack" } else { "conntrack-tools" }, None, origin);
         }
     }
