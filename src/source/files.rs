@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use super::codes::{FILE_ENCODING, FILE_UNREADABLE, LIMIT_EXCEEDED, NUL_CHARACTER};
 use super::expression::Fault;
-use super::interpolation::scalar;
+use super::interpolation::{parsed_size, scalar};
 use super::text::MARK;
 use super::{Tree, limits, yaml};
 use crate::diagnostic::{FileId, Report, Span, Spanned, closest};
@@ -38,7 +38,7 @@ struct SourceFile {
     text_bytes_so_far: OnceLock<u64>,
     line_starts: OnceLock<Vec<usize>>,
     document: OnceLock<(Option<Tree>, Report)>,
-    template: OnceLock<Tree>,
+    template: OnceLock<Result<Tree, Fault>>,
 }
 
 enum Unreadable {
@@ -107,7 +107,11 @@ impl Sources {
             report.add(NUL_CHARACTER, name.span, "the template holds a NUL character", "copy it with `source`");
             return None;
         }
-        Some(file.template.get_or_init(|| scalar(&text, false, file.whole())).clone())
+        let parse = || yaml::count_written(&self.written_values, parsed_size(&text)).map(|()| scalar(&text, false, file.whole()));
+        let refuse = |fault: Fault| {
+            report.add(fault.code, name.span, fault.cause, fault.fix);
+        };
+        file.template.get_or_init(parse).clone().map_err(refuse).ok()
     }
 
     fn text(&self, file: &SourceFile, from: Span, report: &mut Report) -> Option<Arc<str>> {

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::expression::{Expression, Fault};
-use super::{Tree, Value};
+use super::{Tree, Value, limits};
 use crate::diagnostic::Span;
 
 /// A text and its expressions, parsed once for all nodes.
@@ -32,19 +32,11 @@ pub(super) fn scalar(text: &str, plain: bool, span: Span) -> Tree {
 
 impl Interpolation {
     fn parse(source: &str) -> Self {
-        let mut slots = Vec::new();
-        let mut from = 0;
-        while let Some(start) = source[from..].find("${{").map(|at| at + from) {
-            let inside = &source[start + 3..];
-            let Some(length) = length_inside(inside) else {
-                let fault = Fault::invalid("`${{` is never closed", "end it with `}}`, or write `${{ '${{' }}`");
-                slots.push(Slot { range: start..start + 3, expression: Err(fault) });
-                break;
-            };
-            from = start + 3 + length + 2;
-            slots.push(Slot { range: start..from, expression: Expression::parse(inside[..length].trim()) });
-        }
-        Self { source: source.into(), slots }
+        let slot = |(range, inside): (Range<usize>, Option<&str>)| {
+            let unclosed = || Fault::invalid("`${{` is never closed", "end it with `}}`, or write `${{ '${{' }}`");
+            Slot { range, expression: inside.ok_or_else(unclosed).and_then(|inside| Expression::parse(inside.trim())) }
+        };
+        Self { source: source.into(), slots: find(source).map(slot).collect() }
     }
 
     pub fn source(&self) -> &str {
@@ -55,6 +47,24 @@ impl Interpolation {
     pub(super) fn whole(&self) -> Option<&Slot> {
         self.slots.first().filter(|slot| slot.range == (0..self.source.len()))
     }
+}
+
+/// What parsing a text's expressions will cost, counted as written values.
+pub(super) fn parsed_size(text: &str) -> usize {
+    find(text).map(|(range, _)| range.len().min(limits::EXPRESSION_BYTES) / 2).sum()
+}
+
+/// Each expression's place and what it holds, which is nothing for a last one that is never closed.
+fn find(source: &str) -> impl Iterator<Item = (Range<usize>, Option<&str>)> {
+    let mut from = 0;
+    std::iter::from_fn(move || {
+        let start = from + source[from..].find("${{")?;
+        let rest = &source[start + 3..];
+        let inside = length_inside(rest).map(|length| &rest[..length]);
+        let end = start + 3 + inside.map_or(0, |inside| inside.len() + 2);
+        from = if inside.is_some() { end } else { source.len() };
+        Some((start..end, inside))
+    })
 }
 
 /// How far it is to the `}}` that lies in no string and no map.

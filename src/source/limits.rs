@@ -6,8 +6,10 @@ pub const TEXT_FILE_BYTES: u64 = 8 << 20;
 pub const SOURCE_FILE_BYTES: u64 = 64 << 20;
 /// Bytes in all manifests, includes, modules and templates together.
 pub const ALL_TEXT_BYTES: u64 = 16 << 20;
-/// Keys and values in all YAML files together, with those that merge keys copy.
+/// Keys and values in all YAML files together, with those that merge keys copy. Two bytes of an expression count as one.
 pub const WRITTEN_VALUES: u64 = 1_000_000;
+/// Commas, colons and brackets that the YAML parser may read before it gives the next value.
+pub const READ_AHEAD: usize = 300_000;
 /// Levels of maps and lists, through aliases and variables too.
 pub const NESTING: usize = 64;
 /// A tree's weight counts each value once, and once more for so many bytes of its text.

@@ -3,7 +3,8 @@
 //! minijinja bounds the steps of a program but not the size of their results, and `'a' * 10**8` is one step. So each
 //! operation is a program of its own, whose result is estimated before it runs and paid for from a budget.
 
-use std::sync::{Arc, LazyLock};
+use std::collections::BTreeMap;
+use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 
 use minijinja::machinery::ast::{BinOpKind, CallArg, CompareOpKind, Expr, UnaryOpKind};
 use minijinja::value::{Object, ValueKind};
@@ -28,7 +29,7 @@ pub(super) enum Program {
     },
     /// `code` names its operands `a0`, `a1` and so on.
     Operation {
-        code: Box<Code>,
+        code: Arc<Code>,
         growth: Growth,
         operands: Vec<Program>,
     },
@@ -146,6 +147,18 @@ impl Draft {
     }
 }
 
+/// Few operations differ once their operands are taken out, so each is compiled once.
+fn code_for(source: String) -> Result<Arc<Code>, Fault> {
+    static COMPILED: Mutex<BTreeMap<String, Arc<Code>>> = Mutex::new(BTreeMap::new());
+    let mut compiled = COMPILED.lock().unwrap_or_else(PoisonError::into_inner);
+    if let Some(code) = compiled.get(&source) {
+        return Ok(code.clone());
+    }
+    let code = Arc::new(LANGUAGE.compile_expression_owned(source.clone())?);
+    compiled.insert(source, code.clone());
+    Ok(code)
+}
+
 fn operator(kind: &BinOpKind) -> &'static str {
     match kind {
         BinOpKind::Eq => "==",
@@ -205,7 +218,7 @@ impl Program {
                 let mut draft = Draft { depth: depth + 1, operands: Vec::new() };
                 let (source, growth) = draft.operation(syntax)?;
                 Self::Operation {
-                    code: Box::new(LANGUAGE.compile_expression_owned(source)?),
+                    code: code_for(source)?,
                     growth,
                     operands: draft.operands,
                 }

@@ -156,8 +156,12 @@ impl Evaluator<'_> {
         let before = self.scope.budget.spent;
         let undefined =
             || Fault::invalid("the expression has no value", "check its names, and give each `if` an `else`");
-        let value = expression::run(&computed.program, &names, span, &mut self.scope.budget)?;
-        let value = value.ok_or_else(|| unknown.unwrap_or_else(undefined))?;
+        let value = match expression::run(&computed.program, &names, span, &mut self.scope.budget) {
+            Ok(Some(value)) => value,
+            Ok(None) => return Err(Some(unknown.unwrap_or_else(undefined))),
+            // Operators and some filters refuse an undefined value in words of their own.
+            Err(fault) => return Err(Some(unknown.filter(|_| fault.cause.contains("undefined")).unwrap_or(fault))),
+        };
         within_limits(&value)?;
         let is_forged = |text: &str| text.matches(MARK).count() % 2 == 1;
         if value.any(&mut |tree| tree.as_str().is_some_and(is_forged))

@@ -1,18 +1,20 @@
 //! YAML events to a `Tree`, with aliases shared and merge keys applied.
 
 use std::borrow::Cow;
-use std::cell::OnceCell;
+use std::cell::{Cell, OnceCell};
 use std::collections::{HashMap, HashSet};
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use saphyr_parser::{Event, Parser, ScalarStyle, ScanError};
 
 use super::codes::{KEY_DUPLICATE, LIMIT_EXCEEDED, NUL_CHARACTER, YAML_SYNTAX};
-use super::interpolation::scalar;
+use super::expression::Fault;
+use super::interpolation::{parsed_size, scalar};
 use super::text::MARK;
 use super::{Entry, Tree, Value, limits};
 use crate::diagnostic::{Code, FileId, Report, Span};
 
+const DOCUMENT_START: &str = "--- ";
 const SHARE: &str = "share settings through `defaults` or a pool";
 
 /// A list or map whose end has not come yet. A map's children are its keys and values in turn.
@@ -25,6 +27,8 @@ struct Open {
 struct Builder<'a> {
     text: &'a str,
     lines: OnceCell<Vec<&'a str>>,
+    /// Characters that the parser was given before the first line's own.
+    shift: usize,
     file: FileId,
     report: &'a mut Report,
     open: Vec<Open>,
@@ -37,7 +41,7 @@ struct Builder<'a> {
 pub fn parse(text: &str, file: FileId, written: &AtomicU64, report: &mut Report) -> Option<Tree> {
     let mut builder = Builder {
         text,
-        lines: OnceCell::new(),
+        lines: OnceCell::new(), shift: 0,
         file,
         report,
         open: Vec::new(),
@@ -45,13 +49,27 @@ pub fn parse(text: &str, file: FileId, written: &AtomicU64, report: &mut Report)
         written,
         root: None,
     };
-    for event in Parser::new_from_str(&with_whole_characters(text)) {
-        match event {
-            Ok((event, span)) => builder.take(event, span)?,
-            Err(error) => return builder.syntax_error(&error),
-        }
+    let text = with_whole_characters(text);
+    let is_flow = |c: char| matches!(c, ',' | ':' | '[' | ']' | '{' | '}');
+    if text.len() < limits::READ_AHEAD || text.matches(is_flow).nth(limits::READ_AHEAD).is_none() {
+        builder.take_all(Parser::new_from_str(&text), || true)?;
+    } else {
+        // The parser holds every token of a `[ ]` or `{ }` that might turn out to be a key. After `---` none can.
+        builder.shift = if text.starts_with('{') { DOCUMENT_START.len() } else { 0 };
+        let ahead = Cell::new(0);
+        let counted = text.chars().take_while(|&c| ahead.replace(ahead.get() + usize::from(is_flow(c))) < limits::READ_AHEAD);
+        let parser = Parser::new_from_iter(DOCUMENT_START[..builder.shift].chars().chain(counted));
+        builder.take_all(parser, || ahead.replace(0) < limits::READ_AHEAD)?;
     }
     Some(builder.root.unwrap_or_else(|| Tree::new(Value::Blank, Span { file, ..Span::default() })))
+}
+
+pub fn count_written(written: &AtomicU64, more: usize) -> Result<(), Fault> {
+    let limit = limits::WRITTEN_VALUES;
+    if written.fetch_add(more as u64, Ordering::Relaxed) + more as u64 > limit {
+        return Err(Fault::limit(format!("the manifest is past the size limit of {limit} keys and values")));
+    }
+    Ok(())
 }
 
 /// JSON spells a character beyond U+FFFF as two escapes, which YAML refuses.
@@ -71,9 +89,30 @@ fn with_whole_characters(text: &str) -> Cow<'_, str> {
 }
 
 impl Builder<'_> {
+    /// `is_whole` says whether the parser was given all the text that it wanted for the next event.
+    fn take_all<'e>(
+        &mut self,
+        events: impl Iterator<Item = Result<(Event<'e>, saphyr_parser::Span), ScanError>>,
+        is_whole: impl Fn() -> bool,
+    ) -> Option<()> {
+        for event in events {
+            if !is_whole() {
+                let span = self.open.last().map_or(Span { file: self.file, ..Span::default() }, |open| open.span);
+                let message = format!("one value is past the size limit of {} commas, colons and brackets", limits::READ_AHEAD);
+                return self.fail(LIMIT_EXCEEDED, span, message, "put it in a file of its own, and copy that with `source`");
+            }
+            match event {
+                Ok((event, span)) => self.take(event, span)?,
+                Err(error) => return self.syntax_error(&error),
+            }
+        }
+        Some(())
+    }
+
     fn span(&self, span: saphyr_parser::Span) -> Span {
         let line = |marker: saphyr_parser::Marker| marker.line().saturating_sub(1) as u32;
-        let (column, end_column) = (span.start.col() as u32, span.end.col() as u32);
+        let column = |marker: saphyr_parser::Marker| marker.col().saturating_sub(if line(marker) == 0 { self.shift } else { 0 }) as u32;
+        let (column, end_column) = (column(span.start), column(span.end));
         Span { file: self.file, line: line(span.start), column, end_line: line(span.end), end_column, verbatim: false }
     }
 
@@ -82,7 +121,7 @@ impl Builder<'_> {
         None
     }
 
-    fn syntax_error(&mut self, error: &ScanError) -> Option<Tree> {
+    fn syntax_error(&mut self, error: &ScanError) -> Option<()> {
         let span = self.span(saphyr_parser::Span::empty(*error.marker()));
         if error.info().contains("recursion limit") {
             self.within_nesting(limits::NESTING + 1, span)?;
@@ -129,6 +168,7 @@ impl Builder<'_> {
         }
         match event {
             Event::Scalar(text, style, anchor, tag) => {
+                self.count_written(parsed_size(&text), span)?;
                 let plain = style == ScalarStyle::Plain && tag.is_none_or(|tag| tag.suffix != "str");
                 let tree = self.scalar(
                     &text,
@@ -193,11 +233,8 @@ impl Builder<'_> {
     }
 
     fn count_written(&mut self, values: usize, span: Span) -> Option<()> {
-        if self.written.fetch_add(values as u64, Ordering::Relaxed) + values as u64 > limits::WRITTEN_VALUES {
-            let message = format!("the manifest is past the size limit of {} keys and values", limits::WRITTEN_VALUES);
-            return self.fail(LIMIT_EXCEEDED, span, message, SHARE);
-        }
-        Some(())
+        let Err(fault) = count_written(self.written, values) else { return Some(()) };
+        self.fail(fault.code, span, fault.cause, SHARE)
     }
 
     fn finish(&mut self, tree: Tree, anchor: usize) -> Option<()> {
