@@ -61,7 +61,7 @@ fn oversized() -> Vec<(&'static str, Project)> {
         ("file size limit of 64 MiB", plain("defaults: {files: {/a: {source: /dev/zero}}}".into())),
         ("total size limit", includes(3, |n| format!("include: {}.yaml\n#{}", n + 1, " ".repeat(7 << 20)))),
         ("size limit of 1000000 keys and values", plain(wide)),
-        ("size limit of 1000000 keys and values", plain(format!("vars: {{a: '{}'}}", "${{1+1}}".repeat(300_000)))),
+        ("size limit of 1000000 keys and values", plain(format!("vars: {{a: '{}'}}", "${{ 1 + 1 + 1 + 1 + 1 + 1 + 1 + 1 }}".repeat(60_000)))),
         ("size limit of 300000 commas", plain(format!("vars:\n- [{}]", "1,".repeat(2_000_000)))),
         ("nesting limit", plain(format!("vars: {}", "[".repeat(100_000)))),
         ("nesting limit", plain(format!("vars:\n  {}a", "- ".repeat(100_000)))),
@@ -86,7 +86,7 @@ fn oversized() -> Vec<(&'static str, Project)> {
         ),
         ("expression limit of 2048 bytes", with_vars("", &"1+".repeat(5000), 1)),
         ("expansion limit", with_vars(&doubling("['V', 'V']"), "vars.v60 | tojson", 1)),
-        ("result size limit", with_vars(&doubling("VV"), "vars.v60", 500)),
+        ("result size limit", with_vars(&doubling("VV"), "vars.v60", 50)),
         ("expression work limit", with_vars(&long, "vars | length", 1)),
     ];
     let costly = [

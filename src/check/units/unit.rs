@@ -24,6 +24,9 @@ enum Origin<'a> {
 
 type ByText = RwLock<HashMap<Box<str>, Arc<UnitFile>>>;
 
+/// Shared texts come with the first nodes, so later ones are mostly a single node's own.
+const MOST_KEPT: usize = 512;
+
 /// Most nodes share most texts. There is a map for each section that a unit type can own.
 static READ: LazyLock<[ByText; Section::ALL.len()]> = LazyLock::new(Default::default);
 
@@ -38,7 +41,10 @@ impl<'a> Text<'a> {
         let known = cache.read().unwrap_or_else(PoisonError::into_inner).get(source).cloned();
         let file = known.unwrap_or_else(|| {
             let file = Arc::new(UnitFile::read(source, own));
-            cache.write().unwrap_or_else(PoisonError::into_inner).insert(source.into(), file.clone());
+            let mut cache = cache.write().unwrap_or_else(PoisonError::into_inner);
+            if cache.len() < MOST_KEPT {
+                cache.insert(source.into(), file.clone());
+            }
             file
         });
         Self { file, source, origin: Origin::File(span) }

@@ -1,5 +1,7 @@
 //! `%i` and its kin.
 
+use std::borrow::Cow;
+
 use super::names::split_instance;
 
 pub const ALL: &str = "aAbBCdDEfgGhHiIjJlLmMnNopPqsStTuUvVwWyY";
@@ -12,11 +14,12 @@ const PATHS: &str = "CdDEfhIJLPsStTVyY";
 
 /// The offset and letter of each specifier. Before anything but a letter or digit, `%` is itself.
 pub fn find(value: &str) -> impl Iterator<Item = (usize, char)> {
-    let mut chars = value.char_indices();
+    let mut from = 0;
     std::iter::from_fn(move || {
         loop {
-            let (at, _) = chars.find(|&(_, c)| c == '%')?;
-            let (_, letter) = chars.next()?;
+            let at = from + value[from..].find('%')?;
+            let letter = value[at + 1..].chars().next()?;
+            from = at + 1 + letter.len_utf8();
             if letter.is_ascii_alphanumeric() {
                 return Some((at, letter));
             }
@@ -40,8 +43,11 @@ fn replace<'a>(value: &str, meaning: impl Fn(char) -> Option<&'a str>) -> Option
 }
 
 /// `value` with a harmless stand-in for each specifier, so that its form can be checked.
-pub fn with_stand_ins(value: &str) -> String {
-    replace(value, |letter| Some(if PATHS.contains(letter) { "/x" } else { "x" })).unwrap_or_default()
+pub fn with_stand_ins(value: &str) -> Cow<'_, str> {
+    if !value.contains('%') {
+        return value.into();
+    }
+    replace(value, |letter| Some(if PATHS.contains(letter) { "/x" } else { "x" })).unwrap_or_default().into()
 }
 
 /// `value` as the unit `name` reads it, unless that depends on the machine or on an instance not yet chosen.

@@ -1,5 +1,7 @@
 //! Whether a directive takes a value.
 
+use std::borrow::Cow;
+
 use super::directives::Directive;
 use super::words::{self, Quoting, Word};
 use super::{Item, Place, Problem, calendar, exec, names, numbers, specifiers};
@@ -110,7 +112,7 @@ impl Checked {
 
     fn value(&mut self, kind: Kind, text: &str, place: Place) {
         let depends_on_the_unit = self.directive.expands && specifiers::is_open(text);
-        let expanded = if self.directive.expands { specifiers::with_stand_ins(text) } else { text.to_owned() };
+        let expanded = if self.directive.expands { specifiers::with_stand_ins(text) } else { text.into() };
         let fix = match kind {
             Kind::List(quoting, each) => return self.list(quoting, *each, text, place.start),
             Kind::After(prefixes, rest) => {
@@ -177,7 +179,8 @@ impl Checked {
     }
 
     fn unit(&mut self, ending: &str, text: &str, place: &Place) -> Option<String> {
-        let name = specifiers::with_stand_ins(&text.replace("%n", "x.service"));
+        let name = if text.ends_with("%n") { format!("{text}.service").into() } else { Cow::from(text) };
+        let name = specifiers::with_stand_ins(&name);
         if name.contains(',') {
             return Some("separate names with spaces, not commas".to_owned());
         }
