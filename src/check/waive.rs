@@ -26,7 +26,9 @@ const NEVER_WAIVED: &[&str] = &[
     "join-incomplete",
     "manifest-order",
     "install-unavailable",
-    "k0s-cannot-join", "choice-unclear", "version-too-old",
+    "k0s-cannot-join",
+    "choice-unclear",
+    "version-too-old",
 ];
 const REFUSAL: &str = "; waiving it has no effect, since it leaves no bundle to build";
 

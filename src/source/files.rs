@@ -107,7 +107,9 @@ impl Sources {
             report.add(NUL_CHARACTER, name.span, "the template holds a NUL character", "copy it with `source`");
             return None;
         }
-        let parse = || yaml::count_written(&self.written_values, parsed_size(&text)).map(|()| scalar(&text, false, file.whole()));
+        let parse = || {
+            yaml::count_written(&self.written_values, parsed_size(&text)).map(|()| scalar(&text, false, file.whole()))
+        };
         let refuse = |fault: Fault| {
             report.add(fault.code, name.span, fault.cause, fault.fix);
         };

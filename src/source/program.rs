@@ -217,11 +217,7 @@ impl Program {
             _ => {
                 let mut draft = Draft { depth: depth + 1, operands: Vec::new() };
                 let (source, growth) = draft.operation(syntax)?;
-                Self::Operation {
-                    code: code_for(source)?,
-                    growth,
-                    operands: draft.operands,
-                }
+                Self::Operation { code: code_for(source)?, growth, operands: draft.operands }
             }
         })
     }

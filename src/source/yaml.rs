@@ -41,7 +41,8 @@ struct Builder<'a> {
 pub fn parse(text: &str, file: FileId, written: &AtomicU64, report: &mut Report) -> Option<Tree> {
     let mut builder = Builder {
         text,
-        lines: OnceCell::new(), shift: 0,
+        lines: OnceCell::new(),
+        shift: 0,
         file,
         report,
         open: Vec::new(),
@@ -57,7 +58,8 @@ pub fn parse(text: &str, file: FileId, written: &AtomicU64, report: &mut Report)
         // The parser holds every token of a `[ ]` or `{ }` that might turn out to be a key. After `---` none can.
         builder.shift = if text.starts_with('{') { DOCUMENT_START.len() } else { 0 };
         let ahead = Cell::new(0);
-        let counted = text.chars().take_while(|&c| ahead.replace(ahead.get() + usize::from(is_flow(c))) < limits::READ_AHEAD);
+        let counted =
+            text.chars().take_while(|&c| ahead.replace(ahead.get() + usize::from(is_flow(c))) < limits::READ_AHEAD);
         let parser = Parser::new_from_iter(DOCUMENT_START[..builder.shift].chars().chain(counted));
         builder.take_all(parser, || ahead.replace(0) < limits::READ_AHEAD)?;
     }
@@ -98,8 +100,14 @@ impl Builder<'_> {
         for event in events {
             if !is_whole() {
                 let span = self.open.last().map_or(Span { file: self.file, ..Span::default() }, |open| open.span);
-                let message = format!("one value is past the size limit of {} commas, colons and brackets", limits::READ_AHEAD);
-                return self.fail(LIMIT_EXCEEDED, span, message, "put it in a file of its own, and copy that with `source`");
+                let message =
+                    format!("one value is past the size limit of {} commas, colons and brackets", limits::READ_AHEAD);
+                return self.fail(
+                    LIMIT_EXCEEDED,
+                    span,
+                    message,
+                    "put it in a file of its own, and copy that with `source`",
+                );
             }
             match event {
                 Ok((event, span)) => self.take(event, span)?,
@@ -111,7 +119,9 @@ impl Builder<'_> {
 
     fn span(&self, span: saphyr_parser::Span) -> Span {
         let line = |marker: saphyr_parser::Marker| marker.line().saturating_sub(1) as u32;
-        let column = |marker: saphyr_parser::Marker| marker.col().saturating_sub(if line(marker) == 0 { self.shift } else { 0 }) as u32;
+        let column = |marker: saphyr_parser::Marker| {
+            marker.col().saturating_sub(if line(marker) == 0 { self.shift } else { 0 }) as u32
+        };
         let (column, end_column) = (column(span.start), column(span.end));
         Span { file: self.file, line: line(span.start), column, end_line: line(span.end), end_column, verbatim: false }
     }

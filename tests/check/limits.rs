@@ -61,7 +61,10 @@ fn oversized() -> Vec<(&'static str, Project)> {
         ("file size limit of 64 MiB", plain("defaults: {files: {/a: {source: /dev/zero}}}".into())),
         ("total size limit", includes(3, |n| format!("include: {}.yaml\n#{}", n + 1, " ".repeat(7 << 20)))),
         ("size limit of 1000000 keys and values", plain(wide)),
-        ("size limit of 1000000 keys and values", plain(format!("vars: {{a: '{}'}}", "${{ 1 + 1 + 1 + 1 + 1 + 1 + 1 + 1 }}".repeat(60_000)))),
+        (
+            "size limit of 1000000 keys and values",
+            plain(format!("vars: {{a: '{}'}}", "${{ 1 + 1 + 1 + 1 + 1 + 1 + 1 + 1 }}".repeat(60_000))),
+        ),
         ("size limit of 300000 commas", plain(format!("vars:\n- [{}]", "1,".repeat(2_000_000)))),
         ("nesting limit", plain(format!("vars: {}", "[".repeat(100_000)))),
         ("nesting limit", plain(format!("vars:\n  {}a", "- ".repeat(100_000)))),
@@ -148,7 +151,10 @@ fn five_thousand_nodes_that_merge_one_anchor_compile() {
 
 #[test]
 fn large_json_on_one_line_is_read_with_its_columns() {
-    let text = format!(r#"{{"apiVersion":"swc/v1","nmae":"demo","nodes":{{"a":{{}}}},"vars":{{"a":[{}1]}}}}"#, "1,".repeat(350_000));
+    let text = format!(
+        r#"{{"apiVersion":"swc/v1","nmae":"demo","nodes":{{"a":{{}}}},"vars":{{"a":[{}1]}}}}"#,
+        "1,".repeat(350_000)
+    );
     let found = parse(capped(&saved_as(text), &["check", "cluster.yaml", "--format", "json"]));
     assert_eq!(found.iter().map(|each| (each.code.as_str(), each.column)).collect::<Vec<_>>(), [("key-unknown", 24)]);
 }

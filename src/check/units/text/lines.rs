@@ -47,7 +47,8 @@ fn physical_lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
     let mut rest = text.strip_prefix('\u{feff}').unwrap_or(text);
     std::iter::from_fn(move || {
         let start = text.len() - rest.len();
-        let (line, ending) = rest.split_at(rest.bytes().position(|byte| matches!(byte, b'\n' | b'\r')).unwrap_or(rest.len()));
+        let (line, ending) =
+            rest.split_at(rest.bytes().position(|byte| matches!(byte, b'\n' | b'\r')).unwrap_or(rest.len()));
         rest = ending.strip_prefix("\r\n").or(ending.get(1..)).unwrap_or_default();
         (start < text.len()).then_some((start, line))
     })
