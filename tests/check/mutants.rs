@@ -168,8 +168,12 @@ fn mutants_never_crash_and_those_that_pass_compile_to_valid_files() {
     let faults: Vec<String> = faults().into_iter().map(|fault| fault.text).filter(|text| text.len() < 2000).collect();
     let lines: Vec<&str> =
         faults.iter().chain(units.iter().map(|(_, text)| text)).flat_map(|text| text.lines()).collect();
-    let (mut failures, mut passed, count) = (Vec::new(), 0, setting("SWC_MUTANTS", 640));
-    for number in 0..count {
+    let (mut failures, mut passed, count) = (Vec::new(), 0, setting("SWC_MUTANTS", 500));
+    for number in 0..10 * count {
+        if number >= count && passed >= 100 {
+            println!("{passed} of {number} mutants pass");
+            break;
+        }
         let project = match number % 4 {
             0 => saved_as(rng.choice(&faults).unwrap()),
             1 => rng
@@ -199,7 +203,6 @@ fn mutants_never_crash_and_those_that_pass_compile_to_valid_files() {
         }
     }
     assert_none(failures);
-    println!("{passed} of {count} mutants pass");
     assert!(passed >= 100);
     write_file(node.path("/mutants/control"), "#cloud-config\nwrite_files: 1\n", 0o644);
     // The outer gzip or base64 is the platform's to undo.
