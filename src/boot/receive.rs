@@ -14,7 +14,7 @@ use super::fault::{Doing, Fault, Result};
 use super::look::Look;
 use super::machine::Machine;
 use super::patience::Patience;
-use super::root::Root;
+use super::root::{Root, split};
 use super::state::{self, Lock, Received, UNRECEIVED_PATH};
 use super::steps::systemd;
 use super::sweep;
@@ -233,7 +233,7 @@ pub fn check_room(root: &Root, archive: &Archive, earlier: &[Plan]) -> Result<()
     let blocked = |cause: String| Err(Fault::lasting(cause, "move it away, or choose another path"));
     let mut folders = BTreeMap::new();
     for path in archive.files.keys().map(|path| &**path).chain([PLAN_PATH, RECEIVED_PATH]) {
-        let (folder, name) = super::root::split(path);
+        let (folder, name) = split(path);
         if !folders.contains_key(folder) {
             let place = root.follow(folder)?;
             let nearest = place.ancestors().find(|at| at.exists()).unwrap_or(root.base());
@@ -274,14 +274,15 @@ impl Candidate {
     pub fn changed_files(&self, root: &Root) -> Result<Vec<(&AbsPath, &[u8], Mode)>> {
         let journals = drift::journals(root, &self.plan)?;
         let in_force = Accepted::load(root)?;
-        let mut changed = Vec::new();
+        let (mut changed, mut has_folder) = (Vec::new(), BTreeMap::new());
         for (path, bytes) in self.archive.iter().flat_map(|archive| &archive.files) {
-            let member = &self.plan.files[path];
+            let (member, folder) = (&self.plan.files[path], split(path).0);
             let is_as_before = in_force.as_ref().is_some_and(|old| {
                 old.plan.files.get(path) == Some(member)
                     && old.received.secrets.get(path) == self.received.secrets.get(path)
             });
-            let is_right = matches!(Look::at(root, path)?, Look::File { sha256, mode, uid, .. }
+            let is_right = *has_folder.entry(folder).or_insert_with(|| root.exists(folder))
+                && matches!(Look::at(root, path)?, Look::File { sha256, mode, uid, .. }
                 if mode == member.mode && uid == rustix::process::geteuid().as_raw() && sha256 == Sha256::of(bytes));
             if !(is_right || is_as_before && drift::is_amended(root, &self.plan, &journals, path)) {
                 changed.push((path, bytes.as_slice(), member.mode));
@@ -335,6 +336,8 @@ impl Candidate {
         root.note_unsynced(&root.follow(STATE_DIR)?);
         state::store(root, RECEIVED_PATH, &self.received)?;
         root.remove(INCOMING_PATH)?;
+        // An archive that a power cut brings back is merely applied again, so its removal costs no sync.
+        root.note_synced();
         say(format_args!(
             "{} the bundle for {} of {}",
             if is_update { "updated to" } else { "accepted" },

@@ -22,7 +22,7 @@ pub const UNRECEIVED_PATH: &str = "/var/lib/swc/unreceived.json";
 /// The newest format of the records here.
 const FORMAT: u32 = 1;
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize)]
 struct Versioned<T> {
     format: u32,
     #[serde(flatten)]
@@ -47,8 +47,7 @@ pub fn read_versioned<T: DeserializeOwned>(bytes: &[u8], what: &str, newest: u32
 /// A damaged record is never taken for an empty one, which would repeat joins and users' commands.
 pub fn load<T: DeserializeOwned>(root: &Root, path: &str) -> Result<Option<T>> {
     let help = "restore it from a backup, or remove it to have all that it records done again";
-    let read = |bytes: Vec<u8>| read_versioned(&bytes, path, FORMAT, help).map(|record: Versioned<T>| record.content);
-    root.read(path)?.map(read).transpose()
+    root.read(path)?.map(|bytes| read_versioned(&bytes, path, FORMAT, help)).transpose()
 }
 
 /// Records hold hashes of secrets and the output of commands, so only root reads them.

@@ -14,6 +14,7 @@ checked_string!(
     }
 );
 
+#[cfg(feature = "compiler")]
 impl HoleName {
     /// A name that the program itself spells, from constants and checked names.
     pub fn known(text: impl AsRef<str>) -> Self {

@@ -7,8 +7,8 @@ mod names;
 mod plan;
 mod template;
 
-use std::collections::BTreeMap;
-use std::sync::Arc;
+#[cfg(feature = "compiler")]
+use std::{collections::BTreeMap, sync::Arc};
 
 pub use hole::*;
 pub use names::*;
@@ -33,6 +33,7 @@ pub const MAIN_TASK: &str = "main";
 pub const FINAL_FAULT_STATUS: u8 = 3;
 
 /// Everything that one node is given.
+#[cfg(feature = "compiler")]
 #[derive(Clone, Debug)]
 pub struct Bundle {
     /// Every file but the plan itself. The keys are those of `plan.files`.
@@ -41,6 +42,7 @@ pub struct Bundle {
 }
 
 /// A regular file, owned by root.
+#[cfg(feature = "compiler")]
 #[derive(Clone, Debug, PartialEq)]
 pub struct BundleFile {
     pub bytes: Arc<[u8]>,

@@ -2,7 +2,6 @@
 
 use std::fmt;
 use std::str::FromStr;
-use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use sha2::Digest;
@@ -132,12 +131,14 @@ fn check_path(text: &str) -> Result<(), Invalid> {
 
 impl AbsPath {
     /// A path that the program itself spells, from constants and checked names.
+    #[cfg(feature = "compiler")]
     pub fn known(text: impl AsRef<str>) -> Self {
         debug_assert_eq!(check_path(text.as_ref()), Ok(()));
-        Self(Arc::from(text.as_ref()))
+        Self(text.as_ref().into())
     }
 
     /// The path without its leading slash, as an archive names it.
+    #[cfg(feature = "compiler")]
     pub fn relative(&self) -> &str {
         &self.0[1..]
     }
@@ -172,9 +173,10 @@ fn check_unit_name(text: &str) -> Result<(), Invalid> {
 
 impl UnitName {
     /// A name that the program itself spells, from constants and checked names.
+    #[cfg(feature = "compiler")]
     pub fn known(text: impl AsRef<str>) -> Self {
         debug_assert_eq!(check_unit_name(text.as_ref()), Ok(()));
-        Self(Arc::from(text.as_ref()))
+        Self(text.as_ref().into())
     }
 
     /// `service`, `timer` and so on.
@@ -183,6 +185,7 @@ impl UnitName {
     }
 
     /// Whether this is a template such as `getty@.service`, which cannot be started.
+    #[cfg(feature = "compiler")]
     pub fn is_template(&self) -> bool {
         self.0.rsplit_once('.').is_some_and(|(stem, _)| stem.ends_with('@'))
     }
@@ -194,6 +197,7 @@ pub struct Mode(u16);
 
 impl Mode {
     pub const FILE: Self = Self(0o644);
+    #[cfg(feature = "compiler")]
     pub const PROGRAM: Self = Self(0o755);
     pub const SECRET: Self = Self(0o600);
     pub const DIRECTORY: Self = Self(0o755);
@@ -274,6 +278,7 @@ pub enum Arch {
 }
 
 impl Arch {
+    #[cfg(feature = "compiler")]
     pub const ALL: [Self; 2] = [Self::X86_64, Self::Aarch64];
 }
 

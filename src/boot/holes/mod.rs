@@ -114,7 +114,9 @@ impl<'a> Holes<'a> {
         self.open.push(name.clone());
         let value = self.resolve(name);
         self.open.pop();
-        value.inspect(|value| drop(self.values.insert(name.clone(), value.clone())))
+        let value = value?;
+        self.values.insert(name.clone(), value.clone());
+        Ok(value)
     }
 
     fn resolve(&mut self, name: &HoleName) -> Result<Vec<u8>> {
