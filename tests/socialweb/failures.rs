@@ -51,6 +51,8 @@ fn a_wrong_meshd_and_a_bad_value_from_openbao_are_never_used() {
         assert!(!node.exists(path), "{path}");
     }
 
+    let downloads = world.downloads.hits(&world.meshd_path);
+
     // A token that is pinned already stays as it is, and the port may be text.
     let mut secret = world.join_secret();
     secret["token"] = world.pinned_token().into();
@@ -58,6 +60,11 @@ fn a_wrong_meshd_and_a_bad_value_from_openbao_are_never_used() {
     world.vault.put("socialweb-nodes", "node-1", &secret);
     await_units(&node, "node-prep k3s-agent");
     assert_eq!(node.read(&format!("{NODE_DIR}/token")), world.pinned_token());
+
+    assert_eq!(world.downloads.hits(&world.meshd_path), downloads, "the wrong file is fetched in a loop");
+    world.downloads.file(&world.meshd_path, std::fs::read(swc_lab::stand_in("stand-ins")).unwrap());
+    node.sh("systemctl restart socialweb-meshd-install");
+    node.wait_for("[ $(systemctl show -P MainPID socialweb-meshd) != 0 ]");
 }
 
 #[test]

@@ -153,9 +153,10 @@ impl Kind {
             return None;
         }
         let value = if is_literal { self.parse(text) } else { Ok(text.into()) };
-        value
-            .map_err(|bad| drop(report.add(VALUE_INVALID, written.span, format!("`{name}`: {}", bad.cause), bad.fix)))
-            .ok()
+        if let Err(invalid) = &value {
+            report.add(VALUE_INVALID, written.span, format!("`{name}`: {}", invalid.cause), &*invalid.fix);
+        }
+        value.ok()
     }
 
     fn parse(self, text: &str) -> Result<Value, Invalid> {
