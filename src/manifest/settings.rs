@@ -22,7 +22,7 @@ sections! {
         pub platform: Maybe<Platform>,
         /// The default is `worker`.
         pub role: Maybe<Role>,
-        /// Whether a control plane runs ordinary pods.
+        /// Whether a control plane runs ordinary pods. The default is `true` only when the manifest has no worker.
         pub schedulable: Maybe<bool>,
         /// The Node's labels.
         pub labels: Map<LabelKey, Spanned<Text>>,

@@ -1,6 +1,6 @@
 //! systemd units, drop-ins and tmpfiles rules.
 
-use std::fmt::{Display, Write};
+use std::fmt::Display;
 use std::sync::Arc;
 
 use crate::diagnostic::Span;
@@ -141,7 +141,7 @@ pub fn word(text: &str) -> String {
             '\n' => out.push_str("\\n"),
             // systemd refuses a line that holds a Unicode noncharacter, but not its bytes.
             _ if c.is_control() || matches!(u32::from(c), 0xfdd0..=0xfdef) || u32::from(c) & 0xfffe == 0xfffe => {
-                c.encode_utf8(&mut [0; 4]).bytes().for_each(|byte| drop(write!(out, "\\x{byte:02x}")));
+                out.extend(c.encode_utf8(&mut [0; 4]).bytes().map(|byte| format!("\\x{byte:02x}")));
             }
             _ => out.push(c),
         }

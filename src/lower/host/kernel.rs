@@ -11,7 +11,11 @@ const SWAP_SERVICES: [&str; 3] = ["dphys-swapfile.service", "zram-config.service
 pub(super) fn lower(b: &mut Builder<'_>) {
     let (settings, prefix) = (&b.node.settings, b.node.cluster.prefix());
     for (name, &is_wanted) in &settings.kernel_modules.0 {
-        if is_wanted { b.kernel_module(name, name.span) } else { drop(b.kernel_modules.remove(&*name.value)) }
+        if is_wanted {
+b.kernel_module(name, name.span);
+} else {
+b.kernel_modules.remove(&*name.value);
+}
     }
     if let Some(&origin) = b.kernel_modules.values().next() {
         let names: String = b.kernel_modules.keys().map(|name| format!("{name}\n")).collect();
