@@ -9,14 +9,7 @@ use crate::lower;
 
 pub const SUBJECT: Subject = Subject {
     title: "Hosts",
-    codes: &[
-        lower::CODES,
-        lower::host::CODES,
-        lower::pins::CODES,
-        paths::CODES,
-        contents::CODES,
-        system::CODES,
-    ],
+    codes: &[lower::CODES, lower::host::CODES, lower::pins::CODES, paths::CODES, contents::CODES, system::CODES],
     cluster: |_, _| {},
     node: |compiled, report| {
         paths::check(compiled, report);

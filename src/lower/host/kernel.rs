@@ -12,10 +12,10 @@ pub(super) fn lower(b: &mut Builder<'_>) {
     let (settings, prefix) = (&b.node.settings, b.node.cluster.prefix());
     for (name, &is_wanted) in &settings.kernel_modules.0 {
         if is_wanted {
-b.kernel_module(name, name.span);
-} else {
-b.kernel_modules.remove(&*name.value);
-}
+            b.kernel_module(name, name.span);
+        } else {
+            b.kernel_modules.remove(&*name.value);
+        }
     }
     if let Some(&origin) = b.kernel_modules.values().next() {
         let names: String = b.kernel_modules.keys().map(|name| format!("{name}\n")).collect();

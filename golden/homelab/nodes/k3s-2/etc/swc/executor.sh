@@ -1,0 +1,26 @@
+#!/bin/sh
+# Installs the executor that this bundle pins.
+set -eu
+executor=/usr/local/bin/swc-boot
+fail() { echo "swc-boot: $*" >&2; exit 3; }
+is_pinned() { [ -f "$1" ] && [ "$(sha256sum <"$1" | cut -c-64)" = "$sum" ]; }
+arch=$(uname -m)
+case $arch in
+x86_64) sum='<sha256 of swc-boot-x86_64>' ;;
+*) fail "the bundle has no executor for this machine's architecture, $arch: pass one to swc-gen with --executor" ;;
+esac
+if ! is_pinned "$executor"; then
+    mkdir -p "${executor%/*}"
+    from=http://192.0.2.1:8080/$sum/swc-boot-$arch
+    command -v curl >/dev/null || fail "curl is needed to download $from: put it in the image, or use delivery.executor: embed"
+    until curl -fsSLg --connect-timeout 20 -Y 1 -y 60 --max-filesize 1000000000 -o "$executor.new" "$from"; do
+        echo "swc-boot: the executor is missing and $from cannot be downloaded; is the downloads folder published there? Trying again." >&2
+        sleep 10
+    done
+    is_pinned "$executor.new" || { rm -f "$executor.new"; fail "$from does not have the pinned SHA-256 $sum"; }
+    chmod 755 "$executor.new"
+    sync "$executor.new"
+    mv "$executor.new" "$executor"
+    ! command -v restorecon >/dev/null || restorecon "$executor" || true
+fi
+"$executor" --version >/dev/null || fail "$executor does not run on this $arch machine: build it static and for this architecture"

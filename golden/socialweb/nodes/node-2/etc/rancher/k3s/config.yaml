@@ -1,0 +1,2 @@
+node-label:
+  - "topology.kubernetes.io/zone=home"
