@@ -79,9 +79,9 @@ fn pins(b: &mut Builder<'_>, meshd: &Meshd) -> Vec<Pin> {
     let pins: Vec<Pin> = Arch::ALL.into_iter().filter(fits).filter_map(pin).collect();
     let (span, help) = (meshd.sha256.span, "give `x86_64` and `aarch64` each its own hash");
     match &pins[..] {
-        [] if !b.report.has_errors() => {
+        [] => {
             let diagnostic = b.report.add(PIN_OTHER_ARCH, span, "meshd has no hash for this node's architecture", help);
-            diagnostic.also(wanted.map_or(span, |arch| arch.span), "set here");
+            diagnostic.also(wanted.map_or(span, |arch| arch.span), "set here").missing_from(span);
         }
         [first, second] if first.sha256 == second.sha256 => {
             b.report.add(

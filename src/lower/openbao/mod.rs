@@ -76,10 +76,9 @@ fn connection(b: &mut Builder<'_>, settings: &OpenBaoSettings, claim: Option<&Cl
 
 /// A setting that only a claim can stand in for.
 fn required(b: &mut Builder<'_>, written: &Maybe<Text>, key: &str, map: Span) -> Option<Template> {
-    // A value that could not be read is not missing as well.
-    if written.is_none() && !b.report.has_errors() {
+    if written.is_none() {
         let help = "add it: only an elastic pool can leave it to its claim";
-        b.report.add(KEY_MISSING, map, format!("`{key}` is missing"), help);
+        b.report.add(KEY_MISSING, map, format!("`{key}` is missing"), help).missing_from(map);
     }
     written.as_ref().map(|text| text.raw())
 }
