@@ -17,7 +17,7 @@ jobs:
     container: rust:1.94-bookworm
     steps:
       - uses: actions/checkout@v4
-      - run: rustup target add aarch64-unknown-linux-gnu
+      - run: rustup target add x86_64-unknown-linux-musl aarch64-unknown-linux-musl
       - run: cargo xtask dist
       - name: Check that the tag is the package's version
         run: test "$(target/dist/swc-gen --version)" = "swc-gen ${GITHUB_REF_NAME#v}"

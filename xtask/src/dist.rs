@@ -39,49 +39,72 @@ pub fn run() -> Outcome {
     step(Command::new("ls").arg("-l").arg(&dist))
 }
 
-/// Builds the compiler as it is released, and gives its path.
+/// Builds the compiler as it is released, and gives its path. It keeps glibc, whose allocator is faster.
 pub fn compiler() -> Outcome<PathBuf> {
-    build_static(ARCH, "swc-gen", "release", &[])
+    build_static(&format!("{ARCH}-unknown-linux-gnu"), "swc-gen", "release", |_| Some(()))
 }
 
 /// Builds the static executor as it is released, and gives its path.
 pub fn executor(arch: &str) -> Outcome<PathBuf> {
-    let program = build_static(arch, "swc-boot", "executor", &["--no-default-features"])?;
+    let (musl, gnu) = (format!("{arch}-unknown-linux-musl"), format!("{arch}-unknown-linux-gnu"));
+    if !has_target(&musl) {
+        step(Command::new("rustup").args(["target", "add", &musl])).unwrap_or_else(|error| eprintln!("xtask: {error}"));
+    }
+    if !has_target(&musl) {
+        eprintln!("xtask: WARNING: without the target {musl}, swc-boot gets glibc and is too large to release");
+        return build_static(&gnu, "swc-boot", "executor", |command| {
+            command.arg("--no-default-features");
+            if arch == ARCH { Some(()) } else { prepare_cross(command, arch, &gnu) }
+        });
+    }
+    // Rust brings musl and a linker, and the executor has no C in it, so no cross compiler is needed.
+    let program = build_static(&musl, "swc-boot", "executor", |command| {
+        command.arg("--no-default-features").env(linker_variable(&musl), "rust-lld");
+        Some(())
+    })?;
     match program.metadata().map_err(|error| format!("cannot read {}: {error}", program.display()))?.len() {
         size if size > EXECUTOR_LIMIT => Err(format!("swc-boot for {arch} has {size} bytes, over {EXECUTOR_LIMIT}")),
         _ => Ok(program),
     }
 }
 
-fn build_static(arch: &str, program: &str, profile: &str, options: &[&str]) -> Outcome<PathBuf> {
-    let target = format!("{arch}-unknown-linux-gnu");
+/// `prepare` adds to Cargo's command, or gives `None` after saying what is missing.
+fn build_static(
+    target: &str,
+    program: &str,
+    profile: &str,
+    prepare: impl FnOnce(&mut Command) -> Option<()>,
+) -> Outcome<PathBuf> {
     let mut command = cargo(&format!("build --locked --bin {program} --profile {profile} --target {target}"));
-    command.args(options);
     // Messages of panics name source files, which would otherwise show the builder's home.
     let cargo_home = env::var_os("CARGO_HOME").map(PathBuf::from).or_else(|| Some(env::home_dir()?.join(".cargo")));
     let remap = cargo_home.map(|home| format!("--remap-path-prefix={}=cargo", home.display()));
     let flags: Vec<String> = ["-Ctarget-feature=+crt-static".to_owned()].into_iter().chain(remap).collect();
     command.env("CARGO_ENCODED_RUSTFLAGS", flags.join("\x1f"));
-    if arch != ARCH {
-        prepare_cross(&mut command, arch, &target)
-            .ok_or(format!("cannot build for {arch}: install what is named above, or `rustup target add {target}`"))?;
-    }
+    prepare(&mut command).ok_or(format!("cannot build for {target}: install what is named above"))?;
     step(&mut command)?;
     Ok(target_folder().join(target).join(profile).join(program))
 }
 
+fn has_target(target: &str) -> bool {
+    let libraries = Command::new("rustc").args(["--print", "target-libdir", "--target", target]).run().stdout;
+    Path::new(libraries.trim()).exists()
+}
+
+fn linker_variable(target: &str) -> String {
+    format!("CARGO_TARGET_{}_LINKER", target.to_uppercase().replace('-', "_"))
+}
+
+/// Sets up a build with glibc for the other architecture.
 fn prepare_cross(command: &mut Command, arch: &str, target: &str) -> Option<()> {
-    let linker = |target: &str| format!("CARGO_TARGET_{}_LINKER", target.to_uppercase().replace('-', "_"));
     let debian_arch = if arch == "aarch64" { "arm64" } else { "amd64" };
     let gcc = format!("gcc-{}-linux-gnu", arch.replace('_', "-"));
     need::packages(&[&gcc, &format!("libc6-dev-{debian_arch}-cross")])?;
-    command.env(linker(target), format!("{arch}-linux-gnu-gcc"));
-
-    let libraries = Command::new("rustc").args(["--print", "target-libdir", "--target", target]).run().stdout;
-    if !Path::new(libraries.trim()).exists() {
+    command.env(linker_variable(target), format!("{arch}-linux-gnu-gcc"));
+    if !has_target(target) {
         let prefix = need::conda_environment(&[&format!("rust={RUST}"), &format!("rust-std-{target}={RUST}")])?;
         // conda's rustc would link build scripts with conda's own C compiler.
-        command.env("RUSTC", prefix.join("bin/rustc")).env(linker(&format!("{ARCH}-unknown-linux-gnu")), "cc");
+        command.env("RUSTC", prefix.join("bin/rustc")).env(linker_variable(&format!("{ARCH}-unknown-linux-gnu")), "cc");
     }
     Some(())
 }
