@@ -5,12 +5,12 @@ name: homelab
 
 vars:
   lan: 192.0.2.0/24
-  # Serves k3s, and what `bundle` writes to out/downloads.
+  # Serves k3s, and as /downloads the folder that `bundle` writes to out/downloads.
   files: http://192.0.2.1:8080
 
 delivery:
   executor: download
-  baseUrl: ${{ vars.files }}
+  baseUrl: ${{ vars.files }}/downloads
 
 kubernetes:
   distribution: k3s
