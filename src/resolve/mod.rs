@@ -18,6 +18,8 @@ crate::diagnostic::codes! {
     KEY_MISPLACED = Error "key-misplaced",
         "`pools`, `addresses`, `podRanges` and `init` belong to one node, and `elastic` and `title` to a pool. A module \
          sets none of these, nor `role`, `vars` or `modules`.";
+    VAR_UNDECLARED = Warning "var-undeclared",
+        "`--var` names a variable that `vars` lacks, and that looks like a slip for one that it has.";
     NO_NODES = Error "no-nodes", "The manifest has no node and no elastic pool, so there is nothing to compile.";
     OPTION_MISSING = Error "option-missing", "A module's option has no default, and no layer gives it a value.";
     OPTION_UNKNOWN = Error "option-unknown", "The module declares no such option.";

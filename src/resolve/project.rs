@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::lock::Lock;
 use super::modules::Validators;
 use super::{Cluster, kubernetes, members, network, node};
-use crate::diagnostic::{Report, Span};
+use crate::diagnostic::{Report, Span, closest};
 use crate::manifest::Manifest;
 use crate::source::{Entry, Evaluator, Key, Place, Scope, Sources, Stack, Tree, Value, load_documents, read};
 
@@ -75,6 +75,7 @@ impl Project {
         top.take("include");
         let mut vars = Stack::default();
         vars.extend(&top.take("vars"));
+        warn_of_slips(&vars, &overrides, evaluator.report);
         vars.extend(&overrides);
         let entries = evaluator.entries(&vars);
         evaluator.scope.set_vars(entries);
@@ -114,6 +115,19 @@ fn overrides(sources: &Sources, variables: &[Variable]) -> Stack {
         stack.push(Tree::map([(name.as_str(), value)], span));
     }
     stack
+}
+
+fn warn_of_slips(declared: &Stack, overrides: &Stack, report: &mut Report) {
+    fn keys(stack: &Stack) -> impl Iterator<Item = (&str, Span)> {
+        let entries = stack.0.iter().flat_map(|layer| layer.tree.entries());
+        entries.filter_map(|entry| Some((entry.key.as_str()?, entry.key.span)))
+    }
+    for (name, span) in keys(overrides).filter(|(name, _)| keys(declared).all(|(known, _)| known != *name)) {
+        if let Some(likely) = closest(name, keys(declared).map(|(known, _)| known)) {
+            let help = format!("did you mean `{likely}`? If not, give `{name}` a default under `vars`");
+            report.add(super::VAR_UNDECLARED, span, format!("`vars` has no `{name}`"), help);
+        }
+    }
 }
 
 /// Merges the map called `within`, and moves what belongs to each node into `per_node`.

@@ -39,11 +39,7 @@ impl Stack {
 
     /// Whether the top layer takes away what the others say.
     pub fn is_removed(&self) -> bool {
-        match self.0.as_slice() {
-            [] => false,
-            [only] => only.tree.is_null(),
-            [.., top] => matches!(top.tree.value, Value::Null | Value::Blank),
-        }
+        self.0.last().is_some_and(|top| top.tree.is_null())
     }
 
     pub fn span(&self) -> Span {
@@ -169,6 +165,8 @@ impl Evaluator<'_> {
                     Some((at, last)) if *last == rank => {
                         report_duplicate(&key, key.span, entries[*at].0.span, self.report)
                     }
+                    // Commenting out a block's last line must not remove what lower layers say.
+                    Some((_, last)) if matches!(entry.value.value, Value::Blank) => *last = rank,
                     Some((at, last)) => {
                         *last = rank;
                         entries[*at].0 = key;

@@ -9,6 +9,7 @@ mod filters;
 mod interpolation;
 mod layers;
 pub mod limits;
+mod misreading;
 mod program;
 mod read;
 mod scope;

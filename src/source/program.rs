@@ -14,6 +14,7 @@ use super::cost::{Budget, Growth, weight};
 use super::expression::Fault;
 use super::filters::LANGUAGE;
 use super::limits;
+use super::misreading::Reading;
 
 type Code = minijinja::Expression<'static, 'static>;
 
@@ -31,6 +32,7 @@ pub(super) enum Program {
     Operation {
         code: Arc<Code>,
         growth: Growth,
+        reading: Reading,
         operands: Vec<Program>,
     },
 }
@@ -217,7 +219,12 @@ impl Program {
             _ => {
                 let mut draft = Draft { depth: depth + 1, operands: Vec::new() };
                 let (source, growth) = draft.operation(syntax)?;
-                Self::Operation { code: code_for(source)?, growth, operands: draft.operands }
+                Self::Operation {
+                    code: code_for(source)?,
+                    growth,
+                    reading: Reading::of(syntax),
+                    operands: draft.operands,
+                }
             }
         })
     }
@@ -227,18 +234,27 @@ impl Program {
         match self {
             Self::Constant(value) => Ok(value.clone()),
             Self::Name(name) => Ok(names(name)),
-            Self::Choice(parts) => parts[if truth(&parts[0].run(names, budget)?)? { 1 } else { 2 }].run(names, budget),
+            Self::Choice(parts) => {
+                let test = [parts[0].run(names, budget)?];
+                Reading::Truth.check(&test)?;
+                parts[if truth(&test[0])? { 1 } else { 2 }].run(names, budget)
+            }
             Self::Either { decides, sides } => {
                 let left = sides[0].run(names, budget)?;
+                // `or` also serves to give a default to text.
+                if !decides {
+                    Reading::Truth.check(std::slice::from_ref(&left))?;
+                }
                 if truth(&left)? == *decides { Ok(left) } else { sides[1].run(names, budget) }
             }
-            Self::Operation { code, growth, operands } => {
+            Self::Operation { code, growth, reading, operands } => {
                 let mut values = Vec::with_capacity(operands.len());
                 for operand in operands {
                     let value = operand.run(names, budget)?;
                     budget.spend(if *growth == Growth::Part { 1 } else { weight(&value) })?;
                     values.push(value);
                 }
+                reading.check(&values)?;
                 budget.allow(growth.estimate(&values))?;
                 apply(code, values)
             }

@@ -21,7 +21,7 @@ pub struct Tree {
 pub enum Value {
     /// `null` or `~`.
     Null,
-    /// A key with nothing after it. Over a lower layer it is `null`; alone, an empty map, list or text.
+    /// A key with nothing after it. It changes no lower layer; alone, it is an empty map, list or text.
     Blank,
     /// Text as written. Only a `plain` (unquoted) one can be a number or a boolean in raw settings and expressions.
     Scalar {
@@ -174,7 +174,8 @@ impl Tree {
             Value::Scalar { text, plain: false } => (**text).into(),
             Value::List(items) => items.iter().map(Self::to_json).collect(),
             Value::Map(entries) => {
-                entries.iter().filter_map(|entry| Some((entry.key.as_str()?, entry.value.to_json()))).collect()
+                let said = entries.iter().filter(|entry| !matches!(entry.value.value, Value::Blank));
+                said.filter_map(|entry| Some((entry.key.as_str()?, entry.value.to_json()))).collect()
             }
             Value::Null | Value::Blank | Value::Failed | Value::Expression(_) => serde_json::Value::Null,
         }

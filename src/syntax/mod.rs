@@ -3,6 +3,7 @@
 pub mod data;
 pub mod env;
 pub mod nft;
+pub mod quoted;
 pub mod shell;
 pub mod templates;
 pub mod toml;

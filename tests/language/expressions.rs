@@ -44,6 +44,9 @@ fn faults_name_their_line_and_cause() {
         ("${{ secrets.key | upper }}", "boot-value-misplaced", "only known at boot"),
         ("${{ vars.bearer == 'x' }}", "boot-value-misplaced", "only known at boot"),
         ("x ${{ node.addresses }}", "expression-invalid", "a list"),
+        ("${{ vars.version >= 1.31 }}", "expression-invalid", "compared with a number"),
+        ("${{ vars.version == 1.30 }}", "expression-invalid", "compared with a number"),
+        ("${{ 1 if 'no' else 2 }}", "expression-invalid", "counts as true"),
         ("${{ node.name", "expression-invalid", "never closed"),
         ("${{ vars.net | host(70000) }}", "expression-invalid", "no address number 70000"),
     ] {

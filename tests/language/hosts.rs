@@ -1,5 +1,7 @@
 //! What host settings become on each system, and the mistakes in them that are caught.
 
+use swc_lab::Run;
+
 use super::{assert_finds, golden, manifest};
 
 const HASH: &str = "ca978112ca1bbdcafac231b39a23dc4da786eff8147c4e72b9807785afee48bb";
@@ -83,6 +85,29 @@ fn mistakes_are_caught_at_their_line() {
         ("run: {a: {command: /opt/setup}}".into(), "command-missing", "provided.programs"),
         ("run: {a: {command: /opt/a}}, files: {/opt/a: {content: x}}".into(), "command-not-executable", "0644"),
         ("run: {a: {command: 'true', stage: cluster-ready}}".into(), "stage-unreachable", "after-units"),
+        (
+            "files: {/etc/a: {content: '${{ secrets.key }}'}}, run: {a: {command: [touch, /run/key]}}".into(),
+            "boot-value-too-early",
+            "`a`",
+        ),
+        (
+            "files: {/etc/a: {content: '${{ secrets.key }}'}}, services: {a: {command: [cat, /etc/a], user: daemon}}"
+                .into(),
+            "file-private",
+            "owner: daemon",
+        ),
+        (
+            format!("downloads: {{/opt/a: {{url: https://example.org/a.zip, sha256: {HASH}, unpack: true}}}}"),
+            "archive-format",
+            "tar.gz",
+        ),
+        (
+            format!("downloads: {{/opt/bin/a: {{url: https://example.org/a.tgz, sha256: {HASH}}}}}"),
+            "archive-as-program",
+            "link",
+        ),
+        ("users: {ops: {uid: 1000}}".into(), "uid-taken", "above 1000"),
+        ("users: {ops: {shell: /bin/zsh}}".into(), "shell-missing", "/bin/zsh"),
         ("sysctls: {nte.ipv4.ip_forward: 1}".into(), "sysctl-unknown", "`net`?"),
         ("proxy: {http: 'http://me:hunter2@proxy:3128'}".into(), "secret-inline", "password"),
         ("units: {swc-node-bootstrap.service: {masked: true}}".into(), "unit-contradiction", "nothing is applied"),
@@ -105,4 +130,52 @@ nodes: {a: {files: {/etc/a: {content: '${{ facts.a }}'}}}}
 ",
     );
     assert_finds(&project, "cluster.yaml:4 boot-value-cycle", "`facts.a`");
+}
+
+#[test]
+fn taking_away_what_the_cluster_needs_warns() {
+    for (setting, need) in [
+        ("sysctls: {net.ipv4.ip_forward: 0}", "net.ipv4.ip_forward = 1"),
+        ("kernelModules: {br_netfilter: false}", "br_netfilter"),
+        ("packages: {kubelet: 1.33.1}", "kubelet 1.34.3"),
+    ] {
+        let project = manifest(&format!(
+            "
+kubernetes: {{distribution: kubeadm, version: 1.34.3, repository: {{keySha256: {HASH}}}}}
+nodes:
+  a: {{role: control-plane, addresses: 192.0.2.10, {setting}}}
+"
+        ));
+        assert_finds(&project, "cluster.yaml:5 need-overridden", need);
+    }
+}
+
+#[test]
+fn a_timers_service_does_not_start_at_boot() {
+    let project = manifest(
+        r#"
+nodes:
+  a:
+    services: {backup: {command: /usr/bin/backup}}
+    units: {backup.timer: {content: "[Timer]\nOnCalendar=daily\n[Install]\nWantedBy=timers.target\n"}}
+"#,
+    );
+    assert!(golden(&project, &[])("a/INDEX").contains("start: [backup.timer]"));
+}
+
+#[test]
+fn a_secret_in_a_json_file_stays_one_string() {
+    let project = manifest(
+        r#"
+secrets: {key: {build: true}}
+nodes: {a: {files: {/etc/a.json: {content: '{"key": "${{ secrets.key }}"}'}}}}
+"#,
+    );
+    let secret = "pa\"ss\\word\n";
+    project.command().args(["bundle", "cluster.yaml"]).env("SWC_SECRET_DEMO_KEY", secret).run().exits(0);
+    let mut apply = std::process::Command::new(swc_lab::executor!());
+    apply.args(["apply", "out/nodes/a/bundle.tar.gz", "--root", "root"]).current_dir(project.root());
+    project.write("root/etc/hosts", "");
+    apply.run().exits(0);
+    assert_eq!(serde_json::from_str::<serde_json::Value>(&project.read("root/etc/a.json")).unwrap()["key"], secret);
 }

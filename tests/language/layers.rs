@@ -40,6 +40,21 @@ fn a_key_with_nothing_after_it_is_an_empty_entry() {
 }
 
 #[test]
+fn a_key_with_nothing_after_it_removes_nothing() {
+    let project =
+        manifest("\ninclude: base.yaml\ndefaults: {firewall: {inbound: drop}}\nnodes:\n  a:\n  b:\n    firewall:\n");
+    let file = golden(project.write("base.yaml", "nodes: {a: {}}"), &[]);
+    assert!(["a", "b"].iter().all(|node| file(&format!("{node}/etc/swc/node/firewall.nft")).contains("policy drop")));
+}
+
+#[test]
+fn a_misspelt_var_on_the_command_line_is_noticed() {
+    let project = manifest("\nvars: {domain: x}\nnodes: {a: {}}\n");
+    project.swc_gen(&["check", "cluster.yaml", "--var", "domian=y"]).exits(0).says("did you mean `domain`?");
+    project.swc_gen(&["check", "cluster.yaml", "--var", "domain=y", "--deny-warnings"]).exits(0);
+}
+
+#[test]
 fn includes_lie_below_their_includer_and_keep_their_own_folder() {
     let project =
         manifest("\ninclude: ${{ vars.site }}/team.yaml\nvars: {site: east, who: main}\nnodes: {a: {}, old: null}\n");

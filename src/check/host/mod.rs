@@ -2,6 +2,7 @@
 
 mod contents;
 mod paths;
+mod surprises;
 mod system;
 
 use super::Subject;
@@ -9,11 +10,20 @@ use crate::lower;
 
 pub const SUBJECT: Subject = Subject {
     title: "Hosts",
-    codes: &[lower::CODES, lower::host::CODES, lower::pins::CODES, paths::CODES, contents::CODES, system::CODES],
+    codes: &[
+        lower::CODES,
+        lower::host::CODES,
+        lower::pins::CODES,
+        paths::CODES,
+        contents::CODES,
+        system::CODES,
+        surprises::CODES,
+    ],
     cluster: |_, _| {},
     node: |compiled, report| {
         paths::check(compiled, report);
         contents::check(compiled, report);
         system::check(compiled, report);
+        surprises::check(compiled, report);
     },
 };

@@ -4,7 +4,7 @@ use crate::bundle::{AbsPath, Action, Directory, Fetch, MAIN_TASK, Mode, Owner, U
 use crate::diagnostic::Spanned;
 use crate::lower::{Builder, Content, File, Phase, step};
 use crate::manifest::{self, AccountName, Maybe, OneOr, Switch};
-use crate::syntax::unit;
+use crate::syntax::{quoted, unit};
 
 pub(super) fn lower(b: &mut Builder<'_>) {
     let settings = &b.node.settings;
@@ -31,7 +31,8 @@ fn content(b: &mut Builder<'_>, path: &Spanned<AbsPath>, file: &manifest::File) 
     let keys = [("content", content.is_some()), ("source", source.is_some()), ("template", template.is_some())];
     b.exactly_one(&keys, path.span);
     match (content.as_ref().or(template.as_ref()), source) {
-        (Some(text), _) => Some(text.value.clone().into()),
+        (Some(text), _) if text.as_literal().is_some() => Some(text.value.clone().into()),
+        (Some(text), _) => Some(quoted::template(path, text).into()),
         (None, source) => {
             let source = source.as_ref()?;
             Some(b.sources.bytes(Spanned::new(source, source.span), b.report)?.value.into())

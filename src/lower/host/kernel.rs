@@ -1,5 +1,6 @@
 //! Kernel modules, sysctls and swap.
 
+use super::overridden;
 use crate::bundle::{AbsPath, Action, Edit, EditLines, Exec, MAIN_TASK, Step, UnitName, Units};
 use crate::diagnostic::Span;
 use crate::lower::{Builder, File, Phase, exec, step};
@@ -13,8 +14,8 @@ pub(super) fn lower(b: &mut Builder<'_>) {
     for (name, &is_wanted) in &settings.kernel_modules.0 {
         if is_wanted {
             b.kernel_module(name, name.span);
-        } else {
-            b.kernel_modules.remove(&*name.value);
+        } else if let Some(origin) = b.kernel_modules.remove(&*name.value) {
+            overridden(b, &format!("the module {name}"), name.span, origin);
         }
     }
     if let Some(&origin) = b.kernel_modules.values().next() {
@@ -23,7 +24,13 @@ pub(super) fn lower(b: &mut Builder<'_>) {
         let load = Exec { optional: true, ..exec(["systemctl", "restart", "systemd-modules-load.service"]) };
         configure(b, "load kernel modules", format!("/etc/modules-load.d/{prefix}-node.conf"), names, load, origin);
     }
-    settings.sysctls.iter().for_each(|(name, value)| b.sysctl(name, value, name.span));
+    for (name, value) in &settings.sysctls {
+        let dotted = name.replace('/', ".");
+        if let Some(needed) = b.sysctls.get(&dotted).filter(|needed| needed.value != *value.value).cloned() {
+            overridden(b, &format!("{dotted} = {needed}"), value.span, needed.span);
+        }
+        b.sysctl(name, value, name.span);
+    }
     if let Some(origin) = b.sysctls.values().next().map(|value| value.span) {
         let lines: String = b.sysctls.iter().map(|(name, value)| format!("{name} = {value}\n")).collect();
         let apply = exec(["systemctl", "restart", "systemd-sysctl.service"]);

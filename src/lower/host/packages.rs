@@ -85,7 +85,15 @@ pub(super) fn lower(b: &mut Builder<'_>) {
         match &wish.value {
             // Naming a package that a feature holds does not loosen the hold.
             PackageWish::Any => drop(b.packages.entry(name.to_string()).or_insert(Spanned::new(None, name.span))),
-            PackageWish::Held(version) => b.package(name, Some(version.to_string()), name.span),
+            PackageWish::Held(version) => {
+                if let Some(Spanned { value: Some(held), span }) = b.packages.get(&*name.value).cloned()
+                    && *held != **version
+                    && !version.starts_with(&format!("{}-", held.trim_end_matches(['*', '-'])))
+                {
+                    super::overridden(b, &format!("{name} {held}"), wish.span, span);
+                }
+                b.package(name, Some(version.to_string()), name.span);
+            }
             PackageWish::LeftOut => drop(b.packages.remove(&*name.value)),
         }
     }

@@ -102,7 +102,10 @@ fn unit_file(b: &mut Builder<'_>, name: &Spanned<ServiceName>, unit_name: &UnitN
         file = file.service("WorkingDirectory", unit::text(folder)).because(folder.span);
     }
     let restart = service.restart.unwrap_or(Spanned::new(Restart::OnFailure, name.span));
-    file.service("Restart", restart.name()).because(restart.span).installed()
+    file = file.service("Restart", restart.name()).because(restart.span);
+    // A timer, socket or path of the same name says when it starts.
+    let is_triggered = |kind| b.node.settings.units.contains_key(&UnitName::known(format!("{name}.{kind}")));
+    if ["timer", "socket", "path"].into_iter().any(is_triggered) { file } else { file.installed() }
 }
 
 fn command_line(b: &mut Builder<'_>, service: &Service) -> Vec<Spanned<Text>> {
