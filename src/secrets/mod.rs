@@ -23,6 +23,7 @@ crate::diagnostic::codes! {
     SECRET_MISSING = Error "secret-missing",
         "`bundle` needs a secret that is neither in the secrets folder nor in the environment. `check` and `golden` \
          need none.";
+    SECRET_EMPTY = Error "secret-empty", "A secret's file is empty. A node takes that for a value still to come, and waits.";
 }
 
 pub enum Material {
@@ -62,6 +63,12 @@ impl Material {
                 None
             }),
         };
+        if let Self::Sizing(store) | Self::Real(store) = self
+            && found.is_some_and(|bytes| bytes.trim_ascii().is_empty())
+        {
+            let message = format!("the secret `{name}` in {} is empty", store.folder.path.display());
+            report.add(SECRET_EMPTY, origin, message, "put its value there");
+        }
         found.cloned().unwrap_or_else(|| stand_in::of(name).into())
     }
 

@@ -206,3 +206,38 @@ fn manifests_are_objects_in_an_order_that_exists() {
 {PLANE}"
     ));
 }
+
+#[test]
+fn raw_settings_are_readable_and_agree_with_the_rest() {
+    assert_marked(&format!(
+        r#"{KUBEADM}{PLANE}defaults:
+  kubelet:
+    imageMinimumGCAge: 1h30.5m
+    syncFrequency: "0"
+    shutdownGracePeriod: 30  # value-invalid
+    imageMaximumGCAge: 7d  # value-invalid
+    maxPods: lots  # value-invalid
+    failSwapOn: no  # value-invalid
+    clusterDNS: 10.96.0.10  # value-invalid
+    featureGates: {{A: true, B: "false"}}  # value-invalid
+    evictionHard: {{memory.available: 100Mi, nodefs.available: 10%}}
+    systemReserved:
+      memory: 1Gi
+      cpu: 1  # value-invalid
+    cgroupDriver: cgroupfs  # cgroup-drivers-differ
+  kubeadm:
+    ClusterConfiguration:
+      kubernetesVersion: v1.33.0  # flag-overrides
+      controlPlaneEndpoint: api.example.org  # flag-overrides
+      networking:
+        dnsDomain: shop.local
+        podSubnet: 10.1.0.0/16  # flag-overrides
+        serviceSubnet: 10.2.0.0/16  # flag-overrides
+"#
+    ));
+    let runc =
+        "{plugins: {io.containerd.grpc.v1.cri: {containerd: {runtimes: {runc: {options: {SystemdCgroup: false}}}}}}}";
+    for rest in ["  # cgroup-drivers-differ", "\n  kubelet: {cgroupDriver: cgroupfs}"] {
+        assert_marked(&format!("{KUBEADM}{PLANE}defaults:\n  containerd: {runc}{rest}"));
+    }
+}

@@ -85,6 +85,9 @@ fn a_build_secret_of_the_users_keeps_every_byte_and_counts_at_its_real_size() {
     let project = project!();
     run(project.write("cluster.yaml", OWN_SECRET), "check").ok();
     run(&project, "bundle").exits(1).says("SWC_SECRET_WEB_1_APIKEY");
+    for (blank, command) in [("", "bundle"), ("\n", "bundle"), ("", "check")] {
+        run(project.write("secrets/web-1/apiKey", blank), command).exits(1).says("secret-empty");
+    }
     run(project.write("secrets/web-1/apiKey", " from\r\nfile\n"), "bundle").ok();
     assert_eq!(bundle(&project, "host")["etc/swc/secrets/apiKey"], " from\r\nfile\n");
     project.command().env("SWC_SECRET_WEB_1_APIKEY", "above").args(["bundle", "cluster.yaml"]).run().ok();

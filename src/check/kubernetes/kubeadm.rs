@@ -1,14 +1,17 @@
 //! Rules over the raw settings that kubeadm is given.
 
-use super::{SETTING_IGNORED, VERSION_TOO_OLD, join, key_span};
+use super::{SETTING_IGNORED, VERSION_TOO_OLD, join, key_span, kubelet};
 use crate::diagnostic::{Report, suggest};
 use crate::lower::SECRET_EXPOSED;
+use crate::lower::kubernetes::flags::FLAG_OVERRIDES;
 use crate::resolve::Node;
 use crate::resolve::kubernetes::Kubernetes;
 use crate::source::codes::{BOOT_VALUE_MISPLACED, KEY_UNKNOWN, VALUE_INVALID};
 use crate::source::{Text, Tree, Value};
 
 crate::diagnostic::codes! {
+    CGROUP_DRIVERS_DIFFER = Warning "cgroup-drivers-differ",
+        "The kubelet's `cgroupDriver` and containerd's `SystemdCgroup` disagree, so pods fail to start or keep restarting.";
     KUBEADM_KEY_UNKNOWN = Warning "kubeadm-key-unknown",
         "kubeadm has no such field in the API that fits the version. It would skip it, with a warning that nobody reads.";
 }
@@ -94,9 +97,52 @@ pub(super) fn check(node: &Node<'_>, kubernetes: &Kubernetes, report: &mut Repor
     late_values(node, report);
     if let Some(raw) = &node.settings.kubeadm {
         secrets(&raw.0, report);
+        overrides(&raw.0, report);
     }
+    cgroup_drivers(node, report);
     if let Some(raw) = &node.settings.containerd {
         containerd_format(&raw.0, report);
+    }
+}
+
+fn at<'a>(tree: &'a Tree, path: &[&str]) -> Option<&'a Tree> {
+    path.iter().try_fold(tree, |tree, key| tree.get(key))
+}
+
+fn overrides(settings: &Tree, report: &mut Report) {
+    for (path, setting) in [
+        (&["ClusterConfiguration", "networking", "podSubnet"][..], "network.pods"),
+        (&["ClusterConfiguration", "networking", "serviceSubnet"], "network.services"),
+        (&["ClusterConfiguration", "kubernetesVersion"], "kubernetes.version"),
+        (&["ClusterConfiguration", "controlPlaneEndpoint"], "kubernetes.endpoint"),
+        (&["KubeProxyConfiguration", "clusterCIDR"], "network.pods"),
+    ] {
+        if let Some(written) = at(settings, path) {
+            let message = format!("this replaces `{setting}` for kubeadm alone");
+            report.add(FLAG_OVERRIDES, written.span, message, format!("remove it, and use `{setting}`"));
+        }
+    }
+}
+
+fn cgroup_drivers(node: &Node<'_>, report: &mut Report) {
+    // A file of the manifest's own may say anything.
+    if node.settings.files.keys().any(|path| path.is_under("/etc/containerd") && path.ends_with(".toml")) {
+        return;
+    }
+    let driver = kubelet::layers(node).filter_map(|layer| layer.get("cgroupDriver")).last();
+    let mut plugins = node.settings.containerd.iter().filter_map(|raw| raw.0.get("plugins")).flat_map(Tree::entries);
+    let path = ["containerd", "runtimes", "runc", "options", "SystemdCgroup"];
+    let switch = plugins.find_map(|plugin| at(&plugin.value, &path));
+    let kubelet_uses_systemd = driver.is_none_or(|driver| driver.as_str() != Some("cgroupfs"));
+    if let Some(written) = driver.or(switch)
+        && kubelet_uses_systemd != switch.is_none_or(|switch| switch.to_json() == true)
+    {
+        let help =
+            format!("leave both at systemd, or change `cgroupDriver` and containerd's `{}` together", path.join("."));
+        let message = "the kubelet and containerd would manage cgroups in different ways";
+        report
+            .add(CGROUP_DRIVERS_DIFFER, written.span, message, help)
+            .also(switch.unwrap_or(written).span, "containerd's");
     }
 }
 
