@@ -50,7 +50,7 @@ pub struct Candidate {
 }
 
 pub enum Verdict {
-    InForce(Accepted),
+    InForce(Box<Accepted>),
     New(Box<Candidate>),
 }
 
@@ -139,7 +139,7 @@ pub fn judge(root: &Root, archive: Option<Archive>, update: bool) -> Result<Verd
         (None, None) => return Err(not_whole(format!("there is no bundle here: {PLAN_PATH} does not exist"))),
         (None, Some(bytes)) => match in_force {
             Some(accepted) if !update && accepted.received.plan == Sha256::of(&bytes) => {
-                return Ok(Verdict::InForce(accepted));
+                return Ok(Verdict::InForce(Box::new(accepted)));
             }
             // A carrier may still be writing the plan, or have been cut off while it did.
             _ if serde_json::from_slice::<serde::de::IgnoredAny>(&bytes).is_err() => {
@@ -157,7 +157,7 @@ pub fn judge(root: &Root, archive: Option<Archive>, update: bool) -> Result<Verd
     if let Some(old) = in_force {
         let is_same = (old.received.plan, &old.received.secrets) == (received.plan, &received.secrets);
         if is_same && !update && !is_half_updated {
-            return Ok(Verdict::InForce(old));
+            return Ok(Verdict::InForce(Box::new(old)));
         }
         refuse_replacement(&old.plan, &plan, update || is_resumed)?;
         (received.generation, received.first_archive) =
@@ -258,7 +258,7 @@ fn admit(machine: &Machine, archive: Option<&Archive>, update: bool) -> Result<A
     let root = &machine.root;
     let _lock = Lock::take(root, Lock::BUNDLE)?;
     let accepted = match judge(root, archive.cloned(), update)? {
-        Verdict::InForce(accepted) => accepted,
+        Verdict::InForce(accepted) => *accepted,
         Verdict::New(candidate) => {
             candidate.install(machine)?;
             Accepted { plan: candidate.plan, received: candidate.received }

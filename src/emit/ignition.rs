@@ -1,6 +1,7 @@
 //! A bundle as an Ignition config.
 
 use std::collections::BTreeMap;
+use std::sync::LazyLock;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
@@ -152,15 +153,22 @@ fn base64_url(bytes: &[u8]) -> String {
 }
 
 fn percent_url(bytes: &[u8]) -> String {
-    let mut url = Vec::with_capacity(bytes.len() * 2 + 8);
-    url.extend_from_slice(b"data:,");
+    /// Each byte's form, padded to three, and its length. A branch on each byte would be mispredicted too often.
+    static FORMS: LazyLock<[([u8; 3], u8); 256]> = LazyLock::new(|| {
+        let digit = |value: u8| b"0123456789ABCDEF"[usize::from(value)];
+        std::array::from_fn(|byte| match byte as u8 {
+            byte if byte.is_ascii_alphanumeric() || b"-_.~/:=,".contains(&byte) => ([byte, 0, 0], 1),
+            byte => ([b'%', digit(byte >> 4), digit(byte & 15)], 3),
+        })
+    });
+    let (forms, mut url) = (&*FORMS, b"data:,".to_vec());
+    let mut end = url.len();
+    url.resize(end + 3 * bytes.len(), 0);
     for &byte in bytes {
-        if byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'_' | b'.' | b'~' | b'/' | b':' | b'=' | b',') {
-            url.push(byte);
-        } else {
-            let digit = |value: u8| b"0123456789ABCDEF"[usize::from(value)];
-            url.extend_from_slice(&[b'%', digit(byte >> 4), digit(byte & 15)]);
-        }
+        let (form, length) = &forms[usize::from(byte)];
+        url[end..end + 3].copy_from_slice(form);
+        end += usize::from(*length);
     }
+    url.truncate(end);
     String::from_utf8(url).expect("only ASCII was written")
 }

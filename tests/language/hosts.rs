@@ -67,6 +67,11 @@ fn mistakes_are_caught_at_their_line() {
         ("files: {/etc/a: {content: x, source: cluster.yaml}}".into(), "choice-unclear", "more than one"),
         ("files: {/etc/a: {mode: 600}}".into(), "choice-unclear", "none of"),
         ("files: {/etc/a: {content: x, mode: 493}}".into(), "value-invalid", "did you mean `0755`?"),
+        (
+            "files: {/etc/a: {content: x}, /etc/a-b: {content: x}, /etc/a/b/c: {content: x}}".into(),
+            "path-conflict",
+            "under /etc/a,",
+        ),
         ("files: {/usr/local/bin: {content: x}}".into(), "path-conflict", "system's folders"),
         ("files: {/etc/swc/plan.json: {content: x}}".into(), "path-reserved", "executor's own"),
         ("files: {/proc/sys/vm/swappiness: {content: '1'}}".into(), "path-read-only", "use `sysctls`"),

@@ -87,15 +87,18 @@ pub(super) fn check(compiled: &Compiled<'_>, report: &mut Report) {
             report.add(PATH_CONFLICT, span, message, "give each a path of its own").also(other_span, other.name());
         }
     }
-    for (path, &(kind, span)) in &claims {
-        for folder in path.match_indices('/').skip(1).map(|(at, _)| &path[..at]) {
+    // In sorted order a path's folders come before it, with only paths that start like them in between.
+    let mut earlier: Vec<(&str, Kind, Span)> = Vec::new();
+    for (path, (kind, span)) in claims {
+        earlier.retain(|(start, ..)| path.starts_with(start));
+        for &(folder, above, above_span) in earlier.iter().filter(|(start, ..)| path[start.len()..].starts_with('/')) {
             // Files are written after links, and so can lie behind one.
-            let blocks = |above: Kind| !above.is_folder() && (above, kind) != (Kind::Link, Kind::File);
-            if let Some((above, above_span)) = claims.get(folder).filter(|(above, _)| blocks(*above)) {
+            if !above.is_folder() && (above, kind) != (Kind::Link, Kind::File) {
                 let message = format!("{path} lies under {folder}, which is {}", above.name());
-                report.add(PATH_CONFLICT, span, message, "move one of them").also(*above_span, above.name());
+                report.add(PATH_CONFLICT, span, message, "move one of them").also(above_span, above.name());
             }
         }
+        earlier.push((path, kind, span));
     }
     for (path, target) in &compiled.node.settings.links {
         if target.is_empty() || *target.value == *path.value {
