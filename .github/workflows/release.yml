@@ -19,6 +19,7 @@ jobs:
       - uses: actions/checkout@v4
       - run: rustup target add x86_64-unknown-linux-musl aarch64-unknown-linux-musl
       - run: cargo xtask dist
+      - run: git config --global safe.directory "$PWD" && cargo xtask install-check
       - name: Check that the tag is the package's version
         run: test "$(target/dist/swc-gen --version)" = "swc-gen ${GITHUB_REF_NAME#v}"
       - uses: actions/upload-artifact@v4

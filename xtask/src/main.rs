@@ -2,6 +2,7 @@
 
 mod bench;
 mod dist;
+mod install;
 mod test;
 
 use std::env;
@@ -16,7 +17,8 @@ usage: cargo xtask TASK
   vm [FILTER]        Boot nodes on a real kernel under QEMU
   generate           Rewrite schemas/, golden/ and the generated docs
   bench              Measure the compiler and the executor
-  dist               Build a release in target/dist/";
+  dist               Build a release in target/dist/
+  install-check      Install from the packaged crate and from Git, and use each";
 
 /// A task's failure is a sentence for the person who ran it.
 type Outcome<T = ()> = Result<T, String>;
@@ -32,6 +34,7 @@ fn main() -> ExitCode {
         ["generate"] => test::generate(),
         ["bench", ref rest @ ..] => bench::run(rest),
         ["dist"] => dist::run(),
+        ["install-check"] => install::run(),
         ["help" | "--help" | "-h"] => {
             println!("{USAGE}");
             Ok(())

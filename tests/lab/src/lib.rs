@@ -49,7 +49,7 @@
 //!
 //! [`Server`], [`Vault`] and [`ApiServer`] listen on [`LOOPBACK`], which needs no root, or on [`HOST`] in a lab.
 //! [`kube`] boots kubeadm clusters, and [`vm`] a real kernel.
-//! One program in `src/bin/` stands in for k3s, k0s, meshd and dumbpipe, by the name that it is run under:
+//! One program in `stand-ins/` stands in for k3s, k0s, meshd and dumbpipe, by the name that it is run under:
 //! `node.install(stand_in("stand-ins"), "/usr/local/bin/k3s")`. The harness's own tests show each part in use.
 
 mod apiserver;

@@ -87,13 +87,13 @@ impl Project {
     }
 }
 
-/// Builds `tests/lab/src/bin/NAME.rs`, once in a run, and gives the program's path.
+/// Builds one of this crate's example programs, once in a run, and gives the program's path.
 pub fn stand_in(name: &str) -> PathBuf {
     static BUILT: Mutex<BTreeMap<String, PathBuf>> = Mutex::new(BTreeMap::new());
     let mut built = BUILT.lock().unwrap_or_else(PoisonError::into_inner);
     let build = || {
         // With the whole workspace chosen, dependencies have the features that the tests were built with.
-        let arguments = ["build", "--workspace", "--message-format=json-render-diagnostics", "--bin", name];
+        let arguments = ["build", "--workspace", "--message-format=json-render-diagnostics", "--example", name];
         let messages = cargo().args(arguments).run().ok();
         let mut messages = messages.lines().filter_map(|line| serde_json::from_str::<serde_json::Value>(line).ok());
         messages.find_map(|message| message["executable"].as_str().map(PathBuf::from)).expect("Cargo names the program")

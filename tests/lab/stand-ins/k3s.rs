@@ -16,7 +16,7 @@ use swc_lab::{Ca, Request, Response, Server, sha256, write_file};
 use crate::flags::Flags;
 use crate::{Outcome, require, system};
 
-const TABLE: &str = include_str!("../../../contracts/k3s-flags.tsv");
+const TABLE: &str = include_str!("../contracts/k3s-flags.tsv");
 const CONFIG: &str = "/etc/rancher/k3s/config.yaml";
 const PASSWORD: &str = "/etc/rancher/node/password";
 const EQUAL: [&str; 6] =

@@ -15,7 +15,7 @@ use swc_lab::{Ca, Response, Run, Server, write_file};
 use crate::flags::Flags;
 use crate::{Outcome, require, system};
 
-const TABLE: &str = include_str!("../../../contracts/k0s-flags.tsv");
+const TABLE: &str = include_str!("../contracts/k0s-flags.tsv");
 
 pub fn run(role: &str, arguments: &[&str]) -> Outcome {
     system::refuse_variables("K0S_")?;
