@@ -5,7 +5,7 @@ use crate::diagnostic::{Report, Span, Spanned};
 use crate::manifest::{self, Distribution, Endpoint, Install, LabelKey, Manifest, Maybe, Name, Role, Version};
 use crate::source::codes::VALUE_INVALID;
 
-/// The newest minor version that the tests boot or validate.
+/// The newest minor version of kubeadm that the tests boot.
 pub const NEWEST_TESTED_MINOR: u32 = 34;
 
 pub struct Kubernetes {

@@ -19,7 +19,7 @@ const ADMIN_LIFETIME: Duration = Duration::days(365);
 const CLOCK_SKEW: Duration = Duration::days(7);
 
 pub fn new_key() -> Result<String, rcgen::Error> {
-    Ok(KeyPair::generate()?.serialize_pem())
+    Ok(KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256)?.serialize_pem())
 }
 
 pub fn public_key(key: &str) -> Result<String, rcgen::Error> {
@@ -58,7 +58,7 @@ pub fn kubeconfig(admin: &Admin<'_>) -> Result<String, rcgen::Error> {
     parameters.extended_key_usages = vec![ExtendedKeyUsagePurpose::ClientAuth];
     parameters.use_authority_key_identifier_extension = true;
     let signer = Issuer::from_ca_cert_pem(admin.signer_certificate, KeyPair::from_pem(admin.signer_key)?)?;
-    let key = KeyPair::generate()?;
+    let key = KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256)?;
     let certificate = parameters.signed_by(&key, &signer)?;
     let (name, user) = (admin.cluster, format!("{}-admin", admin.cluster));
     let config = json!({

@@ -72,6 +72,8 @@ fn versions_and_installs_fit_the_distribution() {
         ("kubeadm", "1.34  # value-invalid", "image"),
         ("kubeadm", "1.21.14  # version-too-old", "image"),
         ("kubeadm", "1.99.0  # version-untested", "image"),
+        ("k3s", "v1.36.2+k3s1", "image"),
+        ("k0s", "v1.37.0+k0s.0  # version-untested", "image"),
         ("k3s", "v1.34.3+k0s.0  # value-invalid", "image"),
         ("k0s", "v1.34.3+k0s.0", "packages  # install-unavailable"),
     ] {

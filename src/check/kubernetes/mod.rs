@@ -17,7 +17,8 @@ use crate::source::{Piece, Text};
 
 crate::diagnostic::codes! {
     VERSION_UNTESTED = Warning "version-untested",
-        "The Kubernetes version is newer than any that this release was tested with, so a setting may have changed.";
+        "The version is newer than the kubeadm that the tests boot, or than the k3s or k0s whose flags are known, so a \
+         setting may have changed.";
     VERSION_TOO_OLD = Error "version-too-old", "kubeadm is supported from 1.22, and a node's own kubelet settings from 1.25.";
     INSTALL_UNAVAILABLE = Error "install-unavailable",
         "`install: packages` needs kubeadm, and a system with a package manager.";
@@ -127,8 +128,12 @@ fn plain_hosts(cluster: &Cluster, report: &mut Report) {
 
 fn version(kubernetes: &Kubernetes, report: &mut Report) {
     let version = &kubernetes.version;
-    if version.minor > NEWEST_TESTED_MINOR {
-        let message = format!("{version} is newer than 1.{NEWEST_TESTED_MINOR}, the newest version that was tested");
+    let (newest, known_by) = match kubernetes.distribution {
+        Distribution::Kubeadm => (NEWEST_TESTED_MINOR, "that the tests boot"),
+        Distribution::K3s | Distribution::K0s => (36, "whose flags are known"),
+    };
+    if version.minor > newest {
+        let message = format!("{version} is newer than 1.{newest}, the newest version {known_by}");
         report.add(VERSION_UNTESTED, version.span, message, "upgrade swc-gen, or try one node and waive this code");
     }
     if version.minor < 22 && kubernetes.distribution == Distribution::Kubeadm {
