@@ -12,6 +12,7 @@ use crate::{Outcome, cargo, step};
 pub fn everything(filter: &[&str]) -> Outcome {
     let outcomes = [
         step(&mut cargo("fmt --all --check")),
+        step(&mut cargo("check --locked --workspace")),
         step(&mut cargo("clippy --locked --workspace --all-targets -- -D warnings")),
         // The executor must build without the compiler's dependencies.
         step(&mut cargo("clippy --locked --no-default-features -- -D warnings")),
