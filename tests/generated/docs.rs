@@ -70,6 +70,15 @@ fn every_manifest_in_the_docs_compiles() {
 }
 
 #[test]
+fn the_readme_shows_a_real_diagnostic() {
+    let readme = std::fs::read_to_string(workspace().join("README.md")).unwrap();
+    let first = |wanted: &str| blocks(&readme).into_iter().find(|(language, _)| *language == wanted).unwrap().1;
+    let project = project!();
+    project.write("cluster.yaml", first("yaml").replace("10.42.0.0/16", "10.42.0.0/15"));
+    project.swc_gen(&["check", "cluster.yaml"]).exits(1).says(first("text"));
+}
+
+#[test]
 fn links_between_pages_lead_somewhere() {
     for (path, page) in pages() {
         let prose: String = page.split("\n```").step_by(2).collect();
