@@ -2,7 +2,7 @@ use std::process::Command;
 
 use swc_lab::{Carrier, Image, Run, stand_in, vm};
 
-use crate::{LAN, blank_disk, compile, expect, expect_complete, image, machine};
+use crate::{LAN, blank_disk, compile, expect, image, machine};
 
 #[test]
 #[ignore = "cargo xtask vm"]
@@ -45,7 +45,8 @@ nodes:
         machine.boot();
         machine
             .wait_for("systemctl is-active socialweb-pod-wireguard socialweb-node-dns-link | grep -cx active | grep 2");
-        expect_complete(&machine);
+        // The stand-in for k3s has no API, so only the main task can finish.
+        machine.wait_for("test -e /var/lib/swc/done");
         let swapped = if boot == 1 { "1" } else { "0" };
         expect(&machine, "dmesg | grep -c 'Adding .* swap on' || true", swapped);
         expect(&machine, "swapon --noheadings", "");
