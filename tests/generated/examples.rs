@@ -7,14 +7,14 @@ use jsonschema::Validator;
 use serde_json::{Value, json};
 use swc_lab::{project, workspace};
 
-fn children(folder: &Path) -> Vec<PathBuf> {
+pub fn children(folder: &Path) -> Vec<PathBuf> {
     let mut paths: Vec<_> =
         std::fs::read_dir(folder).into_iter().flatten().map(|entry| entry.unwrap().path()).collect();
     paths.sort();
     paths
 }
 
-fn examples() -> Vec<String> {
+pub fn examples() -> Vec<String> {
     let folders = children(&workspace().join("examples")).into_iter().filter(|path| path.join("cluster.yaml").exists());
     let names: Vec<_> = folders.map(|path| path.file_name().unwrap().to_str().unwrap().to_owned()).collect();
     assert!(names.len() >= 7, "{names:?}");

@@ -4,6 +4,7 @@
 
 mod docs;
 mod examples;
+mod hashes;
 
 use swc_lab::{project, workspace};
 
