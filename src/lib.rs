@@ -3,6 +3,8 @@
 //! The product is the two programs. This library only exports their entry points; `docs/architecture.md`
 //! describes the modules behind them.
 
+#[cfg(feature = "compiler")]
+mod blueprint;
 mod boot;
 mod bundle;
 #[cfg(feature = "compiler")]
@@ -10,15 +12,17 @@ mod check;
 #[cfg(feature = "compiler")]
 mod cli;
 #[cfg(feature = "compiler")]
-mod compile;
-#[cfg(feature = "compiler")]
 mod diagnostic;
+#[cfg(feature = "compiler")]
+mod distribution;
 #[cfg(feature = "compiler")]
 mod emit;
 #[cfg(feature = "compiler")]
-mod lower;
+mod feature;
 #[cfg(feature = "compiler")]
 mod manifest;
+#[cfg(feature = "compiler")]
+mod pipeline;
 #[cfg(feature = "compiler")]
 mod resolve;
 #[cfg(feature = "compiler")]

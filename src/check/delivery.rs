@@ -1,14 +1,13 @@
 //! Rules over platforms and carriers.
 
-use super::Subject;
-use crate::compile::Compiled;
+use crate::blueprint::{Compiled, Subject};
 use crate::diagnostic::{Code, Report};
 use crate::emit::{self, Limit};
 use crate::manifest::ExecutorDelivery;
 use crate::resolve::Cluster;
 
 pub const SUBJECT: Subject = Subject { title: "Delivery", codes: CODE_LISTS, cluster, node };
-const CODE_LISTS: &[&[&Code]] = &[CODES, emit::CODE_LISTS[0], emit::CODE_LISTS[1], crate::lower::executor::CODES];
+const CODE_LISTS: &[&[&Code]] = &[CODES, emit::CODE_LISTS[0], emit::CODE_LISTS[1], crate::blueprint::executor::CODES];
 
 crate::diagnostic::codes! {
     EXECUTOR_UNSAID = Warning "executor-unsaid",

@@ -1,11 +1,7 @@
 //! Rules over the resolved cluster and over each node, grouped by subject.
 
 mod delivery;
-mod distributions;
-mod host;
-mod kubernetes;
-mod machine;
-mod network;
+mod paths;
 mod tools;
 mod units;
 mod waive;
@@ -13,18 +9,11 @@ mod waive;
 pub use tools::Tools;
 pub use units::ordering;
 
-use crate::compile::Compiled;
+use crate::blueprint::{Compiled, Subject};
 use crate::diagnostic::{Code, Report};
+use crate::distribution;
+use crate::feature::{host, network};
 use crate::resolve::{Cluster, Project};
-
-/// The rules of one subject.
-pub struct Subject {
-    pub title: &'static str,
-    /// Its codes, wherever in the compiler they are raised.
-    pub codes: &'static [&'static [&'static Code]],
-    pub cluster: fn(&Cluster, &mut Report),
-    pub node: fn(&Compiled<'_>, &mut Report),
-}
 
 const READING: Subject = Subject {
     title: "Reading the manifest",
@@ -40,14 +29,17 @@ const CHECKING: Subject = Subject {
     node: |_, _| {},
 };
 
-pub const SUBJECTS: [Subject; 9] = [
+const PATHS: Subject = Subject { title: "Paths", codes: &[paths::CODES], cluster: |_, _| {}, node: paths::check };
+
+pub const SUBJECTS: [Subject; 10] = [
     READING,
-    host::SUBJECT,
+    PATHS,
+    host::rules::SUBJECT,
     units::SUBJECT,
-    machine::SUBJECT,
-    network::SUBJECT,
-    kubernetes::SUBJECT,
-    distributions::SUBJECT,
+    host::rules::MACHINE,
+    network::rules::SUBJECT,
+    distribution::rules::SUBJECT,
+    distribution::rules::raw::SUBJECT,
     delivery::SUBJECT,
     CHECKING,
 ];
@@ -60,7 +52,7 @@ pub fn all_codes() -> impl Iterator<Item = &'static Code> {
 pub fn project(project: &Project, report: &mut Report) {
     let by_rules = report.len();
     SUBJECTS.iter().for_each(|subject| (subject.cluster)(&project.cluster, report));
-    distributions::control_planes_agree(project, report);
+    distribution::rules::agreement::control_planes_agree(project, report);
     waive::apply(&project.cluster, report, by_rules);
 }
 

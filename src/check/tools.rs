@@ -10,11 +10,10 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use base64::Engine;
 
+use crate::blueprint::{Compiled, Content, Executors, File, Inputs};
 use crate::bundle::{Check, Family, Part, Sha256};
-use crate::compile::Compiled;
 use crate::diagnostic::{Code, Report, Span};
 use crate::emit::{Carrier, Form, Shipment};
-use crate::lower::{Content, Executors, File, Inputs};
 use crate::secrets::Material;
 
 crate::diagnostic::codes! {

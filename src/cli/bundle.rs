@@ -9,12 +9,11 @@ pub use selection::Selection;
 pub use summary::Progress;
 
 use super::session::{ManifestArgs, Outcome, conclude, note};
-use crate::compile::Compiled;
+use crate::blueprint::{Compiled, Executors, Inputs};
 use crate::diagnostic::Format;
 use crate::emit::folder::Stage;
 use crate::emit::index::{Index, LAYOUT, Writer};
 use crate::emit::{Carrier, Shipment, raw};
-use crate::lower::{Executors, Inputs};
 use crate::secrets::Material;
 
 #[derive(clap::Args)]

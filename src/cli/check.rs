@@ -1,9 +1,9 @@
 //! `swc-gen check`.
 
 use super::session::{Failure, ManifestArgs, Outcome, conclude, note};
+use crate::blueprint::{Executors, Inputs};
 use crate::check::Tools;
 use crate::diagnostic::{Format, Severity};
-use crate::lower::{Executors, Inputs};
 use crate::secrets::Material;
 
 #[derive(clap::Args)]

@@ -4,14 +4,14 @@ use std::path::PathBuf;
 
 use super::bundle::Selection;
 use super::session::{Failure, ManifestArgs, Outcome, conclude, note};
+use crate::blueprint::Executors;
+use crate::blueprint::executor::Executor;
 use crate::bundle::{Arch, Invalid};
 use crate::diagnostic::Format;
 use crate::emit::folder::Stage;
 use crate::emit::image::Image;
 use crate::emit::index::{ImageEntry, Index, LAYOUT, Writer};
 use crate::emit::{Carrier, tarball};
-use crate::lower::Executors;
-use crate::lower::executor::Executor;
 use crate::review::NAMED;
 
 #[derive(clap::Args)]

@@ -8,10 +8,10 @@ use std::process::{Command, Stdio};
 use sha2::Digest;
 
 use super::session::{ManifestArgs, Outcome, conclude, note};
+use crate::blueprint::pins::PIN_MISSING;
+use crate::blueprint::{Executors, Inputs};
 use crate::bundle::{Invalid, Sha256};
 use crate::diagnostic::Format;
-use crate::lower::pins::PIN_MISSING;
-use crate::lower::{Executors, Inputs};
 use crate::secrets::Material;
 
 #[derive(clap::Args)]

@@ -4,10 +4,9 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use super::{Diagnostic, Span};
-use crate::source::Sources;
+use super::{Diagnostic, SourceLines, Span};
 
-pub fn json(diagnostics: &[&Diagnostic], sources: &Sources) -> String {
+pub fn json(diagnostics: &[&Diagnostic], sources: &dyn SourceLines) -> String {
     let related = |(span, label): &(Span, String)| json!({"message": label, "file": sources.name(span.file), "line": span.line + 1, "column": span.column + 1});
     let one = |diagnostic: &&Diagnostic| {
         let span = diagnostic.span;
@@ -27,7 +26,7 @@ pub fn json(diagnostics: &[&Diagnostic], sources: &Sources) -> String {
 }
 
 /// The path from the folder that the command runs in, which in CI is the repository.
-fn path(span: Span, sources: &Sources) -> String {
+fn path(span: Span, sources: &dyn SourceLines) -> String {
     sources.name(span.file).trim_start_matches("./").replace(std::path::MAIN_SEPARATOR, "/")
 }
 
@@ -37,7 +36,7 @@ fn end_column(span: Span) -> Option<u32> {
 }
 
 /// One workflow command for each diagnostic.
-pub fn github(diagnostics: &[&Diagnostic], sources: &Sources) -> String {
+pub fn github(diagnostics: &[&Diagnostic], sources: &dyn SourceLines) -> String {
     let data = |text: &str| text.replace('%', "%25").replace('\r', "%0D").replace('\n', "%0A");
     let one = |diagnostic: &&Diagnostic| {
         let (span, code) = (diagnostic.span, diagnostic.code);
@@ -53,7 +52,7 @@ pub fn github(diagnostics: &[&Diagnostic], sources: &Sources) -> String {
     diagnostics.iter().map(one).collect()
 }
 
-pub fn sarif(diagnostics: &[&Diagnostic], sources: &Sources) -> String {
+pub fn sarif(diagnostics: &[&Diagnostic], sources: &dyn SourceLines) -> String {
     let codes: BTreeMap<_, _> = diagnostics.iter().map(|each| (each.code.name, each.code)).collect();
     let rules = codes.values().map(|code| {
         json!({
@@ -91,7 +90,7 @@ fn message(text: &str) -> Value {
     json!({"text": text.replace('{', "{{").replace('}', "}}")})
 }
 
-fn location(span: Span, sources: &Sources) -> Value {
+fn location(span: Span, sources: &dyn SourceLines) -> Value {
     let encode = |byte: u8| match byte.is_ascii_alphanumeric() || b"-._~/".contains(&byte) {
         true => char::from(byte).to_string(),
         false => format!("%{byte:02X}"),

@@ -7,7 +7,7 @@ mod span;
 use std::collections::{HashMap, HashSet};
 
 pub use render::{Format, render};
-pub use span::{FileId, Span, Spanned};
+pub use span::{FileId, SourceLines, Span, Spanned};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Severity {

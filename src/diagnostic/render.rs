@@ -2,8 +2,7 @@
 
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 
-use super::{Diagnostic, Report, Severity, Span, formats};
-use crate::source::Sources;
+use super::{Diagnostic, Report, Severity, SourceLines, Span, formats};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, clap::ValueEnum)]
 pub enum Format {
@@ -19,7 +18,7 @@ pub enum Format {
 }
 
 /// The human form is coloured; print it through `anstream`, which knows when to drop that.
-pub fn render(report: &Report, sources: &Sources, format: Format) -> String {
+pub fn render(report: &Report, sources: &dyn SourceLines, format: Format) -> String {
     let diagnostics = report.sorted();
     match format {
         Format::Human => {
@@ -47,7 +46,7 @@ fn printable(text: &str) -> String {
     text.replace(|c: char| c.is_control() && c != '\n', "\u{fffd}")
 }
 
-fn human(diagnostic: &Diagnostic, sources: &Sources, hidden: &[Span]) -> String {
+fn human(diagnostic: &Diagnostic, sources: &dyn SourceLines, hidden: &[Span]) -> String {
     let level = if diagnostic.code.severity == Severity::Error { Level::ERROR } else { Level::WARNING };
     let mut group = Group::with_title(level.primary_title(&diagnostic.message).id(diagnostic.code.name));
     let related = diagnostic.related.iter().map(|(span, label)| (*span, Some(label.as_str())));

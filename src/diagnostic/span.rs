@@ -9,6 +9,13 @@ use std::ops::Deref;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct FileId(pub u32);
 
+/// The files that spans point into.
+pub trait SourceLines {
+    fn name(&self, file: FileId) -> String;
+    /// One line, counted from 0.
+    fn line(&self, file: FileId, line: u32) -> Option<String>;
+}
+
 /// A stretch of a file. Lines and columns count characters from 0, and the end is exclusive.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Span {

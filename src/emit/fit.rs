@@ -9,10 +9,9 @@ use super::cloud_config::{Files, cloud_config};
 use super::limits::{Gzip, Limit};
 use super::payload::{Payload, is_secret};
 use super::{Carrier, ignition, stub};
+use crate::blueprint::{Compiled, Published};
 use crate::bundle::{PLAN_PATH, TEMPLATE_DIR};
-use crate::compile::Compiled;
 use crate::diagnostic::Report;
-use crate::lower::Published;
 use crate::manifest::ExecutorDelivery;
 use crate::resolve::Node;
 

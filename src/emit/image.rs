@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 
 use super::payload::Payload;
+use crate::blueprint::Compiled;
+use crate::blueprint::executor::Executor;
 use crate::bundle::{
     AbsPath, Action, Arch, Bundle, BundleFile, Invalid, MAIN_TASK, Member, Mode, Plan, Sha256, Step, TEMPLATE_DIR, Task,
 };
-use crate::compile::Compiled;
 use crate::diagnostic::Report;
-use crate::lower::executor::Executor;
 use crate::manifest::Os;
 use crate::secrets::Material;
 

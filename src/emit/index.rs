@@ -7,9 +7,9 @@ use serde::{Deserialize, Serialize};
 
 use super::folder::{Layout, Stage};
 use super::{Carrier, Form, Limit, Shipment, iso};
+use crate::blueprint::Published;
 use crate::bundle::{Invalid, Sha256};
 use crate::diagnostic::Report;
-use crate::lower::Published;
 
 const FORMAT: u32 = 1;
 pub const INDEX: &str = "index.json";

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::cloud_config::{Files, cloud_config};
 use super::payload::Payload;
-use crate::compile::Compiled;
+use crate::blueprint::Compiled;
 use crate::syntax::data::yaml;
 
 const SECTOR: usize = 2048;

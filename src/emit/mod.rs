@@ -18,9 +18,8 @@ pub use archive::tarball;
 pub use fit::{Fitted, Form};
 pub use limits::Limit;
 
-use crate::compile::Compiled;
+use crate::blueprint::{Compiled, Inputs};
 use crate::diagnostic::Report;
-use crate::lower::Inputs;
 use crate::manifest::Os;
 use payload::Payload;
 

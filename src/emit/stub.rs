@@ -5,9 +5,8 @@
 use super::archive::tarball;
 use super::ignition::UNIT_DIR;
 use super::payload::{Payload, is_secret};
+use crate::blueprint::{Compiled, Published};
 use crate::bundle::{AbsPath, Mode, Sha256};
-use crate::compile::Compiled;
-use crate::lower::Published;
 use crate::syntax::unit::{self, UnitFile};
 
 const PUBLISHED_NAME: &str = "bundle.tar.gz";

@@ -12,7 +12,8 @@ use super::{
 };
 use crate::bundle::{AbsPath, Invalid, Sha256, UnitName, string_form};
 use crate::diagnostic::Spanned;
-use crate::source::{Raw, Text};
+use crate::source::Raw;
+use crate::syntax::Text;
 
 sections! {
     /// Exactly one of `content`, `source` and `template`. One given in a higher layer replaces the others.

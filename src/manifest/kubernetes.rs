@@ -7,7 +7,7 @@ pub use values::*;
 use super::{ByArch, Line, List, Map, Maybe, Name, OpenBaoSecret, PerNode, Url, choices, sections};
 use crate::bundle::Sha256;
 use crate::diagnostic::Spanned;
-use crate::source::Text;
+use crate::syntax::Text;
 
 sections! {
     pub struct Kubernetes {

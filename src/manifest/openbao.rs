@@ -3,7 +3,7 @@
 use super::{Command, List, Maybe, sections};
 use crate::bundle::{AbsPath, UnitName};
 use crate::diagnostic::Spanned;
-use crate::source::Text;
+use crate::syntax::Text;
 
 sections! {
     pub struct OpenBaoSettings {

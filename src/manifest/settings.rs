@@ -7,7 +7,7 @@ use super::{
 };
 use crate::bundle::{AbsPath, Arch, PackageManager, UnitName};
 use crate::diagnostic::Spanned;
-use crate::source::Text;
+use crate::syntax::Text;
 
 sections! {
     /// The settings of `defaults`, a pool, a node or a module.

@@ -10,7 +10,7 @@ use serde::Deserialize;
 
 use crate::bundle::{Invalid, Mode, checked_string, string_form};
 use crate::diagnostic::Spanned;
-use crate::source::Text;
+use crate::syntax::Text;
 
 /// Accepts 1 to `longest` characters, of which the first fits `first` and all are alphanumeric or in `symbols`.
 fn word(text: &str, what: &str, longest: usize, first: fn(char) -> bool, symbols: &str) -> Result<(), Invalid> {

@@ -12,7 +12,8 @@ use super::{OPTION_INVALID, OPTION_MISSING, OPTION_UNKNOWN};
 use crate::diagnostic::{Report, Span, Spanned, suggest};
 use crate::manifest::{Module, ModuleUse};
 use crate::source::codes::VALUE_INVALID;
-use crate::source::{Entry, Evaluator, Layer, Place, Stack, Text, Tree, Value, load_module, read};
+use crate::source::{Entry, Evaluator, Layer, Place, Stack, Tree, Value, load_module, read};
+use crate::syntax::Text;
 
 /// Each option's compiled schema, by where it is written.
 #[derive(Default)]

@@ -10,7 +10,8 @@ use crate::diagnostic::{Report, Span, Spanned};
 use crate::manifest::{
     Fact, Join, KubernetesManifest, Map, Maybe, Name, OpenBaoSettings, Os, Platform, RawMap, Secret, Settings,
 };
-use crate::source::{Evaluator, Place, Scope, Stack, Text, Tree, read};
+use crate::source::{Evaluator, Place, Scope, Stack, Tree, read};
+use crate::syntax::Text;
 
 pub struct Node<'a> {
     pub cluster: &'a Cluster,

@@ -6,11 +6,12 @@ use super::NAMED;
 use super::flow::flow;
 use super::hunks::printable;
 use super::tree::step_line;
+use crate::blueprint::Compiled;
 use crate::bundle::{Action, Invalid};
-use crate::compile::Compiled;
-use crate::diagnostic::{Report, Span, suggest};
+use crate::diagnostic::{Report, SourceLines, Span, suggest};
 use crate::resolve::{Member, Project};
-use crate::source::{Entry, Sources, Stack, Text, Tree, Value, load_documents};
+use crate::source::{Entry, Sources, Stack, Tree, Value, load_documents};
+use crate::syntax::Text;
 
 const LONGEST_VALUE: usize = 100;
 

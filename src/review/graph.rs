@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use crate::blueprint::Compiled;
 use crate::bundle::Action;
-use crate::compile::Compiled;
 use crate::resolve::{Addresses, Cluster};
 
 #[derive(Clone, Copy, Default, clap::ValueEnum)]

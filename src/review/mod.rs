@@ -8,7 +8,7 @@ pub mod graph;
 pub mod hunks;
 pub mod tree;
 
-use crate::lower::{Executors, Inputs};
+use crate::blueprint::{Executors, Inputs};
 use crate::secrets::Material;
 
 /// Reviews show secrets, public halves and the executor by name.

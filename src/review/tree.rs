@@ -7,8 +7,8 @@ use std::sync::Arc;
 use std::{fs, io};
 
 use super::flow::flow;
+use crate::blueprint::Compiled;
 use crate::bundle::{Repeat, Step};
-use crate::compile::Compiled;
 use crate::emit::{Limit, raw};
 use crate::syntax::data::yaml;
 

@@ -9,9 +9,9 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use super::codes::{FILE_ENCODING, FILE_UNREADABLE, LIMIT_EXCEEDED, NUL_CHARACTER};
 use super::expression::Fault;
 use super::interpolation::{parsed_size, scalar};
-use super::text::MARK;
 use super::{Tree, limits, yaml};
-use crate::diagnostic::{FileId, Report, Span, Spanned, closest};
+use crate::diagnostic::{FileId, Report, SourceLines, Span, Spanned, closest};
+use crate::syntax::MARK;
 
 #[derive(Default)]
 pub struct Sources {
@@ -46,6 +46,21 @@ enum Unreadable {
     TooLarge(u64),
 }
 
+impl SourceLines for Sources {
+    fn name(&self, file: FileId) -> String {
+        self.by_id(file).path.display().to_string()
+    }
+
+    fn line(&self, file: FileId, line: u32) -> Option<String> {
+        let file = self.by_id(file);
+        let text = file.text.get()?.as_ref().ok()?;
+        let starts = file
+            .line_starts
+            .get_or_init(|| [0].into_iter().chain(text.match_indices('\n').map(|(at, _)| at + 1)).collect());
+        text[*starts.get(line as usize)?..].lines().next().map(str::to_owned)
+    }
+}
+
 impl Sources {
     /// Starts with the manifest, so that it is the default `FileId`.
     pub fn new(manifest: &Path) -> Self {
@@ -59,19 +74,6 @@ impl Sources {
         let file = self.file(name.into());
         file.text.get_or_init(|| Ok(text.into()));
         Span { file: file.id, end_column: text.chars().count() as u32, ..Span::default() }
-    }
-
-    pub fn name(&self, file: FileId) -> String {
-        self.by_id(file).path.display().to_string()
-    }
-
-    pub fn line(&self, file: FileId, line: u32) -> Option<String> {
-        let file = self.by_id(file);
-        let text = file.text.get()?.as_ref().ok()?;
-        let starts = file
-            .line_starts
-            .get_or_init(|| [0].into_iter().chain(text.match_indices('\n').map(|(at, _)| at + 1)).collect());
-        text[*starts.get(line as usize)?..].lines().next().map(str::to_owned)
     }
 
     /// Where a path leads that was written at `name.span`.

@@ -13,7 +13,7 @@ mod misreading;
 mod program;
 mod read;
 mod scope;
-mod text;
+
 mod tree;
 mod yaml;
 
@@ -22,5 +22,5 @@ pub use files::Sources;
 pub use layers::{Evaluator, Layer, Place, Stack};
 pub use read::{Raw, read, read_partial};
 pub use scope::Scope;
-pub use text::{Piece, Text};
+
 pub use tree::{Entry, Key, Tree, Value};

@@ -12,10 +12,10 @@ use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::de::{self, Deserialize, DeserializeOwned, DeserializeSeed, Deserializer, IntoDeserializer, Visitor};
 
 use super::codes::{BOOT_VALUE_MISPLACED, KEY_MISSING, KEY_UNKNOWN, VALUE_INVALID};
-use super::text::MARK;
 use super::tree::boolean;
-use super::{Entry, Text, Tree, Value};
+use super::{Entry, Tree, Value};
 use crate::diagnostic::{Code, Report, Span, Spanned, suggest};
+use crate::syntax::{MARK, Text};
 
 /// Beyond this many faults in one value, the rest wait for the next run.
 const MOST_FAULTS: usize = 200;

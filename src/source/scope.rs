@@ -7,9 +7,9 @@ use super::codes::{BOOT_VALUE_MISPLACED, LIMIT_EXCEEDED, NAME_UNKNOWN, NUL_CHARA
 use super::cost::Budget;
 use super::expression::{self, Computed, Expression, Fault, Reference, Run};
 use super::interpolation::{Interpolation, Slot};
-use super::text::MARK;
-use super::{Entry, Evaluator, Key, Piece, Place, Stack, Tree, Value, limits};
+use super::{Entry, Evaluator, Key, Place, Stack, Tree, Value, limits};
 use crate::diagnostic::{Span, suggest};
+use crate::syntax::{MARK, Piece};
 
 /// The names that expressions can use.
 #[derive(Clone, Default)]

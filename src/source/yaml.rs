@@ -10,9 +10,9 @@ use saphyr_parser::{Event, Parser, ScalarStyle, ScanError};
 use super::codes::{KEY_DUPLICATE, LIMIT_EXCEEDED, NUL_CHARACTER, YAML_SYNTAX};
 use super::expression::Fault;
 use super::interpolation::{parsed_size, scalar};
-use super::text::MARK;
 use super::{Entry, Tree, Value, limits};
 use crate::diagnostic::{Code, FileId, Report, Span};
+use crate::syntax::MARK;
 
 const DOCUMENT_START: &str = "--- ";
 const SHARE: &str = "share settings through `defaults` or a pool";

@@ -3,7 +3,7 @@
 use serde_json::{Map, Value};
 
 use crate::bundle::{Encoding, HoleName, Template};
-use crate::source::Piece;
+use crate::syntax::Piece;
 
 /// Indented JSON with a final newline.
 pub fn json(value: &Value) -> Template {
@@ -134,7 +134,7 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::source::Text;
+    use crate::syntax::Text;
 
     #[test]
     fn independent_readers_get_the_same_data_back() {

@@ -2,7 +2,7 @@
 
 use super::data::write_quoted;
 use crate::bundle::{Encoding, Template};
-use crate::source::Text;
+use crate::syntax::Text;
 
 /// A file for `EnvironmentFile=`, which gives back every value exactly.
 pub fn file<'a>(variables: impl IntoIterator<Item = (&'a str, &'a Text)>) -> Template {

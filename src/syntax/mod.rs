@@ -3,8 +3,13 @@
 pub mod data;
 pub mod env;
 pub mod nft;
+mod ports;
 pub mod quoted;
 pub mod shell;
 pub mod templates;
+mod text;
 pub mod toml;
 pub mod unit;
+
+pub use ports::Ports;
+pub use text::{MARK, Piece, Text};

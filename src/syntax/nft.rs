@@ -6,7 +6,7 @@ use std::fmt::Display;
 use ipnet::IpNet;
 
 use crate::bundle::{Family, Invalid};
-use crate::manifest::Ports;
+use crate::syntax::Ports;
 
 pub const FAMILIES: [&str; 6] = ["inet", "ip", "ip6", "arp", "bridge", "netdev"];
 

@@ -1,7 +1,7 @@
 //! Holes in the manifest's own files, whose syntax only the name tells.
 
 use crate::bundle::{Encoding, HoleName, Template};
-use crate::source::{Piece, Text};
+use crate::syntax::{Piece, Text};
 
 /// A hole between double quotes on its line is escaped as the kind of file needs. Any other is filled as it is.
 pub fn template(path: &str, text: &Text) -> Template {

@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 
 use minijinja::{Environment, UndefinedBehavior};
 
-use crate::source::Text;
+use crate::syntax::Text;
 
 /// A built-in template, parsed on first use. Declare one with `builtin!`.
 pub struct Builtin {

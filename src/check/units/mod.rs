@@ -15,11 +15,10 @@ mod whole;
 
 use std::collections::BTreeSet;
 
-use super::Subject;
-use crate::compile::Compiled;
+use crate::blueprint::{Compiled, Subject};
 use crate::diagnostic::{Report, Spanned};
 use crate::manifest::Service;
-use crate::source::Text;
+use crate::syntax::Text;
 use graph::{Cause, Graph};
 use node::Node;
 use unit::{NEEDS, Unit, template_of};

@@ -6,10 +6,9 @@ use std::ops::Bound;
 use super::stock;
 use super::text::escape_path;
 use super::unit::{Declared, Text, Unit, kind, stem, template_of};
+use crate::blueprint::{Blueprint, Compiled, Content};
 use crate::bundle::{Action, Mode, Owner, Part, UnitName};
-use crate::compile::Compiled;
 use crate::diagnostic::Span;
-use crate::lower::{Blueprint, Content};
 use crate::manifest::{Os, Settings};
 use crate::resolve::Cluster;
 use crate::source::Tree;
@@ -190,7 +189,7 @@ impl<'a> Node<'a> {
             Os::Rhel => "cloud-user ec2-user",
             Os::FedoraCoreos | Os::Flatcar => "core docker",
         };
-        let in_sysusers = |(path, file): (&crate::bundle::AbsPath, &crate::lower::File)| {
+        let in_sysusers = |(path, file): (&crate::bundle::AbsPath, &crate::blueprint::File)| {
             path.contains("/sysusers.d/") && String::from_utf8_lossy(&file.content.shown()).contains(name)
         };
         name.starts_with("systemd-")

@@ -3,8 +3,8 @@
 use serde_json::{Map, Value as Json};
 
 use super::{RAW_COLLISION, RAW_INVALID, claim};
+use crate::blueprint::Compiled;
 use crate::bundle::Mode;
-use crate::compile::Compiled;
 use crate::diagnostic::{Report, suggest};
 use crate::emit::cloud_config::switches;
 use crate::resolve::Node;

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde_json::Value as Json;
 
 use super::{RAW_COLLISION, RAW_INVALID, claim};
-use crate::compile::Compiled;
+use crate::blueprint::Compiled;
 use crate::diagnostic::{Report, suggest};
 use crate::emit::ignition::{UNIT_DIR, VERSION};
 use crate::resolve::Node;

@@ -7,11 +7,12 @@ pub use cloud_init::settings as cloud_config;
 pub use ignition::{merge as merge_ignition, settings as ignition};
 
 use super::Carrier;
+use crate::blueprint::Compiled;
 use crate::bundle::AbsPath;
-use crate::compile::Compiled;
 use crate::diagnostic::{Report, Span};
+use crate::source::Tree;
 use crate::source::codes::BOOT_VALUE_MISPLACED;
-use crate::source::{Text, Tree};
+use crate::syntax::Text;
 
 crate::diagnostic::codes! {
     RAW_COLLISION = Error "carrier-collision",

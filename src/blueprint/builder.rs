@@ -1,0 +1,123 @@
+//! What features use to add to a node's blueprint.
+
+use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
+
+use super::holes::Definition;
+use super::{Blueprint, CHOICE_UNCLEAR, File, Inputs, PATH_CONFLICT, Phase};
+use crate::bundle::{AbsPath, Action, Directory, Exec, HoleName, Link, MAIN_TASK, Mode, Owner, Repeat, Step, UnitName};
+use crate::diagnostic::{Report, Span, Spanned};
+use crate::resolve::Node;
+use crate::source::Sources;
+use crate::syntax::Text;
+
+pub struct Builder<'a> {
+    pub node: &'a Node<'a>,
+    pub sources: &'a Sources,
+    pub inputs: &'a Inputs,
+    pub report: &'a mut Report,
+    pub out: Blueprint,
+    /// Set by the distribution: succeeds once this node is Ready. `run` commands of stage `cluster-ready` follow it.
+    pub ready_probe: Option<Exec>,
+    pub(super) holes: BTreeMap<HoleName, Definition>,
+    pub task_units: BTreeMap<String, UnitName>,
+    pub(super) steps: Vec<(String, Phase, Spanned<Step>)>,
+    /// What features need. The manifest's own entries replace these.
+    pub sysctls: BTreeMap<String, Spanned<String>>,
+    pub kernel_modules: BTreeMap<String, Span>,
+    pub packages: BTreeMap<String, Spanned<Option<String>>>,
+}
+
+/// A step that runs again only when an update changes it, and not in an image.
+pub fn step(name: impl Into<String>, action: Action) -> Step {
+    Step { name: name.into(), repeat: Repeat::OnChange, watch: Vec::new(), image: false, action }
+}
+
+/// A command whose words may hold holes.
+pub fn exec<T: Into<Text>>(words: impl IntoIterator<Item = T>) -> Exec {
+    Exec { command: words.into_iter().map(|word| word.into().raw()).collect(), ..Exec::default() }
+}
+
+impl<'a> Builder<'a> {
+    pub fn new(node: &'a Node<'a>, sources: &'a Sources, inputs: &'a Inputs, report: &'a mut Report) -> Self {
+        let mut builder = Self {
+            node,
+            sources,
+            inputs,
+            report,
+            out: Blueprint::default(),
+            ready_probe: None,
+            holes: BTreeMap::new(),
+            task_units: BTreeMap::new(),
+            steps: Vec::new(),
+            sysctls: BTreeMap::new(),
+            kernel_modules: BTreeMap::new(),
+            packages: BTreeMap::new(),
+        };
+        super::holes::define(&mut builder);
+        builder
+    }
+
+    pub fn file(&mut self, path: AbsPath, file: File) {
+        match self.out.files.entry(path) {
+            Entry::Vacant(free) => drop(free.insert(file)),
+            Entry::Occupied(taken) => {
+                // Whichever of the two the manifest names outright is the one to change.
+                let own = self.node.settings.files.get_key_value(taken.key()).map(|(path, _)| path.span);
+                let other = if own == Some(file.origin) { taken.get().origin } else { file.origin };
+                let message = format!("{} is also written by another setting", taken.key());
+                let help = "choose another path, or change the file through the setting that makes it";
+                self.report
+                    .add(PATH_CONFLICT, own.unwrap_or(taken.get().origin), message, help)
+                    .also(other, "this one");
+            }
+        }
+    }
+
+    /// Adds a step to `task`, which is `MAIN_TASK` or one that `task_unit` declares.
+    pub fn step(&mut self, task: &str, phase: Phase, step: Step, origin: Span) {
+        self.steps.push((task.to_owned(), phase, Spanned::new(step, origin)));
+    }
+
+    /// A folder of root's.
+    pub fn directory(&mut self, path: AbsPath, mode: Mode, origin: Span) {
+        let name = format!("directory {path}");
+        let action = Action::Directory(Directory { path, mode, owner: Owner::default() });
+        self.step(MAIN_TASK, Phase::Directories, step(name, action), origin);
+    }
+
+    pub fn link(&mut self, task: &str, path: AbsPath, target: &str, origin: Span) {
+        let name = format!("link {path}");
+        self.step(task, Phase::Links, step(name, Action::Link(Link { path, target: target.to_owned() })), origin);
+    }
+
+    pub fn sysctl(&mut self, name: &str, value: &str, origin: Span) {
+        self.sysctls.insert(name.to_owned(), Spanned::new(value.to_owned(), origin));
+    }
+
+    pub fn kernel_module(&mut self, name: &str, origin: Span) {
+        self.kernel_modules.insert(name.to_owned(), origin);
+    }
+
+    /// Asks for a package, where the system has a package manager. A version is held.
+    pub fn package(&mut self, name: &str, version: Option<String>, origin: Span) {
+        self.packages.insert(name.to_owned(), Spanned::new(version, origin));
+    }
+
+    /// Whether exactly one of `keys` is given; if not, says so. `written` is the map that should hold it.
+    pub fn exactly_one(&mut self, keys: &[(&str, bool)], written: Span) -> bool {
+        let given = keys.iter().filter(|(_, given)| *given).count();
+        if given != 1 {
+            let names = keys.iter().map(|(name, _)| *name).collect::<Vec<_>>().join("`, `");
+            let (message, help) = match given {
+                0 => (format!("this has none of `{names}`"), "add one of them"),
+                _ => (format!("this has more than one of `{names}`"), "keep one of them"),
+            };
+            let diagnostic = self.report.add(CHOICE_UNCLEAR, written, message, help);
+            if given == 0 {
+                diagnostic.missing_from(written);
+            }
+        }
+        given == 1
+    }
+}

@@ -1,0 +1,193 @@
+//! Holes: how they are defined, and those that the manifest itself declares.
+
+use std::collections::BTreeSet;
+
+use super::{Builder, SECRET_EXPOSED};
+use crate::bundle::{AbsPath, Check, Family, Hole, HoleName, SECRET_DIR, Source, Template, Transform};
+use crate::diagnostic::Span;
+use crate::manifest::{Command, Fact, Secret};
+use crate::resolve::Addresses;
+use crate::source::codes::KEY_MISSING;
+use crate::syntax::Text;
+
+pub(super) struct Definition {
+    pub hole: Hole,
+    /// The task that can wait for the value, when `main` cannot.
+    pub task: Option<String>,
+    /// The build-time secret that must travel with the bundle for it.
+    pub carried: Option<String>,
+    pub origin: Span,
+}
+
+impl Hole {
+    pub fn new(source: Source) -> Self {
+        Self { source, secret: false, transforms: Vec::new(), check: None }
+    }
+
+    pub fn secret(self) -> Self {
+        Self { secret: true, ..self }
+    }
+
+    pub fn then(mut self, transform: Transform) -> Self {
+        self.transforms.push(transform);
+        self
+    }
+
+    pub fn checked(self, check: Check) -> Self {
+        Self { check: Some(check), ..self }
+    }
+}
+
+pub(super) fn source_templates(source: &Source) -> Vec<&Template> {
+    match source {
+        Source::Command(words) => words.iter().collect(),
+        Source::Openbao { mount, path, .. } => vec![mount, path],
+        Source::Text(text) => vec![text],
+        Source::File(_) | Source::Credential(_) | Source::HostName | Source::Address { .. } => Vec::new(),
+    }
+}
+
+impl Builder<'_> {
+    /// Defines a hole, or defines it anew. One that nothing uses is left out of the plan.
+    pub fn hole(&mut self, name: &str, hole: Hole, origin: Span) -> Text {
+        self.holes.insert(HoleName::known(name), Definition { hole, task: None, carried: None, origin });
+        Text::hole(name)
+    }
+
+    /// Defines a hole that only `task` may wait for, since its value comes after the units start.
+    /// Files that hold it are written by that task.
+    pub fn late_hole(&mut self, name: &str, hole: Hole, task: &str, origin: Span) -> Text {
+        self.holes
+            .insert(HoleName::known(name), Definition { hole, task: Some(task.to_owned()), carried: None, origin });
+        Text::hole(name)
+    }
+
+    /// A secret that `swc-gen secrets` makes. It travels with the bundle, unless the manifest declares it.
+    pub fn generated_secret(&mut self, name: &str, origin: Span) -> Text {
+        let hole = format!("secrets.{name}");
+        if !self.holes.contains_key(hole.as_str()) {
+            self.carry(name, Vec::new(), origin);
+        }
+        Text::hole(&hole)
+    }
+
+    fn carry(&mut self, name: &str, transforms: Vec<Transform>, origin: Span) {
+        let hole =
+            Hole { transforms, ..Hole::new(Source::File(AbsPath::known(format!("{SECRET_DIR}/{name}")))).secret() };
+        let definition = Definition { hole, task: None, carried: Some(name.to_owned()), origin };
+        self.holes.insert(HoleName::known(format!("secrets.{name}")), definition);
+    }
+
+    /// The holes whose values go into this one's, or into finding it.
+    pub(super) fn inputs_of<'h>(&'h self, hole: &'h Hole) -> impl Iterator<Item = &'h HoleName> {
+        let mut templates = source_templates(&hole.source);
+        for transform in &hole.transforms {
+            if let Transform::UnlessPrefixed { prepend, .. } = transform {
+                templates.push(prepend);
+            }
+        }
+        if let (Source::Openbao { .. }, Some(openbao)) = (&hole.source, &self.out.openbao) {
+            templates.extend([&openbao.address, &openbao.mount, &openbao.role].into_iter().chain(&openbao.namespace));
+            templates.extend(source_templates(&openbao.jwt));
+        }
+        templates.into_iter().flat_map(Template::holes)
+    }
+
+    /// These holes, and all that they are made of.
+    pub(super) fn closure<'h>(&self, names: impl IntoIterator<Item = &'h str>) -> Vec<(&HoleName, &Definition)> {
+        let mut open: Vec<_> = names.into_iter().filter_map(|name| self.holes.get_key_value(name)).collect();
+        let (mut seen, mut found) = (BTreeSet::new(), Vec::new());
+        while let Some((name, definition)) = open.pop() {
+            if seen.insert(name) {
+                open.extend(self.inputs_of(&definition.hole).filter_map(|name| self.holes.get_key_value(name)));
+                found.push((name, definition));
+            }
+        }
+        found
+    }
+
+    /// The secret, if any, that these holes hold.
+    pub fn secret_among<'h>(&self, names: impl IntoIterator<Item = &'h str>) -> Option<HoleName> {
+        self.closure(names).into_iter().find(|(_, each)| each.hole.secret).map(|(name, _)| name.clone())
+    }
+
+    /// The task that must wait for these holes, if `main` cannot.
+    pub fn late_task<'h>(&self, names: impl IntoIterator<Item = &'h str>) -> Option<String> {
+        self.closure(names).into_iter().find_map(|(_, definition)| definition.task.clone())
+    }
+
+    /// Refuses a secret in a word of a command line.
+    pub fn refuse_secret_argument(&mut self, word: &Text, span: Span) {
+        let is_declared = |name: &&str| name.starts_with("secrets.");
+        let secret = word.holes().find(is_declared).map(str::to_owned);
+        if let Some(secret) = secret.or_else(|| self.secret_among(word.holes()).map(|name| name.to_string())) {
+            let message = format!("`{secret}` would be on a command line, which any user can read");
+            self.report.add(SECRET_EXPOSED, span, message, "pass it through `environment`, or in a file");
+        }
+    }
+
+    /// A command of the manifest, for the plan.
+    pub fn command(&mut self, command: &Command) -> Vec<Template> {
+        command.words().iter().for_each(|word| self.refuse_secret_argument(word, word.span));
+        command.words().iter().map(|word| word.raw()).collect()
+    }
+}
+
+pub(super) fn define(b: &mut Builder<'_>) {
+    let node = b.node;
+    if node.member.elastic {
+        b.hole("node.name", Hole::new(Source::HostName).then(Transform::Lowercase).checked(Check::Name), node.span());
+    }
+    if let Addresses::Auto(origin) = node.member.addresses {
+        for (index, family) in node.cluster.address_families().into_iter().enumerate() {
+            let ranges = node.cluster.manifest.network.iter().flat_map(|network| &network.node_ranges);
+            let range = ranges.map(|range| range.0).find(|range| Family::of(range.addr()) == family);
+            let hole = Hole::new(Source::Address { family, range }).checked(Check::Address(family));
+            b.hole(&format!("node.addresses[{index}]"), hole, origin);
+        }
+    }
+    node.secrets.iter().for_each(|(name, secret)| define_secret(b, name, secret, name.span));
+    node.facts.iter().for_each(|(name, fact)| define_fact(b, name, fact, name.span));
+}
+
+fn define_secret(b: &mut Builder<'_>, name: &str, secret: &Secret, origin: Span) {
+    let Secret { file, command, credential, openbao, build, trim } = secret;
+    let keys = [
+        ("file", file.is_some()),
+        ("command", command.is_some()),
+        ("credential", credential.is_some()),
+        ("openbao", openbao.is_some()),
+        ("build", *build),
+    ];
+    b.exactly_one(&keys, origin);
+    let transforms = trim.then_some(Transform::Trim).into_iter().collect();
+    let source = if let Some(path) = file {
+        Source::File(path.value.clone())
+    } else if let Some(command) = command {
+        Source::Command(b.command(command))
+    } else if let Some(credential) = credential {
+        Source::Credential(credential.to_string())
+    } else if let Some(field) = openbao {
+        if b.node.cluster.manifest.openbao.is_none() {
+            let help = "add `openbao` with `address` and `login` at the top level";
+            b.report.add(KEY_MISSING, field.span, "nothing says how to reach OpenBao", help);
+        }
+        Source::Openbao { mount: field.mount.raw(), path: field.path.raw(), field: field.field.clone() }
+    } else if *build {
+        return b.carry(name, transforms, origin);
+    } else {
+        return;
+    };
+    b.hole(&format!("secrets.{name}"), Hole { transforms, ..Hole::new(source).secret() }, origin);
+}
+
+fn define_fact(b: &mut Builder<'_>, name: &str, fact: &Fact, origin: Span) {
+    b.exactly_one(&[("file", fact.file.is_some()), ("command", fact.command.is_some())], origin);
+    let source = match (&fact.file, &fact.command) {
+        (Some(path), _) => Source::File(path.value.clone()),
+        (None, Some(command)) => Source::Command(b.command(command)),
+        (None, None) => return,
+    };
+    let transforms = fact.trim.unwrap_or(true).then_some(Transform::Trim).into_iter().collect();
+    b.hole(&format!("facts.{name}"), Hole { transforms, ..Hole::new(source) }, origin);
+}

@@ -1,0 +1,48 @@
+//! A node as files, units and a few general steps: the `Builder` that features add to, and the `Blueprint` it gives.
+
+mod builder;
+pub mod executor;
+mod finish;
+mod holes;
+mod model;
+mod pack;
+pub mod pins;
+mod units;
+
+pub use builder::{Builder, exec, step};
+pub use executor::Executors;
+pub use model::{Blueprint, Content, File, Phase, PlannedTask, Published, Unit};
+
+use crate::diagnostic::{Code, Report};
+use crate::resolve::{Cluster, Node};
+use crate::secrets::Material;
+
+/// What a compile uses besides the manifest's own files.
+pub struct Inputs {
+    pub material: Material,
+    pub executors: Executors,
+}
+
+crate::diagnostic::codes! {
+    PATH_CONFLICT = Error "path-conflict",
+        "Two things claim one path, or something lies under a file. A generated file is changed through its own \
+         settings, and a unit through `units`.";
+    CHOICE_UNCLEAR = Error "choice-unclear", "A setting takes exactly one of several keys, and has none or more than one.";
+    SECRET_EXPOSED = Error "secret-exposed",
+        "A secret would land where any user of the node can read it: on a command line or in `/etc/environment`.";
+    HOLE_CYCLE = Error "boot-value-cycle", "A boot-time value is needed in order to find that same value.";
+}
+
+pub struct Compiled<'a> {
+    pub node: Node<'a>,
+    pub blueprint: Blueprint,
+}
+
+/// The rules of one subject.
+pub struct Subject {
+    pub title: &'static str,
+    /// Its codes, wherever in the compiler they are raised.
+    pub codes: &'static [&'static [&'static Code]],
+    pub cluster: fn(&Cluster, &mut Report),
+    pub node: fn(&Compiled<'_>, &mut Report),
+}

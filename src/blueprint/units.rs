@@ -1,0 +1,148 @@
+//! Units: how features add them, and how they become files, a preset and the executor's last step.
+
+use super::{Builder, Content, File, Phase, Unit, step};
+use crate::bundle::{AbsPath, Action, FINAL_FAULT_STATUS, MAIN_TASK, UnitName, Units};
+use crate::diagnostic::{Span, Spanned};
+use crate::syntax::unit::{self, UnitFile, UnitText};
+
+const UNIT_DIR: &str = "/etc/systemd/system";
+
+/// A unit that only these want is not for starting now.
+const OCCASIONS: [&str; 14] = [
+    "shutdown",
+    "halt",
+    "poweroff",
+    "reboot",
+    "kexec",
+    "final",
+    "umount",
+    "sleep",
+    "suspend",
+    "hibernate",
+    "hybrid-sleep",
+    "suspend-then-hibernate",
+    "rescue",
+    "emergency",
+];
+
+impl Unit {
+    fn install_directives(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.content.iter().chain(self.drop_ins.values()).flat_map(|text| unit::install_directives(&text.text))
+    }
+
+    pub fn is_enabled(&self, name: &UnitName) -> bool {
+        let by_default = || match name.is_template() {
+            true => self.install_directives().any(|(key, _)| key == "DefaultInstance"),
+            false => self.install_directives().next().is_some(),
+        };
+        !self.masked && self.enabled.map_or_else(by_default, |enabled| enabled.value)
+    }
+
+    /// Whether it was generated with `UnitFile::detached`.
+    pub fn is_detached(&self) -> bool {
+        let mut texts = self.content.iter().chain(self.drop_ins.values());
+        texts.any(|unit| unit.text.contains("DefaultDependencies=no\nAfter=basic.target\n"))
+    }
+
+    /// Whether a normal boot would start it once it is enabled.
+    fn starts_at_boot(&self) -> bool {
+        let is_occasion = |name: &str| name.strip_suffix(".target").is_some_and(|stem| OCCASIONS.contains(&stem));
+        let wanted = self.install_directives().filter(|(key, _)| key.ends_with("By"));
+        self.content.is_none() || wanted.flat_map(|(_, names)| names.split_whitespace()).any(|name| !is_occasion(name))
+    }
+}
+
+impl Builder<'_> {
+    /// A unit that the compiler knows, to enable it or to say what it `reads`.
+    pub fn known_unit(&mut self, name: &UnitName, origin: Span) -> &mut Unit {
+        let unit = self.out.units.entry(name.clone()).or_insert_with(|| Unit { origin, ..Unit::default() });
+        unit.generated = true;
+        unit
+    }
+
+    /// Adds a unit. It is enabled and started if it is `installed`.
+    pub fn unit(&mut self, name: &UnitName, file: UnitFile, origin: Span) -> &mut Unit {
+        let unit = self.known_unit(name, origin);
+        unit.content = Some(file.finish(origin));
+        unit
+    }
+
+    pub fn drop_in(&mut self, name: &UnitName, file_name: &str, file: UnitFile, origin: Span) -> &mut Unit {
+        let unit = self.known_unit(name, origin);
+        unit.drop_ins.insert(file_name.to_owned(), file.finish(origin));
+        unit
+    }
+
+    /// Enables and starts a unit that the image or a package brings.
+    pub fn enable(&mut self, name: &UnitName, origin: Span) -> &mut Unit {
+        let unit = self.known_unit(name, origin);
+        unit.enabled = Some(Spanned::new(true, origin));
+        unit
+    }
+
+    /// Declares a task, and begins the unit `name` that runs it on every boot. Add its ordering and pass it to `unit`.
+    pub fn task_unit(&mut self, task: &str, name: &UnitName, description: &str) -> UnitFile {
+        self.task_units.insert(task.to_owned(), name.clone());
+        let executor = self.executor_path();
+        let command = if task == MAIN_TASK { vec![&*executor, "apply"] } else { vec![&*executor, "task", task] };
+        let mut unit = UnitFile::new(description).detached().unit("StartLimitIntervalSec", 0);
+        unit = unit.service("Type", "oneshot").service("RemainAfterExit", "yes");
+        if task == MAIN_TASK {
+            unit = unit.service("ExecStart", self.executor_check());
+        }
+        unit =
+            unit.service("ExecStart", unit::command(command)).service("Restart", "on-failure").service("RestartSec", 5);
+        unit.service("RestartPreventExitStatus", FINAL_FAULT_STATUS).loud().installed()
+    }
+
+    /// Writes every unit's files, and the steps that tell systemd about them.
+    pub(super) fn finish_units(&mut self) {
+        let (origin, prefix) = (self.node.span(), self.node.cluster.prefix());
+        let bootstrap = self.node.cluster.bootstrap_unit();
+        let units = std::mem::take(&mut self.out.units);
+        let (mut masks, mut last) = (Units::default(), Units::default());
+        // Without a preset, systemd's first boot would start the units before their files are ready.
+        let mut preset = format!("enable {bootstrap}\n");
+        for (name, unit) in &units {
+            if unit.masked {
+                masks.mask.push(name.clone());
+                continue;
+            }
+            unit.content.iter().for_each(|text| self.unit_file(name, text));
+            unit.drop_ins.iter().for_each(|(file, text)| self.unit_file(&format!("{name}.d/{file}"), text));
+            if *name == bootstrap {
+                last.enable.push(name.clone());
+                continue;
+            }
+            if unit.enabled.is_some() || unit.install_directives().next().is_some() {
+                preset += &format!("disable {name}\n");
+            }
+            if unit.is_enabled(name) {
+                last.enable.push(name.clone());
+                last.start.extend((!name.is_template() && unit.starts_at_boot()).then(|| name.clone()));
+            } else if unit.enabled.is_some() {
+                last.disable.push(name.clone());
+            }
+            // A task's unit is the executor's to run again, and restarting a mount or target stops what needs it.
+            let is_task = self.task_units.values().any(|unit| unit == name);
+            if ["service", "socket", "timer", "path"].contains(&name.kind()) && !name.is_template() && !is_task {
+                last.restart.insert(name.clone(), unit.reads.clone());
+            }
+        }
+        self.out.units = units;
+        self.file(
+            AbsPath::known(format!("/etc/systemd/system-preset/10-{prefix}-node.preset")),
+            File::new(preset, origin),
+        );
+        if !masks.mask.is_empty() {
+            self.step(MAIN_TASK, Phase::Identity, step("mask units", Action::Units(masks)), origin);
+        }
+        self.step(MAIN_TASK, Phase::Units, step("start units", Action::Units(last)), origin);
+    }
+
+    /// A file under `/etc/systemd/system`.
+    pub fn unit_file(&mut self, name: &str, text: &UnitText) {
+        let content = Content::Bytes(text.text.clone().into());
+        self.file(AbsPath::known(format!("{UNIT_DIR}/{name}")), File::new(content, text.origin));
+    }
+}

@@ -1,0 +1,95 @@
+//! A controller's ClusterConfig.
+
+use serde_json::{Map, Value, json};
+
+use crate::blueprint::{Builder, File};
+use crate::bundle::{AbsPath, Family};
+use crate::distribution::service::node_addresses;
+use crate::manifest::{Cni, List};
+use crate::resolve::Node;
+use crate::resolve::kubernetes::Kubernetes;
+use crate::resolve::network::Network;
+use crate::source::Tree;
+use crate::syntax::data;
+
+/// The raw key that goes to the ClusterConfig. Every other one is a flag.
+pub const SPEC: &str = "spec";
+const PATH: &str = "/etc/k0s/k0s.yaml";
+
+pub fn spec<'a>(node: &'a Node<'_>) -> Option<&'a Tree> {
+    node.settings.k0s.as_ref()?.0.get(SPEC).filter(|spec| !spec.is_null())
+}
+
+/// Writes the file, adds the flags that go with it, and gives its path.
+pub(super) fn lower(b: &mut Builder<'_>, kubernetes: &Kubernetes, flags: &mut Map<String, Value>) -> AbsPath {
+    let node = b.node;
+    let address = node_addresses(node).into_iter().next();
+    let is_own = |host: &str| address.as_ref().is_some_and(|address| address.as_literal() == Some(host));
+    let endpoint = kubernetes.endpoint.as_ref();
+    let external = endpoint.map(|endpoint| &*endpoint.host).filter(|host| !is_own(host));
+    let raw = spec(node).filter(|spec| !spec.entries().is_empty());
+    let has_etcd = raw.and_then(|raw| raw.get("storage")?.get("type")?.as_str()).is_none_or(|kind| kind == "etcd")
+        && super::flags::is_on(node.settings.k0s.as_ref(), "single") != Some(true);
+    let mut spec = json!({});
+    data::merge(
+        &mut spec,
+        json!({
+            // k0s knows one port, for its own listener and for the load balancer.
+            "api": {"address": address, "externalAddress": external, "port": endpoint.map(|endpoint| endpoint.port)},
+            "storage": address.as_ref().filter(|_| has_etcd).map(|address| json!({"etcd": {"peerAddress": address}})),
+        }),
+    );
+    if let Some(network) = &node.cluster.network {
+        data::merge(&mut spec, of_network(network));
+        if network.pods.iter().all(|range| range.addr().is_ipv6()) {
+            flags.insert("feature-gates".into(), json!(["IPv6SingleStack=true"]));
+        }
+    }
+    raw.into_iter().for_each(|raw| data::merge(&mut spec, raw.to_json()));
+    quote_arguments(&mut spec);
+    let document = json!({"apiVersion": "k0s.k0sproject.io/v1beta1", "kind": "ClusterConfig", "metadata": {"name": "k0s"}, "spec": spec});
+    flags.insert("config".into(), PATH.into());
+    b.file(AbsPath::known(PATH), File::new(data::yaml([&document]), kubernetes.span));
+    AbsPath::known(PATH)
+}
+
+fn of_network(network: &Network) -> Value {
+    let range = |list: &List<ipnet::IpNet>, at: usize| list.get(at).map(ToString::to_string);
+    let is_dual = network.pods.len() > 1;
+    let dual_stack = json!({"enabled": true, "IPv6podCIDR": range(&network.pods, 1), "IPv6serviceCIDR": range(&network.services, 1)});
+    let mut arguments = Map::new();
+    if !network.hands_out_ranges {
+        arguments.insert("allocate-node-cidrs".into(), "false".into());
+    }
+    for pods in network.pods.iter().filter(|_| network.hands_out_ranges) {
+        let (family, length) = (Family::of(pods.addr()), network.node_prefix(pods).value);
+        // k0s passes masks of its own, /24 and /117, under these names. The controller manager refuses a mix of them.
+        let name = match (is_dual, family) {
+            (false, _) => "node-cidr-mask-size",
+            (true, Family::Ipv4) => "node-cidr-mask-size-ipv4",
+            (true, Family::Ipv6) => "node-cidr-mask-size-ipv6",
+        };
+        arguments.extend(((family, length) != (Family::Ipv4, 24)).then(|| (name.to_owned(), length.into())));
+    }
+    json!({
+        "network": {
+            "provider": if network.cni.value == Cni::Distribution { "kuberouter" } else { "custom" },
+            "podCIDR": range(&network.pods, 0),
+            "serviceCIDR": range(&network.services, 0),
+            "dualStack": is_dual.then_some(dual_stack),
+        },
+        "controllerManager": (!arguments.is_empty()).then(|| json!({"extraArgs": arguments})),
+    })
+}
+
+/// k0s takes only text as the value of an extra argument.
+fn quote_arguments(value: &mut Value) {
+    for (key, inner) in value.as_object_mut().into_iter().flatten() {
+        if key != "extraArgs" {
+            quote_arguments(inner);
+            continue;
+        }
+        let arguments = inner.as_object_mut().into_iter().flat_map(Map::values_mut);
+        arguments.filter(|it| it.is_number() || it.is_boolean()).for_each(|it| *it = it.to_string().into());
+    }
+}

@@ -1,0 +1,93 @@
+//! The settings that follow from the node's identity and the cluster's network.
+
+use serde_json::{Map, Value, json};
+
+use super::runs_kubelet;
+use crate::blueprint::Builder;
+use crate::bundle::{Check, Family, Hole, Source, Transform};
+use crate::distribution::flags::{FLAG_OVERRIDES, RawFlags};
+use crate::distribution::{labels, service};
+use crate::feature::openbao;
+use crate::manifest::{Cni, Endpoint, List, Role};
+use crate::resolve::Node;
+use crate::resolve::kubernetes::Kubernetes;
+use crate::resolve::network::Network;
+use crate::syntax::{Text, data};
+
+const CONTROL_PLANE_TAINT: &str = "node-role.kubernetes.io/control-plane";
+
+/// An empty list or `null` stands for a setting that is left out.
+pub(super) fn generated(b: &mut Builder<'_>, kubernetes: &Kubernetes, raw: &RawFlags) -> Map<String, Value> {
+    let node = b.node;
+    let Some(network) = &node.cluster.network else { return Map::new() };
+    let is_server = node.member.role == Role::ControlPlane;
+    let mut taints = labels::taint_words(node);
+    if is_server && !service::is_schedulable(node) && labels::taints(node).all(|(key, _)| key != CONTROL_PLANE_TAINT) {
+        taints.push(format!("{CONTROL_PLANE_TAINT}:NoSchedule"));
+    }
+    let addresses = addresses(b.node);
+    let wants_interface = network.cni.value == Cni::Distribution
+        && runs_kubelet(node)
+        && !["flannel-iface", "node-ip", "vpn-auth", "vpn-auth-file"].iter().any(|name| raw.contains_key(name));
+    let interface = addresses.first().filter(|_| wants_interface).map(|address| interface_of(b, address));
+    let mut config = json!({
+        "node-name": node.name,
+        "node-ip": addresses,
+        "node-label": labels::label_words(b),
+        "node-taint": taints,
+        "kubelet-arg": Vec::from_iter(network.node_local_dns.map(|address| format!("cluster-dns={address}"))),
+        "flannel-iface": interface,
+    });
+    if is_server {
+        data::merge(&mut config, of_server(kubernetes, network));
+    }
+    let backend = raw.get("flannel-backend").filter(|backend| backend.value != "none");
+    if let Some(backend) = backend.filter(|_| network.cni.value != Cni::Distribution) {
+        let message = "flannel would run in place of the plugins that `network.cni` names";
+        let help = "remove it, or set `network.cni: distribution`";
+        b.report.add(FLAG_OVERRIDES, backend.span, message, help).also(network.cni.span, "set here");
+    }
+    serde_json::from_value(config).unwrap_or_default()
+}
+
+fn addresses(node: &Node<'_>) -> Vec<Text> {
+    // A machine behind NAT often has a new address at each boot, and k3s follows it if it is told none.
+    let is_behind_nat = openbao::prep_unit(node).is_some() && node.member.elastic;
+    let has_ranges = node.cluster.network.as_ref().is_some_and(|network| !network.node_ranges.is_empty());
+    if is_behind_nat && !has_ranges { Vec::new() } else { service::node_addresses(node) }
+}
+
+/// flannel takes the interface of the default route, which on a cloud is often the public one.
+fn interface_of(b: &mut Builder<'_>, address: &Text) -> Text {
+    let script = r#"ip -o address show to "$0" | awk '{print $2; exit}'"#;
+    let command = Source::Command(vec!["sh".into(), "-c".into(), script.into(), address.raw()]);
+    b.hole("node.interface", Hole::new(command).then(Transform::Trim).checked(Check::Token), b.node.span())
+}
+
+fn of_server(kubernetes: &Kubernetes, network: &Network) -> Value {
+    let ranges = |list: &List<ipnet::IpNet>| list.iter().map(ToString::to_string).collect::<Vec<_>>();
+    let has_flannel = network.cni.value == Cni::Distribution;
+    let allocation: Vec<String> = match network.hands_out_ranges {
+        false => vec!["allocate-node-cidrs=false".to_owned()],
+        true => (network.pods.iter())
+            .filter_map(|pods| match (Family::of(pods.addr()), network.node_prefix(pods).value) {
+                (Family::Ipv4, 24) | (Family::Ipv6, 64) => None,
+                (Family::Ipv4, length) => Some(format!("node-cidr-mask-size-ipv4={length}")),
+                (Family::Ipv6, length) => Some(format!("node-cidr-mask-size-ipv6={length}")),
+            })
+            .collect(),
+    };
+    let masquerades_ipv6 =
+        has_flannel && network.written.masquerade.is_none_or(|on| on.value) && network.pods_of(Family::Ipv6).is_some();
+    json!({
+        "cluster-cidr": ranges(&network.pods),
+        "service-cidr": ranges(&network.services),
+        "tls-san": Vec::from_iter(kubernetes.endpoint.as_ref().map(|endpoint| &endpoint.host)),
+        "https-listen-port": (kubernetes.api_port != Endpoint::DEFAULT_PORT).then_some(kubernetes.api_port),
+        "flannel-backend": (!has_flannel).then_some("none"),
+        "flannel-ipv6-masq": masquerades_ipv6.then_some(true),
+        // A network that is installed by other means brings its own policy engine.
+        "disable-network-policy": (network.cni.value == Cni::External).then_some(true),
+        "kube-controller-manager-arg": allocation,
+    })
+}

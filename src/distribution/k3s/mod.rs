@@ -1,0 +1,202 @@
+//! k3s: the first server, further servers and agents.
+
+mod config;
+mod containerd;
+mod table;
+
+pub use table::{EQUAL_ON_SERVERS, FLAGS};
+
+use serde_json::{Map, Value};
+
+use super::service::{self, Founding};
+use super::{flags, kubelet_unit, programs};
+use crate::blueprint::{Builder, File};
+use crate::bundle::{AbsPath, Check, Hole, Mode, Source, Transform};
+use crate::feature::{network, openbao};
+use crate::manifest::Role;
+use crate::resolve::Node;
+use crate::resolve::kubernetes::{JoinKind, Kubernetes};
+use crate::syntax::unit::{self, UnitFile};
+use crate::syntax::{Text, data};
+
+const CONFIG: &str = "/etc/rancher/k3s/config.yaml";
+pub const NODE_PASSWORD: &str = "/etc/rancher/node/password";
+const REGISTRIES: &str = "/etc/rancher/k3s/registries.yaml";
+
+pub fn data_dir(node: &Node<'_>) -> AbsPath {
+    flags::data_dir(node.settings.k3s.as_ref(), "/var/lib/rancher/k3s")
+}
+
+pub fn runs_kubelet(node: &Node<'_>) -> bool {
+    flags::is_on(node.settings.k3s.as_ref(), "disable-agent") != Some(true)
+}
+
+/// The unit, its command line and `config.yaml`, as they grow.
+struct Service {
+    unit: UnitFile,
+    /// In systemd's syntax.
+    arguments: Vec<String>,
+    config: Map<String, Value>,
+    reads: Vec<AbsPath>,
+}
+
+pub(super) fn lower(b: &mut Builder<'_>, kubernetes: &Kubernetes) {
+    let (node, origin) = (b.node, kubernetes.span);
+    let command = FLAGS.command(node.member.role);
+    let program = programs::install_program(b, kubernetes);
+    let raw = FLAGS.read(node.settings.k3s.as_ref(), node.member.role, &[], b.report);
+    let unit = service::daemon(node, &format!("{} node: k3s {command}", node.cluster.prefix()))
+        .service("Type", "notify")
+        .service("TimeoutStartSec", 0)
+        .service("ExecStartPre", "-/sbin/modprobe br_netfilter")
+        .service("ExecStartPre", "-/sbin/modprobe overlay");
+    let arguments = vec![unit::command([&*program, command])];
+    let mut service = Service { unit, arguments, config: config::generated(b, kubernetes, &raw), reads: Vec::new() };
+    service.configure_kubelet(b, kubernetes);
+    service.reads.extend(containerd::lower(b, kubernetes));
+    service
+        .reads
+        .extend(node.settings.files.keys().filter(|path| &*path.value == REGISTRIES).map(|it| it.value.clone()));
+    service = match (node.member.role, openbao::prep_unit(node)) {
+        (_, Some(prep)) => service.join_through_link(node, &prep),
+        (Role::Worker, None) => service.join(b, kubernetes, "agent-token", "node"),
+        (Role::ControlPlane, None) => service.serve(b, kubernetes, raw.contains_key("datastore-endpoint")),
+    };
+
+    let Service { unit, arguments, mut config, mut reads } = service;
+    // k3s prefers the file to the value.
+    config.retain(|name, _| !name.strip_suffix("-file").is_some_and(|value| raw.contains_key(value)));
+    let extends = |name: &str| name.ends_with("-arg") || ["node-label", "node-taint", "tls-san"].contains(&name);
+    flags::merge(&mut config, &raw, extends);
+    if !config.is_empty() {
+        reads.push(AbsPath::known(CONFIG));
+        b.file(AbsPath::known(CONFIG), File::new(data::yaml([&config.into()]), origin));
+    }
+    b.unit(&kubelet_unit(node), unit.service("ExecStart", arguments.join(" ")), origin).reads.extend(reads);
+    service::follow_up(b, "/etc/rancher/k3s/k3s.yaml", runs_kubelet(node));
+}
+
+impl Service {
+    fn set(&mut self, name: &str, value: impl ToString) {
+        self.config.insert(name.to_owned(), value.to_string().into());
+    }
+
+    /// Takes an item out of one of the configuration's lists.
+    fn take(&mut self, list: &str, is_wanted: impl Fn(&str) -> bool) -> Option<String> {
+        let items = self.config.get_mut(list)?.as_array_mut()?;
+        let at = items.iter().position(|item| item.as_str().is_some_and(&is_wanted))?;
+        items.remove(at).as_str().map(str::to_owned)
+    }
+
+    fn configure_kubelet(&mut self, b: &mut Builder<'_>, kubernetes: &Kubernetes) {
+        let has_drop_ins = kubernetes.version.minor >= 32;
+        let path = match has_drop_ins {
+            true => format!("{}/agent/etc/kubelet.conf.d/50-{}.conf", data_dir(b.node), b.node.cluster.prefix()),
+            false => "/etc/rancher/k3s/kubelet.yaml".to_owned(),
+        };
+        let Some(path) = service::kubelet_settings(b, AbsPath::known(path)) else { return };
+        if let (false, Some(Value::Array(arguments))) = (has_drop_ins, self.config.get_mut("kubelet-arg")) {
+            arguments.push(format!("config={path}").into());
+        }
+        self.reads.push(path);
+    }
+
+    /// An agent behind NAT learns its server at boot. Its command line is that of socialweb's own nodes.
+    fn join_through_link(mut self, node: &Node<'_>, prep: &str) -> Self {
+        let token = openbao::join::token_file(node);
+        self.config.remove("node-name");
+        self.arguments.push(format!(
+            "--server https://${{ADVERTISE_ADDRESS}}:${{APISERVER_PORT}} --token-file {token} --node-name ${{NODE_NAME}} \
+             --data-dir {}",
+            unit::argument(&data_dir(node))
+        ));
+        let dns = self.take("kubelet-arg", |argument| argument.starts_with("cluster-dns="));
+        let wanted = network::labels(node);
+        let label = self.take("node-label", |label| label.split_once('=').is_some_and(|pair| wanted.contains(&pair)));
+        self.arguments.extend(dns.map(|dns| format!("--kubelet-arg={dns}")));
+        self.arguments.extend(label.map(|label| format!("--node-label={label}")));
+        let unit = (self.unit.needs(prep).needs(openbao::join::api_server_unit(node)).loud())
+            .service("EnvironmentFile", openbao::join::api_server_variables(node))
+            .service("ExecStartPre", format!("/usr/bin/test -s {token}"))
+            .service("ExecStartPre", "-hostname ${NODE_NAME}");
+        Self { unit, ..self }
+    }
+
+    fn join(mut self, b: &mut Builder<'_>, kubernetes: &Kubernetes, secret: &str, user: &str) -> Self {
+        self.write_token(b, kubernetes, secret, user);
+        // The cluster remembers a name's password, and would refuse a rebuilt node that made up a new one.
+        if kubernetes.has_own_secrets() && !b.node.member.elastic {
+            let password = b.generated_secret(&format!("node-password-{}", b.node.member.name), kubernetes.span);
+            b.file(AbsPath::known(NODE_PASSWORD), File::new(password, kubernetes.span).once());
+        }
+        kubernetes.endpoint.iter().for_each(|endpoint| self.set("server", format!("https://{endpoint}")));
+        self
+    }
+
+    /// The token holds the hash of the server CA, without which a node would trust whoever answers.
+    fn write_token(&mut self, b: &mut Builder<'_>, kubernetes: &Kubernetes, secret: &str, user: &str) {
+        let origin = kubernetes.join.span;
+        let (token, hash) = match (kubernetes.join.value, &b.node.join) {
+            (JoinKind::Token, Some(join)) => {
+                let hash = join.ca_hash.as_ref().map(|hash| match hash.as_literal() {
+                    Some(hash) => hash.trim_start_matches("sha256:").to_lowercase(),
+                    None => hash.to_string(),
+                });
+                (join.token.as_ref().map(|token| token.value.clone()).unwrap_or_default(), hash)
+            }
+            _ => {
+                (b.generated_secret(secret, origin), Some(b.inputs.material.public("server-ca.hash", origin, b.report)))
+            }
+        };
+        let mut hole =
+            Hole::new(Source::Text(token.raw())).secret().then(Transform::StripWhitespace).checked(Check::Token);
+        if let Some(hash) = hash {
+            let prepend = Text::from(format!("K10{hash}::{user}:")).raw();
+            hole = hole.then(Transform::UnlessPrefixed { prefix: "K10".into(), prepend });
+        }
+        let token = b.hole("join.token", hole, origin);
+        self.secret_file(b, "token", token, kubernetes);
+    }
+
+    fn secret_file(&mut self, b: &mut Builder<'_>, name: &str, content: Text, kubernetes: &Kubernetes) {
+        let path = b.node.cluster.node_file(name);
+        b.file(path.clone(), File::new(content, kubernetes.join.span));
+        self.set(&format!("{name}-file"), &path);
+        self.reads.push(path);
+    }
+
+    fn serve(mut self, b: &mut Builder<'_>, kubernetes: &Kubernetes, has_database: bool) -> Self {
+        let (node, origin) = (b.node, kubernetes.span);
+        self = self.join(b, kubernetes, "server-token", "server");
+        if kubernetes.has_own_secrets() {
+            let token = b.generated_secret("agent-token", kubernetes.join.span);
+            self.secret_file(b, "agent-token", token, kubernetes);
+        }
+        // Servers that share a database meet there, and whichever starts first fills it.
+        let may_found = kubernetes.is_founder(node.member) || (has_database && kubernetes.founder.is_some());
+        if may_found || has_database {
+            self.config.remove("server");
+        }
+        if !may_found {
+            return self;
+        }
+        let in_tls = |name: &str| AbsPath::known(format!("{}/server/tls/{name}", data_dir(node)));
+        for name in ["server-ca.crt", "server-ca.key", "client-ca.crt", "client-ca.key"] {
+            let file = File::new(b.generated_secret(name, origin), origin).with_mode(Mode::SECRET).once();
+            b.file(in_tls(name), file);
+        }
+        if !has_database {
+            let endpoint_port = kubernetes.endpoint.as_ref().map_or(kubernetes.api_port, |endpoint| endpoint.port);
+            let founding = Founding {
+                ca: &in_tls("server-ca.crt"),
+                ports: [endpoint_port, kubernetes.api_port],
+                to_join: "--server=https://$peer",
+                to_found: "--cluster-init",
+            };
+            let (unit, last) = service::found_or_join(b, kubernetes, founding, self.unit, origin);
+            self.unit = unit;
+            self.arguments.push(last);
+        }
+        self
+    }
+}

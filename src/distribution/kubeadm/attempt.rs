@@ -1,0 +1,126 @@
+//! The script that runs kubeadm. Whether to found, resume, clean up or join depends on what it finds at that moment.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::net::IpAddr;
+
+use minijinja::context;
+use serde_json::Value;
+
+use super::super::program;
+use super::Part;
+use super::config::Config;
+use crate::blueprint::{Builder, File, exec};
+use crate::bundle::{AbsPath, Exec, Mode, STATE_DIR};
+use crate::resolve::kubernetes::Kubernetes;
+use crate::syntax::Text;
+use crate::syntax::templates::builtin;
+
+/// What every control plane must share: its name among the secrets, and its place in kubeadm's folder.
+const SHARED: [(&str, &str); 8] = [
+    ("ca.crt", "ca.crt"),
+    ("ca.key", "ca.key"),
+    ("front-proxy-ca.crt", "front-proxy-ca.crt"),
+    ("front-proxy-ca.key", "front-proxy-ca.key"),
+    ("etcd-ca.crt", "etcd/ca.crt"),
+    ("etcd-ca.key", "etcd/ca.key"),
+    ("sa.pub", "sa.pub"),
+    ("sa.key", "sa.key"),
+];
+
+/// What an attempt writes under `/etc/kubernetes`.
+const MADE_BY_WORKER: &[&str] = &["kubelet.conf", "bootstrap-kubelet.conf", "pki/ca.crt"];
+const MADE_BY_CONTROL_PLANE: &[&str] = &[
+    "kubelet.conf",
+    "bootstrap-kubelet.conf",
+    "admin.conf",
+    "super-admin.conf",
+    "controller-manager.conf",
+    "scheduler.conf",
+    "manifests/etcd.yaml",
+    "manifests/kube-apiserver.yaml",
+    "manifests/kube-controller-manager.yaml",
+    "manifests/kube-scheduler.yaml",
+];
+/// The certificates that it signs. After a power cut one may be empty, which kubeadm refuses.
+const SIGNED: [&str; 7] = [
+    "apiserver",
+    "apiserver-kubelet-client",
+    "apiserver-etcd-client",
+    "front-proxy-client",
+    "etcd/server",
+    "etcd/peer",
+    "etcd/healthcheck-client",
+];
+
+/// Writes the script, and gives the command that runs it. Values from the manifest reach it only as variables.
+pub(super) fn lower(b: &mut Builder<'_>, kubernetes: &Kubernetes, part: Part, config: &Config) -> Exec {
+    let (node, origin) = (b.node, kubernetes.span);
+    let pki = config.cluster["certificatesDir"].as_str().unwrap_or("/etc/kubernetes/pki");
+    let mut variables = variables(b, kubernetes, part, config);
+    let mut restored = Vec::new();
+    if part.is_control_plane {
+        variables.insert("PKI".to_owned(), pki.into());
+        for (name, path) in SHARED.into_iter().filter(|_| kubernetes.has_own_secrets()) {
+            let variable = name.to_uppercase().replace(['-', '.'], "_");
+            restored.push(context! {path, variable});
+            variables.insert(variable, b.generated_secret(name, origin));
+        }
+    }
+    let is_own = |path: String| path.parse::<AbsPath>().is_ok_and(|path| node.settings.files.contains_key(&path));
+    let made = if part.is_control_plane { MADE_BY_CONTROL_PLANE } else { MADE_BY_WORKER };
+    let is_signed = |name: &&str| config.etcd_data().is_some() || !name.contains("etcd");
+    let programs = ["kubeadm", "kubelet", "kubectl"].map(|name| program(node, name));
+    let script = builtin!("kubeadm.sh").render(context! {
+        control_plane => part.is_control_plane,
+        founds => part.founds,
+        joins => part.joins,
+        local_etcd => config.etcd_data().is_some(),
+        folders => programs.iter().filter_map(|path| Some(path.rsplit_once('/')?.0)).collect::<BTreeSet<_>>(),
+        mark => format!("{STATE_DIR}/kubeadm-unfinished"),
+        made => made.iter().filter(|name| !is_own(format!("/etc/kubernetes/{name}"))).collect::<Vec<_>>(),
+        signed => SIGNED.into_iter().filter(is_signed).filter(|name| !is_own(format!("{pki}/{name}.crt"))).collect::<Vec<_>>(),
+        restored,
+        init_config => config.init_path,
+        join_config => config.join_path,
+        // Before 1.34, a join's last act is this annotation, which upgrades need.
+        registered => match kubernetes.version.minor {
+            ..34 => r#"annotate --overwrite node "$NODE" "kubeadm.alpha.kubernetes.io/cri-socket=$SOCKET""#,
+            _ => r#"get node "$NODE""#,
+        },
+    });
+    let path = node.cluster.node_file("kubeadm.sh");
+    b.file(path.clone(), File::new(script, origin).with_mode(Mode::PROGRAM));
+    let environment = variables.into_iter().map(|(name, value)| (name, value.raw())).collect();
+    Exec { environment, ..exec(["sh", &path]) }
+}
+
+fn variables(b: &Builder<'_>, kubernetes: &Kubernetes, part: Part, config: &Config) -> BTreeMap<String, Text> {
+    let node = b.node;
+    let text = |value: &Value| Text::from(value.as_str().unwrap_or_default());
+    let mut variables = Vec::new();
+    if part.joins {
+        variables.push(("NODE", config.registration["name"].as_str().map_or_else(|| node.name.clone(), Text::from)));
+        variables.extend(kubernetes.endpoint.as_ref().map(|endpoint| ("ENDPOINT", endpoint.url().into())));
+    }
+    if part.joins && part.is_control_plane {
+        variables.push(("ADDRESS", text(&config.address)));
+    }
+    if part.is_control_plane {
+        variables.extend(config.etcd_data().map(|folder| ("ETCD_DATA", folder.into())));
+    }
+    if part.joins && part.founds {
+        // Its certificate names only the address that a peer advertises.
+        let family = node.cluster.address_families()[0];
+        let others = kubernetes.control_planes(&node.cluster.members).filter(|peer| peer.name != node.member.name);
+        let hosts = others.filter_map(|peer| peer.address_of(family)).map(|address| match address {
+            IpAddr::V4(address) => address.to_string(),
+            IpAddr::V6(address) => format!("[{address}]"),
+        });
+        variables.push(("PEERS", hosts.collect::<Vec<_>>().join(" ").into()));
+        variables.push(("API_PORT", kubernetes.api_port.to_string().into()));
+    }
+    if !part.is_control_plane && kubernetes.version.minor < 34 {
+        variables.push(("SOCKET", text(&config.registration["criSocket"])));
+    }
+    variables.into_iter().map(|(name, value)| (name.to_owned(), value)).collect()
+}

@@ -1,0 +1,104 @@
+//! containerd, set up for the kubelet.
+
+use serde_json::{Value, json};
+
+use super::config::{CONTAINERD_SOCKET, Config};
+use super::raw_json;
+use crate::blueprint::{Builder, File, Phase, exec, step};
+use crate::bundle::{AbsPath, Action, MAIN_TASK, PackageManager, UnitName};
+use crate::feature::network;
+use crate::manifest::{Install, Os};
+use crate::resolve::Node;
+use crate::resolve::kubernetes::Kubernetes;
+use crate::syntax::unit::UnitFile;
+use crate::syntax::{data, toml};
+
+crate::diagnostic::codes! {
+    RUNTIME_MISSING = Warning "runtime-missing",
+        "RHEL's own repositories have no containerd, and kubeadm waits without end for a container runtime.";
+}
+
+const CONFIG: &str = "/etc/containerd/config.toml";
+
+/// Gives its unit, or `None` when `criSocket` names another runtime, which is then the manifest's to set up.
+pub(super) fn lower(b: &mut Builder<'_>, kubernetes: &Kubernetes, config: &Config) -> Option<UnitName> {
+    let (node, origin) = (b.node, kubernetes.span);
+    let socket = config.registration["criSocket"].as_str().unwrap_or(CONTAINERD_SOCKET);
+    if !socket.contains("containerd") {
+        return None;
+    }
+    let (unit, path) = (UnitName::known("containerd.service"), AbsPath::known(CONFIG));
+    // A whole file of the manifest's takes the place of the generated one.
+    if !node.settings.files.contains_key(&path) || node.settings.containerd.is_some() {
+        let raw = raw_json(&node.settings.containerd);
+        let mut settings = settings(node, kubernetes, config, raw["version"] == 3);
+        data::merge(&mut settings, raw);
+        let origin = node.settings.containerd.as_ref().map_or(origin, |raw| raw.0.span);
+        b.file(path.clone(), File::new(toml::document(&settings), origin));
+    }
+    b.enable(&unit, origin).reads.push(path);
+    b.kernel_module("overlay", origin);
+    if node.os() == Os::Flatcar {
+        // Flatcar's unit names a configuration under /usr.
+        let drop_in = UnitFile::default().service("ExecStart", "").service("ExecStart", "/usr/bin/containerd");
+        b.drop_in(&unit, &format!("10-{}.conf", node.cluster.prefix()), drop_in, origin);
+    }
+    match *kubernetes.install {
+        Install::Image => link_packaged_plugins(b, kubernetes),
+        Install::Download | Install::Packages => install(b, kubernetes, &unit),
+    }
+    Some(unit)
+}
+
+/// Every containerd since 1.3 reads version 2.
+fn settings(node: &Node<'_>, kubernetes: &Kubernetes, config: &Config, is_version_3: bool) -> Value {
+    // containerd must keep from collection the very image that kubeadm pulls.
+    let tag = match kubernetes.version.minor {
+        ..=22 => "3.5",
+        23 => "3.6",
+        24 => "3.7",
+        25 => "3.8",
+        26..=30 => "3.9",
+        31..=33 => "3.10",
+        _ => "3.10.1",
+    };
+    let pause = format!("{}/pause:{tag}", config.cluster["imageRepository"].as_str().unwrap_or("registry.k8s.io"));
+    let runc = json!({"runtime_type": "io.containerd.runc.v2", "options": {"SystemdCgroup": true}});
+    let mut runtime = json!({
+        "cni": {"bin_dir": network::cni_bin_dir(node), "conf_dir": "/etc/cni/net.d"},
+        "containerd": {"runtimes": {"runc": runc}},
+    });
+    if is_version_3 {
+        let images = json!({"pinned_images": {"sandbox": pause}});
+        return json!({"plugins": {"io.containerd.cri.v1.runtime": runtime, "io.containerd.cri.v1.images": images}});
+    }
+    runtime["sandbox_image"] = pause.into();
+    json!({"version": 2, "plugins": {"io.containerd.grpc.v1.cri": runtime}})
+}
+
+fn install(b: &mut Builder<'_>, kubernetes: &Kubernetes, unit: &UnitName) {
+    let settings = &b.node.settings;
+    let is_supplied = settings.packages.keys().any(|name| name.starts_with("containerd"))
+        || settings.provided.units.iter().any(|provided| provided.value == *unit)
+        || settings.units.get(unit).is_some_and(|written| written.content.is_some());
+    match b.node.os().package_manager().filter(|_| !is_supplied) {
+        Some(PackageManager::Apt) => b.package("containerd", None, kubernetes.install.span),
+        Some(PackageManager::Dnf) => {
+            let help = "add a repository that has it and `packages: {containerd.io: true}`, or list \
+                        `containerd.service` under `provided.units`";
+            let span = settings.os.map_or(kubernetes.span, |os| os.span);
+            b.report.add(RUNTIME_MISSING, span, "nothing installs containerd on this system", help);
+        }
+        None => {}
+    }
+}
+
+/// An image may have the CNI plugins of its own system's package, which lie elsewhere than the Kubernetes project's.
+fn link_packaged_plugins(b: &mut Builder<'_>, kubernetes: &Kubernetes) {
+    const SCRIPT: &str = r#"mkdir -p "$0" && for plugin in /usr/lib/cni/* /usr/libexec/cni/*; do
+[ ! -x "$plugin" ] || [ -e "$0/${plugin##*/}" ] || ln -sf "$plugin" "$0/" || exit; done"#;
+    if b.node.cluster.network.as_ref().is_some_and(|network| network.cni.is_generated()) {
+        let action = Action::Exec(exec(["sh", "-c", SCRIPT, &network::cni_bin_dir(b.node)]));
+        b.step(MAIN_TASK, Phase::Sources, step("link the image's CNI plugins", action), kubernetes.install.span);
+    }
+}

@@ -1,0 +1,98 @@
+//! kubeadm, the kubelet and kubectl: from packages, a download or the image.
+
+use super::super::programs::release_pins;
+use super::super::{kubelet_unit, program};
+use crate::blueprint::Builder;
+use crate::bundle::{AbsPath, Fetch, MAIN_TASK, Mode, PackageManager, UnitName, Unpack};
+use crate::diagnostic::Spanned;
+use crate::feature::host::{Repository, SigningKey};
+use crate::feature::network;
+use crate::manifest::Install;
+use crate::resolve::kubernetes::Kubernetes;
+use crate::syntax::unit::{self, UnitFile};
+
+const PROGRAMS: [&str; 3] = ["kubeadm", "kubectl", "kubelet"];
+const KUBELET_CONFIG: &str = "/var/lib/kubelet/config.yaml";
+
+pub(super) fn lower(b: &mut Builder<'_>, kubernetes: &Kubernetes, runtime: Option<&UnitName>) {
+    let origin = kubernetes.install.span;
+    match *kubernetes.install {
+        Install::Packages => packages(b, kubernetes),
+        Install::Download => download(b, kubernetes),
+        Install::Image => {}
+    }
+    if *kubernetes.install != Install::Image {
+        let is_apt = b.node.os().package_manager() == Some(PackageManager::Apt);
+        // The portmap plugin runs it.
+        b.package(if is_apt { "iptables" } else { "iptables-nft" }, None, origin);
+        if kubernetes.version.minor < 32 {
+            b.package(if is_apt { "conntrack" } else { "conntrack-tools" }, None, origin);
+        }
+    }
+    kubelet(b, kubernetes, runtime);
+}
+
+fn packages(b: &mut Builder<'_>, kubernetes: &Kubernetes) {
+    let Some(manager) = b.node.os().package_manager() else { return };
+    let (version, origin) = (&kubernetes.version, kubernetes.install.span);
+    let written = b.node.cluster.manifest.kubernetes.as_ref().and_then(|written| written.repository.as_ref());
+    let (kind, key_file) = match manager {
+        PackageManager::Apt => ("deb", "Release.key"),
+        PackageManager::Dnf => ("rpm", "repodata/repomd.xml.key"),
+    };
+    let channel = if version.suffix.is_empty() { "stable" } else { "prerelease" };
+    let url = match written.and_then(|written| written.url.as_ref()) {
+        Some(url) => Spanned::new(format!("{}/", url.trim_end_matches('/')), url.span),
+        None => Spanned::new(format!("https://pkgs.k8s.io/core:/{channel}:/v1.{}/{kind}/", version.minor), origin),
+    };
+    let key_url = match written.and_then(|written| written.key_url.as_ref()) {
+        Some(key) => Spanned::new(key.to_string(), key.span),
+        None => Spanned::new(format!("{url}{key_file}"), url.span),
+    };
+    let hash = written.and_then(|written| written.key_sha256).map(|hash| hash.value);
+    if let Some(pin) = b.pin(Spanned::new(&key_url, key_url.span), hash) {
+        let key = SigningKey::Pinned(pin);
+        b.repository(Repository { name: "kubernetes", url: &url, suite: "/", components: Vec::new(), key }, url.span);
+    }
+    let held = format!("1.{}.{}{}", version.minor, version.patch, version.suffix.replace('-', "~"));
+    PROGRAMS.into_iter().for_each(|name| b.package(name, Some(held.clone()), version.span));
+}
+
+/// The release archive also holds licences and sources, so it gets a folder of its own.
+fn download(b: &mut Builder<'_>, kubernetes: &Kubernetes) {
+    let (folder, origin) = (AbsPath::known("/opt/kubernetes"), kubernetes.install.span);
+    let fetch = Fetch::new(folder.clone(), release_pins(b, kubernetes), Mode::PROGRAM);
+    b.fetch(Fetch { unpack: Some(Unpack { strip: 1 }), ..fetch }, origin);
+    for name in PROGRAMS {
+        b.link(MAIN_TASK, AbsPath::known(program(b.node, name)), &format!("{folder}/node/bin/{name}"), origin);
+    }
+}
+
+fn kubelet(b: &mut Builder<'_>, kubernetes: &Kubernetes, runtime: Option<&UnitName>) {
+    let (node, origin) = (b.node, kubernetes.span);
+    let name = kubelet_unit(node);
+    if *kubernetes.install != Install::Packages {
+        let command = [
+            &program(node, "kubelet"),
+            "--bootstrap-kubeconfig=/etc/kubernetes/bootstrap-kubelet.conf",
+            "--kubeconfig=/etc/kubernetes/kubelet.conf",
+            &format!("--config={KUBELET_CONFIG}"),
+        ];
+        let unit = UnitFile::new("The Kubernetes node agent")
+            .needs("network-online.target")
+            .unit("StartLimitIntervalSec", 0)
+            .service("EnvironmentFile", "-/var/lib/kubelet/kubeadm-flags.env")
+            .service("EnvironmentFile", "-/etc/default/kubelet")
+            .service("ExecStart", format!("{} $KUBELET_KUBEADM_ARGS $KUBELET_EXTRA_ARGS", unit::command(command)))
+            .service("Restart", "always")
+            .service("RestartSec", 10);
+        b.unit(&name, unit.installed(), origin);
+    }
+    // Until kubeadm has written the file, the kubelet would fail in a loop.
+    let mut drop_in = UnitFile::default().unit("ConditionPathExists", KUBELET_CONFIG);
+    for earlier in runtime.cloned().into_iter().chain(network::units_before_kubelet(node)) {
+        drop_in = drop_in.needs(earlier);
+    }
+    b.drop_in(&name, &format!("20-{}.conf", node.cluster.prefix()), drop_in, origin);
+    b.enable(&name, origin);
+}

@@ -1,0 +1,95 @@
+//! What a node proves itself with, and what it knows the cluster by.
+
+use serde_json::{Value, json};
+
+use super::{TASK, raw_document};
+use crate::blueprint::{Builder, File, Phase, exec, step};
+use crate::bundle::{Action, Check, Exec, Hole, Source, Step, Template, Transform};
+use crate::diagnostic::Span;
+use crate::manifest::Role;
+use crate::resolve::kubernetes::Kubernetes;
+use crate::syntax::{Text, data};
+
+const GROUP: &str = "system:bootstrappers:kubeadm:default-node-token";
+
+/// A role's token: its fixed ID, and its secret half.
+fn generated(b: &mut Builder<'_>, role: Role, origin: Span) -> (&'static str, Text) {
+    let (id, name) = match role {
+        Role::Worker => ("worker", "worker-token"),
+        Role::ControlPlane => ("contrl", "controller-token"),
+    };
+    let secret = b.generated_secret(name, origin);
+    let is_declared = b.node.secrets.keys().any(|declared| &*declared.value == name);
+    (id, if is_declared { one_word(b, name, &secret, origin) } else { secret })
+}
+
+/// A value from a file or a command usually ends in a line break.
+fn one_word(b: &mut Builder<'_>, name: &str, text: &Text, origin: Span) -> Text {
+    let hole = Hole::new(Source::Text(text.raw())).then(Transform::Trim).checked(Check::Token);
+    b.hole(&format!("join.{name}"), hole, origin)
+}
+
+/// `bootstrapTokens`. They never expire, since a machine may be powered on at any later time.
+pub(super) fn for_init(b: &mut Builder<'_>, origin: Span) -> Value {
+    let each = [Role::Worker, Role::ControlPlane].map(|role| generated(b, role, origin));
+    each.iter().map(|(id, secret)| json!({"token": format!("{id}.{secret}"), "ttl": "0s"})).collect()
+}
+
+/// `discovery.bootstrapToken`.
+pub(super) fn for_join(b: &mut Builder<'_>, kubernetes: &Kubernetes) -> Value {
+    let (node, origin) = (b.node, kubernetes.join.span);
+    let (token, hash) = if kubernetes.has_own_secrets() {
+        let (id, secret) = generated(b, node.member.role, origin);
+        (Some(format!("{id}.{secret}").into()), Some(b.inputs.material.public("ca.hash", origin, b.report).into()))
+    } else {
+        let token = node.join.as_ref().and_then(|join| join.token.as_ref());
+        let hash = node.join.as_ref().and_then(|join| join.ca_hash.as_ref());
+        (token.map(|token| one_word(b, "token", token, token.span)), hash.map(|hash| ca_hash(b, hash, hash.span)))
+    };
+    let endpoint = kubernetes.endpoint.as_ref().map(ToString::to_string);
+    json!({"apiServerEndpoint": endpoint, "token": token, "caCertHashes": [hash]})
+}
+
+fn ca_hash(b: &mut Builder<'_>, written: &Text, origin: Span) -> Text {
+    const PREFIX: &str = "sha256:";
+    if let Some(text) = written.as_literal() {
+        return format!("{PREFIX}{}", text.to_lowercase().trim_start_matches(PREFIX)).into();
+    }
+    let prefixed = Transform::UnlessPrefixed { prefix: PREFIX.to_owned(), prepend: Template::literal(PREFIX) };
+    let hole = Hole::new(Source::Text(written.raw())).then(Transform::Trim).then(prefixed).checked(Check::Token);
+    b.hole("join.caHash", hole, origin)
+}
+
+pub(super) fn certificate_key(b: &mut Builder<'_>) -> Option<Text> {
+    let key = b.node.join.as_ref()?.certificate_key.as_ref()?;
+    Some(one_word(b, "certificateKey", key, key.span))
+}
+
+/// Has a control plane apply the tokens' Secrets, so that `swc-boot apply --update` renews them.
+pub(super) fn keep_current(b: &mut Builder<'_>, kubernetes: &Kubernetes, kubectl: &[String]) {
+    if !kubernetes.has_own_secrets() || raw_document(b.node, "InitConfiguration").get("bootstrapTokens").is_some() {
+        return;
+    }
+    let origin = kubernetes.join.span;
+    let secrets = [Role::Worker, Role::ControlPlane].map(|role| {
+        let (id, secret) = generated(b, role, origin);
+        json!({
+            "apiVersion": "v1",
+            "kind": "Secret",
+            "type": "bootstrap.kubernetes.io/token",
+            "metadata": {"name": format!("bootstrap-token-{id}"), "namespace": "kube-system"},
+            "stringData": {
+                "token-id": id,
+                "token-secret": secret,
+                "usage-bootstrap-authentication": "true",
+                "usage-bootstrap-signing": "true",
+                "auth-extra-groups": GROUP,
+            },
+        })
+    });
+    let path = b.node.cluster.node_file("join-tokens.yaml");
+    b.file(path.clone(), File::new(data::yaml(&secrets), origin));
+    let words = kubectl.iter().map(String::as_str).chain(["apply", "--server-side", "--force-conflicts", "-f", &path]);
+    let apply = step("register the join tokens", Action::Exec(Exec { forever: true, ..exec(words) }));
+    b.step(TASK, Phase::AfterUnits, Step { watch: vec![path], ..apply }, origin);
+}

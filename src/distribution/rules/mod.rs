@@ -1,0 +1,161 @@
+//! Rules over Kubernetes settings.
+
+pub mod agreement;
+pub mod join;
+pub mod kubelet;
+mod manifests;
+pub mod raw;
+mod registration;
+mod topology;
+
+use crate::blueprint::{Compiled, Subject};
+use crate::diagnostic::{Report, Span};
+use crate::manifest::{Distribution, Install, Role};
+use crate::resolve::kubernetes::{Kubernetes, NEWEST_TESTED_MINOR};
+use crate::resolve::{Cluster, Node};
+use crate::syntax::{Piece, Text};
+
+crate::diagnostic::codes! {
+    VERSION_UNTESTED = Warning "version-untested",
+        "The version is newer than the kubeadm that the tests boot, or than the k3s or k0s whose flags are known, so a \
+         setting may have changed.";
+    VERSION_TOO_OLD = Error "version-too-old", "kubeadm is supported from 1.22, and a node's own kubelet settings from 1.25.";
+    INSTALL_UNAVAILABLE = Error "install-unavailable",
+        "`install: packages` needs kubeadm, and a system with a package manager.";
+    WRONG_DISTRIBUTION = Error "wrong-distribution",
+        "The settings are for another distribution, or for Kubernetes on a plain host, and would be ignored.";
+    SETTING_IGNORED = Warning "kubernetes-setting-ignored", "The setting has no effect beside the others that are given.";
+}
+
+pub const SUBJECT: Subject = Subject {
+    title: "Kubernetes",
+    codes: &[
+        CODES,
+        topology::CODES,
+        join::CODES,
+        registration::CODES,
+        manifests::CODES,
+        super::kubeadm::rules::CODES,
+        kubelet::CODES,
+        crate::distribution::kubeadm::CODES,
+        crate::resolve::lock::CODES,
+        crate::secrets::CODES,
+    ],
+    cluster,
+    node,
+};
+
+/// Raw settings, with the distributions that read them.
+const RAW: [(&str, &[Distribution]); 5] = [
+    ("kubeadm", &[Distribution::Kubeadm]),
+    ("k3s", &[Distribution::K3s]),
+    ("k0s", &[Distribution::K0s]),
+    ("kubelet", &[Distribution::Kubeadm, Distribution::K3s, Distribution::K0s]),
+    ("containerd", &[Distribution::Kubeadm, Distribution::K3s, Distribution::K0s]),
+];
+
+fn cluster(cluster: &Cluster, report: &mut Report) {
+    let Some(kubernetes) = &cluster.kubernetes else { return plain_hosts(cluster, report) };
+    version(kubernetes, report);
+    installation(cluster, kubernetes, report);
+    topology::check(cluster, kubernetes, report);
+}
+
+fn node(compiled: &Compiled<'_>, report: &mut Report) {
+    let node = &compiled.node;
+    let Some(kubernetes) = &node.cluster.kubernetes else { return };
+    let distribution = kubernetes.distribution;
+    for (key, _) in RAW.iter().filter(|(_, readers)| !readers.contains(&distribution)) {
+        if let Some(span) = key_span(node, key) {
+            let name = distribution.name();
+            let message = format!("{name} does not read `{key}` settings");
+            let help = format!("remove them, or write them for {name} under `{name}`");
+            report.add(WRONG_DISTRIBUTION, span, message, help).also(kubernetes.span, "the distribution");
+        }
+    }
+    if let Some(os) = node.settings.os.filter(|os| os.package_manager().is_none())
+        && *kubernetes.install == Install::Packages
+        && distribution == Distribution::Kubeadm
+    {
+        let message = format!("kubeadm is installed from packages, and {} has no package manager", os.name());
+        let help = "set `kubernetes.install` to `download` or `image`";
+        report
+            .add(INSTALL_UNAVAILABLE, os.span, message, help)
+            .also(kubernetes.install.span, "packages are chosen here");
+    }
+    if let Some(schedulable) = node.settings.schedulable.filter(|it| !it.value && node.member.role == Role::Worker) {
+        let help = "move it to the control planes, or keep pods away with a taint";
+        report.add(SETTING_IGNORED, schedulable.span, "`schedulable: false` does nothing on a worker", help);
+    }
+    join::check(node, kubernetes, report);
+    kubelet::check(node, report);
+    registration::check(node, kubernetes, report);
+    manifests::check(compiled, kubernetes, report);
+    if distribution == Distribution::Kubeadm {
+        super::kubeadm::rules::check(node, kubernetes, report);
+    }
+}
+
+/// Where one of the node's settings is named, unless a layer removes it.
+pub fn key_span(node: &Node<'_>, key: &str) -> Option<Span> {
+    let entry = node.tree.entries().iter().find(|entry| entry.key.as_str() == Some(key))?;
+    (!entry.value.is_null()).then_some(entry.key.span)
+}
+
+/// The text with one letter for each boot-time value, so that what surrounds those can be checked.
+fn with_sample_values(text: &Text) -> String {
+    text.pieces().map(|piece| if let Piece::Literal(text) = piece { text } else { "x" }).collect()
+}
+
+/// Modules are left out, since one may serve clusters and plain hosts alike.
+fn plain_hosts(cluster: &Cluster, report: &mut Report) {
+    // After an error, `kubernetes` may only have been unreadable.
+    if report.has_errors() {
+        return;
+    }
+    let is_for_kubernetes = |key: &str| {
+        ["labels", "taints", "schedulable", "init"].contains(&key) || RAW.iter().any(|(raw, _)| *raw == key)
+    };
+    let layers = cluster.members.iter().flat_map(|member| &member.layers.0);
+    let entries = layers.flat_map(|layer| layer.tree.entries()).filter(|entry| !entry.value.is_null());
+    let keys =
+        entries.filter_map(|entry| Some((entry.key.span, entry.key.as_str().filter(|it| is_for_kubernetes(it))?)));
+    for (span, key) in keys.collect::<std::collections::BTreeSet<_>>() {
+        let message = format!("`{key}` is for Kubernetes, and these are plain hosts");
+        report.add(WRONG_DISTRIBUTION, span, message, "add `kubernetes` at the top level, or remove it");
+    }
+}
+
+fn version(kubernetes: &Kubernetes, report: &mut Report) {
+    let version = &kubernetes.version;
+    let (newest, known_by) = match kubernetes.distribution {
+        Distribution::Kubeadm => (NEWEST_TESTED_MINOR, "that the tests boot"),
+        Distribution::K3s | Distribution::K0s => (36, "whose flags are known"),
+    };
+    if version.minor > newest {
+        let message = format!("{version} is newer than 1.{newest}, the newest version {known_by}");
+        report.add(VERSION_UNTESTED, version.span, message, "upgrade swc-gen, or try one node and waive this code");
+    }
+    if version.minor < 22 && kubernetes.distribution == Distribution::Kubeadm {
+        let message = format!("kubeadm {version} cannot read the configuration that is generated");
+        report.add(VERSION_TOO_OLD, version.span, message, "use 1.22 or later");
+    }
+}
+
+fn installation(cluster: &Cluster, kubernetes: &Kubernetes, report: &mut Report) {
+    let (install, name) = (kubernetes.install, kubernetes.distribution.name());
+    if *install == Install::Packages && kubernetes.distribution != Distribution::Kubeadm {
+        report.add(INSTALL_UNAVAILABLE, install.span, format!("{name} has no packages"), "use `download` or `image`");
+    }
+    let Some(written) = &cluster.manifest.kubernetes else { return };
+    for (key, span, needed, word) in [
+        ("download", written.download.as_ref().map(|it| it.span), Install::Download, "download"),
+        ("repository", written.repository.as_ref().map(|it| it.span), Install::Packages, "packages"),
+    ] {
+        // With `image`, one manifest may well serve both the image's build and its machines.
+        if let Some(span) = span.filter(|_| *install != needed && *install != Install::Image) {
+            let message = format!("`{key}` is only read with `install: {word}`");
+            report.add(SETTING_IGNORED, span, message, "set that, or remove this").also(install.span, "chosen here");
+        }
+    }
+}

@@ -1,0 +1,89 @@
+//! `/etc/environment`, and the proxy.
+
+use std::collections::BTreeMap;
+
+use super::ENVIRONMENT_VALUE;
+use crate::blueprint::{Builder, File, Phase, SECRET_EXPOSED, step};
+use crate::bundle::{AbsPath, Action, Edit, EditLines, MAIN_TASK};
+use crate::diagnostic::{Span, Spanned};
+use crate::manifest::{Proxy, Role};
+use crate::resolve::Node;
+use crate::syntax::unit::UnitFile;
+use crate::syntax::{Text, env};
+
+pub(super) fn lower(b: &mut Builder<'_>) {
+    let settings = &b.node.settings;
+    let mut lines = BTreeMap::new();
+    if let Some(proxy) = &settings.proxy {
+        let variables = proxy_variables(b.node, proxy);
+        lower_proxy(b, &variables, proxy.span);
+        // A proxy's password stays out of a file that everyone can read.
+        let public = variables.iter().filter(|(_, value)| value.as_literal().is_some());
+        let public = public.filter_map(|(name, value)| Some((name.clone(), env::login_line(name, value).ok()?)));
+        lines.extend(public.map(|(name, line)| (name, Spanned::new(line, proxy.span))));
+    }
+    for (name, value) in &settings.environment {
+        let help = "give it to the service or command that needs it, under its own `environment`";
+        if let Some(secret) = b.secret_among(value.holes()) {
+            let message = format!("`{secret}` would be in /etc/environment, which any user can read");
+            b.report.add(SECRET_EXPOSED, value.span, message, help);
+            continue;
+        }
+        match env::login_line(name, value) {
+            Ok(line) => drop(lines.insert(name.to_string(), Spanned::new(line, name.span))),
+            Err(what) => {
+                b.report.add(ENVIRONMENT_VALUE, value.span, format!("/etc/environment cannot hold {what}"), help);
+            }
+        }
+    }
+    let Some(origin) = lines.values().next().map(|line| line.span) else { return };
+    let edits =
+        lines.into_iter().map(|(name, line)| Edit::Set { prefix: format!("{name}="), line: line.value }).collect();
+    let edit = Action::EditLines(EditLines { path: AbsPath::known("/etc/environment"), edits });
+    b.step(MAIN_TASK, Phase::Files, step("edit /etc/environment", edit), origin);
+}
+
+fn lower_proxy(b: &mut Builder<'_>, variables: &BTreeMap<String, Text>, origin: Span) {
+    b.out.environment = variables.iter().map(|(name, value)| (name.clone(), value.raw())).collect();
+    let path = b.node.cluster.node_file("proxy.env");
+    let content = env::file(variables.iter().map(|(name, value)| (name.as_str(), value)));
+    // This drop-in applies to every service. The file is optional, since the executor may have to write it first.
+    let drop_in = UnitFile::default().service("EnvironmentFile", format!("-{path}")).finish(origin);
+    b.unit_file(&format!("service.d/10-{}-proxy.conf", b.node.cluster.prefix()), &drop_in);
+    let generated = b.out.units.values_mut().filter(|unit| unit.generated);
+    generated.for_each(|unit| unit.reads.push(path.clone()));
+    b.file(path, File::new(content, origin));
+}
+
+/// Programs disagree on the case of these names, so both are set.
+fn proxy_variables(node: &Node<'_>, proxy: &Proxy) -> BTreeMap<String, Text> {
+    let url = |given: Option<&Spanned<Text>>| given.map(|url| url.value.clone());
+    let variables = [
+        ("http_proxy", url(proxy.http.as_ref())),
+        ("https_proxy", url(proxy.https.as_ref().or(proxy.http.as_ref()))),
+        ("no_proxy", Some(direct_hosts(node, proxy).join(",").into())),
+    ];
+    let given = variables.into_iter().filter_map(|(name, value)| Some((name, value?)));
+    given.flat_map(|(name, value)| [(name.to_uppercase(), value.clone()), (name.to_owned(), value)]).collect()
+}
+
+fn direct_hosts(node: &Node<'_>, proxy: &Proxy) -> Vec<String> {
+    let mut hosts: Vec<String> = ["localhost", "127.0.0.1", "::1"].map(Into::into).into();
+    hosts.extend(proxy.no_proxy.iter().map(ToString::to_string));
+    if let Some(network) = &node.cluster.network {
+        let ranges = || network.pods.iter().chain(&network.services).chain(&network.node_ranges);
+        hosts.extend(ranges().map(ToString::to_string).chain([".svc".into(), ".cluster.local".into()]));
+        // curl before 7.86 knows no ranges, so the API's own addresses are always named.
+        let endpoint = node.cluster.kubernetes.as_ref().and_then(|kubernetes| kubernetes.endpoint.as_ref());
+        hosts.extend(endpoint.map(|endpoint| endpoint.host.clone()));
+        for member in node.cluster.nodes() {
+            let is_named = |address: &&Spanned<std::net::IpAddr>| {
+                member.role == Role::ControlPlane || !ranges().any(|range| range.contains(&address.value))
+            };
+            hosts.extend(member.fixed_addresses().iter().filter(is_named).map(ToString::to_string));
+        }
+    }
+    let mut seen = std::collections::HashSet::new();
+    hosts.retain(|host| seen.insert(host.clone()));
+    hosts
+}

@@ -1,0 +1,51 @@
+//! The settings of any host.
+
+mod accounts;
+mod commands;
+mod environment;
+mod files;
+mod identity;
+pub mod interfaces;
+mod kernel;
+pub mod mounts;
+mod packages;
+pub mod rules;
+mod services;
+mod units;
+
+pub use packages::{Repository, SigningKey};
+
+use crate::blueprint::Builder;
+use crate::diagnostic::Span;
+
+crate::diagnostic::codes! {
+    ENVIRONMENT_VALUE = Error "environment-value",
+        "`/etc/environment` has no escapes: PAM cuts a line at `#` and at a line break, and a shell that reads the file \
+         would expand `$`. A service's own `environment` can hold any text.";
+    NEED_OVERRIDDEN = Warning "need-overridden",
+        "A host setting takes away a sysctl, kernel module, package version or unit that Kubernetes or its network needs.";
+    STAGE_UNREACHABLE = Error "stage-unreachable",
+        "A command of stage `cluster-ready` waits for its node to be Ready, and this node never becomes a Kubernetes Node.";
+}
+
+pub fn lower(b: &mut Builder<'_>) {
+    identity::lower(b);
+    interfaces::lower(b);
+    mounts::lower(b);
+    accounts::lower(b);
+    files::lower(b);
+    environment::lower(b);
+    kernel::lower(b);
+    commands::lower(b);
+    services::lower(b);
+    units::lower(b);
+    // These two come last, since they act on every package and unit that the others add.
+    packages::lower(b);
+    mounts::hold_back_users(b);
+}
+
+/// Warns that the setting at `span` undoes what the one at `needed_by` asked for.
+fn overridden(b: &mut Builder<'_>, what: &str, span: Span, needed_by: Span) {
+    let help = "remove this, or set it to `null` for these nodes";
+    b.report.add(NEED_OVERRIDDEN, span, format!("the cluster needs {what}"), help).also(needed_by, "because of this");
+}

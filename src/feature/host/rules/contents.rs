@@ -1,0 +1,122 @@
+//! Rules over what files hold, and their modes.
+
+use crate::blueprint::{Compiled, Content, File};
+use crate::bundle::{AbsPath, Part};
+use crate::diagnostic::Report;
+use crate::manifest::Role;
+
+crate::diagnostic::codes! {
+    SECRET_INLINE = Error "secret-inline",
+        "A private key or a password is written out, so it would reach version control, golden trees and reviews.";
+    SECRET_READABLE = Warning "secret-readable", "A file that holds a secret has a mode that lets every user read it.";
+    MODE_DECIMAL = Warning "mode-decimal",
+        "Modes are octal, and this one is a usual mode only when read as decimal, as Ignition's JSON writes them.";
+    SCRIPT_CRLF = Error "script-crlf",
+        "A script's first line ends in a carriage return, so the kernel looks for an interpreter that does not exist.";
+    SCRIPT_NO_INTERPRETER = Warning "script-no-interpreter",
+        "A text file is executable but does not start with `#!`, so systemd and the executor cannot run it.";
+}
+
+const SECRET_HELP: &str = "declare it under `secrets`, and write `${{ secrets.NAME }}` in its place";
+
+pub(super) fn check(compiled: &Compiled<'_>, report: &mut Report) {
+    let (settings, blueprint) = (&compiled.node.settings, &compiled.blueprint);
+    inline_secrets(compiled, report);
+    for (path, written) in &settings.files {
+        let Some(file) = blueprint.files.get(&path.value) else { continue };
+        if let Some(mode) = written.mode.filter(|mode| mode.mode.bits() & 0o004 != 0)
+            && blueprint.holds_secret(&file.content)
+        {
+            let message = format!("{path} holds a secret, and mode {mode} lets every user read it");
+            report.add(SECRET_READABLE, mode.span, message, "leave `mode` out for 0600, or set `group` and use 0640");
+        }
+        script(path, file, report);
+    }
+    let modes = settings.files.values().map(|file| file.mode);
+    let modes = modes.chain(settings.directories.values().map(|directory| directory.mode));
+    for written in modes.chain(settings.downloads.values().map(|download| download.mode)).flatten() {
+        if let Some(meant) = written.if_decimal {
+            let message = format!("this mode is read as octal {}, but looks like {meant} in decimal", written.mode);
+            let help = format!("did you mean `{meant}`? If not, write `{}`", written.mode);
+            report.add(MODE_DECIMAL, written.span, message, help);
+        }
+    }
+}
+
+fn script(path: &AbsPath, file: &File, report: &mut Report) {
+    let start: &[u8] = match &file.content {
+        Content::Bytes(bytes) => bytes,
+        Content::Holed(template) => match template.parts() {
+            [Part::Literal(bytes), ..] => bytes,
+            _ => return,
+        },
+    };
+    let first_line = start.split(|&byte| byte == b'\n').next().unwrap_or_default();
+    let is_in_bin = path.rsplit('/').nth(1).is_some_and(|folder| ["bin", "sbin"].contains(&folder));
+    let is_text = || !start.is_empty() && !start.iter().take(512).any(|&byte| byte == 0);
+    if first_line.ends_with(b"\r") && (first_line.starts_with(b"#!") || path.ends_with(".sh")) {
+        let help = "save it with LF line ends; `*.sh text eol=lf` in .gitattributes keeps them";
+        report.add(SCRIPT_CRLF, file.origin, format!("the script {path} has CRLF line ends"), help);
+    } else if file.mode().bits() & 0o111 != 0
+        && (is_in_bin || path.ends_with(".sh"))
+        && !start.starts_with(b"#!")
+        && is_text()
+    {
+        let help = "make `#!/bin/sh` its very first bytes, with no byte order mark or blank line before";
+        report.add(SCRIPT_NO_INTERPRETER, file.origin, format!("{path} is executable but names no interpreter"), help);
+    }
+}
+
+fn inline_secrets(compiled: &Compiled<'_>, report: &mut Report) {
+    let mut places = Vec::new();
+    compiled.node.tree.any(&mut |tree| {
+        places.extend(tree.as_str().filter(|text| holds_private_key(text)).map(|_| tree.span));
+        false
+    });
+    // What is left came by `source` or, on a control plane, from `kubernetes.manifests`.
+    if places.is_empty() {
+        let node = &compiled.node;
+        let is_copied = |path: &AbsPath| node.settings.files.get(path).is_some_and(|file| file.source.is_some());
+        let has_manifests = node.member.role == Role::ControlPlane && !node.manifests.is_empty();
+        let files = compiled.blueprint.files.iter().filter(|(path, _)| has_manifests || is_copied(path));
+        let keys = files.filter(|(_, file)| std::str::from_utf8(&file.content.shown()).is_ok_and(holds_private_key));
+        places.extend(keys.map(|(_, file)| file.origin));
+    }
+    for place in places {
+        report.add(SECRET_INLINE, place, "a private key is written out here", SECRET_HELP).confidential();
+    }
+    let proxies = compiled.node.settings.proxy.iter().flat_map(|proxy| proxy.http.iter().chain(&proxy.https));
+    for url in proxies.filter(|url| url.as_literal().is_some_and(holds_password)) {
+        report.add(SECRET_INLINE, url.span, "the proxy's password is written out here", SECRET_HELP).confidential();
+    }
+}
+
+fn holds_password(url: &str) -> bool {
+    let authority = url.split_once("://").map_or(url, |(_, rest)| rest);
+    authority.rsplit_once('@').is_some_and(|(login, _)| login.contains(':'))
+}
+
+/// A key's header with a body after it. A script that only searches for the header is not one.
+fn holds_private_key(text: &str) -> bool {
+    let is_body = |rest: &str| {
+        let body = rest.trim_start_matches(" BLOCK").strip_prefix("-----").unwrap_or_default();
+        let body = body.trim_start().trim_start_matches("\\n");
+        let digits = body.chars().take(16).filter(|c| c.is_ascii_alphanumeric() || "+/".contains(*c));
+        digits.count() == 16 || body.starts_with("Proc-Type:")
+    };
+    text.contains("PRIVATE KEY") && text.split("PRIVATE KEY").skip(1).any(is_body)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_header_with_a_body_is_a_key() {
+        let header = |kind: &str| format!("-----BEGIN {kind}PRIVATE KEY-----");
+        assert!(holds_private_key(&format!("{}\nbm90IGEga2V5LCBvbmx5\n", header("OPENSSH "))));
+        assert!(holds_private_key(&format!(r#"{{"key": "{}\nbm90IGEga2V5LCBvbmx5"}}"#, header(""))));
+        assert!(!holds_private_key(&format!("grep -q -- '{}' /etc/key", header(""))));
+        assert!(!holds_private_key(&format!("{}\n\0secrets.key\0\n", header(""))));
+    }
+}

@@ -1,0 +1,123 @@
+//! Rules over data disks.
+
+use std::collections::BTreeMap;
+
+use crate::blueprint::Compiled;
+use crate::bundle::{AbsPath, Action, Invalid};
+use crate::diagnostic::{Report, Span};
+use crate::feature::host::mounts::unit_name;
+use crate::manifest::Os;
+
+crate::diagnostic::codes! {
+    DEVICE_TWICE = Error "device-twice",
+        "Two mounts name one device. Both folders would show the same files, and their formats may disagree.";
+    DEVICE_INVALID = Error "device-invalid", "A mount's device is not under `/dev`, so it would be waited for in vain.";
+    MOUNT_POINT_INVALID = Error "mount-point-invalid",
+        "A disk cannot be mounted there: it would hide what the node boots from, the place is read-only or behind a \
+         link, or the manifest also makes it a file.";
+    MOUNT_READ_ONLY = Error "mount-read-only", "Something is written under a disk that is mounted with `ro`.";
+}
+
+/// A disk may be neither at, above nor below these.
+const SYSTEM: [&str; 16] = [
+    "/bin",
+    "/boot",
+    "/dev",
+    "/etc",
+    "/lib",
+    "/lib64",
+    "/proc",
+    "/run",
+    "/sbin",
+    "/sys",
+    "/usr/bin",
+    "/usr/lib",
+    "/usr/sbin",
+    "/var/lib/cloud",
+    "/var/lib/swc",
+    "/var/run",
+];
+
+/// Fedora CoreOS's links into `/var`. systemd refuses a mount point behind a link.
+const COREOS_LINKS: [(&str, &str); 6] = [
+    ("/home", "/var/home"),
+    ("/mnt", "/var/mnt"),
+    ("/opt", "/var/opt"),
+    ("/root", "/var/roothome"),
+    ("/srv", "/var/srv"),
+    ("/usr/local", "/var/usrlocal"),
+];
+
+pub fn check(compiled: &Compiled<'_>, report: &mut Report) {
+    let mounts = &compiled.node.settings.mounts;
+    let mut devices: BTreeMap<&AbsPath, Span> = BTreeMap::new();
+    for (path, mount) in mounts {
+        let device = &mount.device;
+        if !device.is_under("/dev") {
+            let help = "name the disk by a path that stays the same, such as /dev/disk/by-id/virtio-data";
+            report.add(DEVICE_INVALID, device.span, format!("{device} is not a device"), help);
+        }
+        if let Some(other) = devices.insert(device, device.span) {
+            let help = "give each mount its own device, or make one path a link to the other";
+            let (first, second) = (other.min(device.span), other.max(device.span));
+            report.add(DEVICE_TWICE, second, format!("{device} is mounted twice"), help).also(first, "also here");
+        }
+        if let Err(invalid) = check_mount_point(compiled, path) {
+            report.add(MOUNT_POINT_INVALID, path.span, invalid.cause, invalid.fix);
+        }
+        let Some(read_only) = mount.options.iter().find(|option| option.split(',').any(|each| each == "ro")) else {
+            continue;
+        };
+        for step in compiled.blueprint.steps() {
+            let Some(written) = written_path(&step.action) else { continue };
+            if mounts.keys().rfind(|mount| written.is_under(mount)) == Some(path) {
+                let message = format!("{written} is on a disk that is mounted read-only");
+                let help = "put it elsewhere, or remove `ro`";
+                report.add(MOUNT_READ_ONLY, step.span, message, help).also(read_only.span, "set here");
+            }
+        }
+    }
+}
+
+fn written_path(action: &Action) -> Option<&AbsPath> {
+    match action {
+        Action::Directory(directory) => Some(&directory.path),
+        Action::Link(link) => Some(&link.path),
+        Action::Fetch(fetch) => Some(&fetch.path),
+        Action::Render(render) => Some(&render.path),
+        _ => None,
+    }
+}
+
+fn check_mount_point(compiled: &Compiled<'_>, path: &AbsPath) -> Result<(), Invalid> {
+    let (os, settings) = (compiled.node.os(), &compiled.node.settings);
+    let is_in = |folder: &str| &**path == folder || path.is_under(folder);
+    let elsewhere = |cause: String| Err(Invalid::new(cause, "choose a folder for data, such as /var/lib/data"));
+    if let Some((link, target)) = COREOS_LINKS.iter().find(|(link, _)| os == Os::FedoraCoreos && is_in(link)) {
+        let fix = format!("write `{}`", path.replacen(link, target, 1));
+        return Err(Invalid::new(
+            format!("{link} is a link on Fedora CoreOS, and no mount point may lie behind one"),
+            fix,
+        ));
+    }
+    let mut needed = SYSTEM.into_iter().chain([os.bin_dir()]);
+    if let Some(folder) = needed.find(|folder| is_in(folder) || AbsPath::known(folder).is_under(path)) {
+        return elsewhere(format!("a disk at {path} would hide files in {folder}, which the node needs to boot"));
+    }
+    if !os.is_writable(path) {
+        return elsewhere(format!("{path} cannot be made on {}, where that place is read-only", os.name()));
+    }
+    if let Some(link) = settings.links.keys().find(|link| is_in(link)) {
+        let fix = "mount the disk at the link's target";
+        return Err(Invalid::new(format!("{link} is a link, and no mount point may lie behind one"), fix));
+    }
+    if let Some(file) = compiled.blueprint.files.keys().find(|file| is_in(file)) {
+        return elsewhere(format!("{file} is a file, so no disk can be mounted at {path}"));
+    }
+    if unit_name(path).is_none() || path.ends_with([' ', '\\']) {
+        return elsewhere(
+            "systemd cannot name this mount point: it is too long, or ends in a space or backslash".into(),
+        );
+    }
+    Ok(())
+}

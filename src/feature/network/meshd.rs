@@ -1,0 +1,117 @@
+//! socialweb-meshd, which carries pod traffic between nodes behind NAT.
+
+use serde_json::{Value, json};
+
+use crate::blueprint::pins::{PIN_OTHER_ARCH, PIN_SAME_HASH};
+use crate::blueprint::{Builder, File, Phase, exec, step};
+use crate::bundle::{AbsPath, Action, Arch, Exec, Fetch, Mode, Pin};
+use crate::diagnostic::Spanned;
+use crate::distribution::kubelet_kubeconfig;
+use crate::feature::openbao::prep_unit;
+use crate::manifest::{Mesh, Meshd};
+use crate::resolve::network::{MESHD_MTU, Network};
+use crate::syntax::unit::{self, UnitFile};
+
+pub(super) const LINK: &str = "swmesh0";
+const INSTALL: &str = "meshd-install";
+
+pub(super) fn lower(b: &mut Builder<'_>, network: &Network) {
+    let Some(meshd) = network.written.meshd.as_ref().filter(|_| *network.mesh == Mesh::Meshd) else { return };
+    let (node, origin) = (b.node, network.mesh.span);
+    let (cluster, prefix) = (node.cluster, node.cluster.prefix());
+    let program = AbsPath::known(format!("{}/socialweb-meshd", node.os().bin_dir()));
+    install(b, meshd, &program);
+
+    let (variables, kubeconfig) = (cluster.node_file("meshd.env"), kubelet_kubeconfig(node));
+    let prep = prep_unit(node);
+    // A node that joins through OpenBao may learn its name there, so that task writes the file.
+    if prep.is_none() {
+        let text = format!("SOCIALWEB_MESHD_NODE_NAME={}\nSOCIALWEB_MESHD_KUBECONFIG={kubeconfig}\n", node.name);
+        b.file(variables.clone(), File::new(text, origin).with_mode(Mode::SECRET));
+    }
+    let secret = format!("/var/lib/{prefix}/meshd/secret");
+    let mut service = UnitFile::new("socialweb.computer pod mesh over iroh (socialweb-meshd)")
+        .detached()
+        .needs("network-online.target")
+        // Otherwise each restart after a refused download would fetch it again.
+        .unit("ConditionFileIsExecutable", &program)
+        .service("Type", "notify")
+        .service("NotifyAccess", "main")
+        .service("TimeoutStartSec", "infinity")
+        .service("EnvironmentFile", &variables)
+        .service("ExecStart", unit::command([&*program, "run", "--kubeconfig", &kubeconfig, "--secret-file", &secret]))
+        .service("Restart", "always")
+        .service("RestartSec", 2)
+        .service("StateDirectory", format!("{prefix}/meshd"))
+        .service("StateDirectoryMode", "0700")
+        .installed();
+    if *network.pod_mtu != MESHD_MTU {
+        service = service.service("Environment", format!("SOCIALWEB_MESHD_MTU={}", network.pod_mtu));
+    }
+    let first: Vec<_> = [Some(cluster.service(INSTALL)), prep].iter().flatten().map(|unit| unit.to_string()).collect();
+    let order = UnitFile::default().needs(first.join(" ")).unit("StartLimitIntervalSec", 0);
+    let name = cluster.service("meshd");
+    b.unit(&name, service, origin).reads.extend([variables, program]);
+    b.drop_in(&name, &format!("10-{prefix}-node.conf"), order, origin);
+}
+
+fn install(b: &mut Builder<'_>, meshd: &Spanned<Meshd>, program: &AbsPath) {
+    let cluster = b.node.cluster;
+    let fetch = Fetch::new(program.clone(), pins(b, meshd), Mode::PROGRAM);
+    b.step(INSTALL, Phase::Downloads, fetch.into_step(), meshd.span);
+    // meshd was passed over if an earlier attempt failed.
+    let start = Exec { optional: true, ..exec(["systemctl", "start", "--no-block", &cluster.service("meshd")]) };
+    b.step(INSTALL, Phase::Units, step("start meshd", Action::Exec(start)), meshd.span);
+    let name = cluster.service(INSTALL);
+    let description = format!("{} node: install the sha256-pinned socialweb-meshd", cluster.prefix());
+    let unit = b.task_unit(INSTALL, &name, &description).needs("network-online.target");
+    b.unit(&name, unit, meshd.span);
+}
+
+/// The URL holds the hash, so `Builder::pins` cannot pair them.
+fn pins(b: &mut Builder<'_>, meshd: &Meshd) -> Vec<Pin> {
+    let (wanted, base) = (b.node.settings.arch, meshd.base_url.trim_end_matches('/'));
+    let pin = |arch: Arch| {
+        let sha256 = *meshd.sha256.for_arch(arch)?.value;
+        Some(Pin { arch: Some(arch), url: format!("{base}/downloads/{sha256}/socialweb-meshd-{arch}"), sha256 })
+    };
+    let fits = |arch: &Arch| wanted.is_none_or(|wanted| *wanted == *arch);
+    let pins: Vec<Pin> = Arch::ALL.into_iter().filter(fits).filter_map(pin).collect();
+    let (span, help) = (meshd.sha256.span, "give `x86_64` and `aarch64` each its own hash");
+    match &pins[..] {
+        [] => {
+            let diagnostic = b.report.add(PIN_OTHER_ARCH, span, "meshd has no hash for this node's architecture", help);
+            diagnostic.also(wanted.map_or(span, |arch| arch.span), "set here").missing_from(span);
+        }
+        [first, second] if first.sha256 == second.sha256 => {
+            b.report.add(
+                PIN_SAME_HASH,
+                span,
+                "meshd has one hash for two architectures",
+                format!("{help}, or set `arch`"),
+            );
+        }
+        _ => {}
+    }
+    pins
+}
+
+/// meshd finds its peers by watching Nodes with the kubelet's credentials, which alone may read only their own.
+pub(super) fn node_reader(prefix: &str) -> (String, Vec<Value>) {
+    const GROUP: &str = "rbac.authorization.k8s.io";
+    let (name, version) = (format!("{prefix}-meshd-node-reader"), format!("{GROUP}/v1"));
+    let role = json!({
+        "apiVersion": version,
+        "kind": "ClusterRole",
+        "metadata": {"name": name},
+        "rules": [{"apiGroups": [""], "resources": ["nodes"], "verbs": ["get", "list", "watch"]}],
+    });
+    let binding = json!({
+        "apiVersion": version,
+        "kind": "ClusterRoleBinding",
+        "metadata": {"name": name},
+        "roleRef": {"apiGroup": GROUP, "kind": "ClusterRole", "name": name},
+        "subjects": [{"apiGroup": GROUP, "kind": "Group", "name": "system:nodes"}],
+    });
+    (name, vec![role, binding])
+}

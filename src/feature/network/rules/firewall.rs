@@ -1,0 +1,85 @@
+//! Firewall settings that would let in too much, or too little.
+
+use super::{has_gaps, tables};
+use crate::diagnostic::{Report, Span};
+use crate::feature::network::{generated_tables, node_addresses};
+use crate::manifest::{Allow, Firewall, List, Maybe, Protocol};
+use crate::resolve::Node;
+
+crate::diagnostic::codes! {
+    FIREWALL_EMPTY = Error "firewall-empty",
+        "An `allow` entry or `podAccess` names nothing, or has an empty list. That could mean everything or nothing.";
+    FIREWALL_CLUSTER_OPEN = Warning "firewall-cluster-open",
+        "`inbound: drop` opens the kubelet, etcd and overlay ports to the cluster's nodes. When some nodes' addresses are \
+         unknown, it has to open them to everyone.";
+    FIREWALL_BLOCKS_SSH = Warning "firewall-blocks-ssh",
+        "A user has SSH keys, and `inbound: drop` lets nothing reach port 22. Waive this where sshd listens elsewhere.";
+    NFT_TABLE_TAKEN = Error "nft-table-taken",
+        "A raw table replaces the table of its name whenever it is loaded, and this one is generated or holds the rules \
+         of kube-proxy or a CNI plugin.";
+}
+
+/// iptables keeps its rules in the tables named after its own.
+const CLUSTER_TABLES: [&str; 7] =
+    ["filter", "nat", "mangle", "raw", "kube-proxy", "cni_hostport", "cni_plugins_masquerade"];
+
+pub(super) fn node(node: &Node<'_>, report: &mut Report) {
+    let Some(firewall) = &node.settings.firewall else { return };
+    if !has_gaps(report) {
+        firewall.allow.iter().for_each(|(name, allow)| refuse_empty(allow, name.span, report));
+        if let Some(access) =
+            firewall.pod_access.as_ref().filter(|it| it.open.is_empty() && it.outbound_only.is_empty())
+        {
+            report.add(FIREWALL_EMPTY, access.span, "`podAccess` names no range", "add `open` or `outboundOnly`");
+        }
+        if let Some(inbound) = firewall.inbound.filter(|_| firewall.drops_inbound()) {
+            dropping(node, firewall, inbound.span, report);
+        }
+    }
+    let own = generated_tables(node.cluster);
+    for (name, body) in &firewall.tables {
+        let is_of_cluster =
+            matches!(name.split_once(' '), Some(("ip" | "ip6", table)) if CLUSTER_TABLES.contains(&table));
+        if own.iter().any(|table| *table == *name.value) || (is_of_cluster && node.cluster.kubernetes.is_some()) {
+            let message = format!("loading `{name}` would wipe rules that are not yours");
+            report.add(NFT_TABLE_TAKEN, name.span, message, "give the table a name of its own, such as `inet site`");
+        }
+        tables::check(body, report);
+    }
+}
+
+fn refuse_empty(allow: &Allow, span: Span, report: &mut Report) {
+    fn if_empty<T>(list: &Maybe<List<T>>) -> Option<Span> {
+        list.as_ref().filter(|list| list.is_empty()).map(|list| list.span)
+    }
+    let lists =
+        [if_empty(&allow.ports), if_empty(&allow.protocols), if_empty(&allow.from), if_empty(&allow.interfaces)];
+    for span in lists.into_iter().flatten() {
+        report.add(FIREWALL_EMPTY, span, "this list is empty", "fill it, or leave the key out to allow any");
+    }
+    if allow.ports.is_none() && allow.from.is_none() && allow.interfaces.is_none() {
+        report.add(FIREWALL_EMPTY, span, "this entry would allow everything", "add `ports`, `from` or `interfaces`");
+    }
+}
+
+fn dropping(node: &Node<'_>, firewall: &Firewall, span: Span, report: &mut Report) {
+    if node.cluster.network.as_ref().is_some_and(|network| node_addresses(node.cluster, network).is_none()) {
+        let message = "some nodes' addresses are unknown, so the ports between nodes stay open to everyone";
+        report.add(
+            FIREWALL_CLUSTER_OPEN,
+            span,
+            message,
+            "say where the nodes are with `network.nodeRanges`, in each pod family",
+        );
+    }
+    let allows_ssh = |allow: &Allow| {
+        allow.ports.as_ref().is_none_or(|ports| ports.iter().any(|ports| ports.contains(22)))
+            && allow.protocols.as_ref().is_none_or(|protocols| protocols.iter().any(|it| **it == Protocol::Tcp))
+    };
+    if let Some(key) = node.settings.users.values().find_map(|user| user.ssh_keys.first())
+        && !firewall.allow.values().any(allows_ssh)
+    {
+        let help = "add `allow: {ssh: {ports: [22]}}`";
+        report.add(FIREWALL_BLOCKS_SSH, span, "nobody could log in over SSH", help).also(key.span, "a key for that");
+    }
+}
