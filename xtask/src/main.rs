@@ -8,17 +8,22 @@ mod test;
 use std::env;
 use std::process::{Command, ExitCode};
 
+use swc_tools::mode::{self, Mode};
+
 const USAGE: &str = "\
 usage: cargo xtask TASK
 
   test [FILTER]      Check formatting and lints, then run the tests
+  test --quick       Run only the tests that need no root and no outside program
   cluster [FILTER]   Boot the kubeadm clusters that `test` boots
   cluster --all      Boot the slow ones too
   vm [FILTER]        Boot nodes on a real kernel under QEMU
   generate           Rewrite schemas/, golden/ and the generated docs
   bench              Measure the compiler and the executor
   dist               Build a release in target/dist/
-  install-check      Install from the packaged crate and from Git, and use each";
+  install-check      Install from the packaged crate and from Git, and use each
+
+As root, every task but `test --quick` installs the Debian packages that it needs on this machine.";
 
 /// A task's failure is a sentence for the person who ran it.
 type Outcome<T = ()> = Result<T, String>;
@@ -26,7 +31,11 @@ type Outcome<T = ()> = Result<T, String>;
 fn main() -> ExitCode {
     let arguments: Vec<String> = env::args().skip(1).collect();
     let arguments: Vec<&str> = arguments.iter().map(String::as_str).collect();
+    let mode = if arguments.contains(&"--quick") { Mode::Quick } else { Mode::Install };
+    // SAFETY: no other thread has started. This process reads the mode, and so do the tests that it starts.
+    unsafe { env::set_var(mode::VARIABLE, mode.name()) };
     let outcome = match arguments[..] {
+        ["test", "--quick", ref filter @ ..] | ["test", ref filter @ .., "--quick"] => test::suite(filter),
         ["test", ref filter @ ..] => test::everything(filter),
         ["cluster", "--all", ref filter @ ..] => test::all_clusters(filter),
         ["cluster", ref filter @ ..] => test::clusters(filter),

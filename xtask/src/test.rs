@@ -1,10 +1,9 @@
 //! The tasks that run tests. Each test installs what it needs, so these only choose tests and sum up the skips.
 
-use std::collections::BTreeMap;
 use std::process::{self, Command};
 use std::{env, fs};
 
-use swc_tools::need::SKIP_LOG;
+use swc_tools::skips;
 
 use crate::{Outcome, cargo, step};
 
@@ -16,10 +15,15 @@ pub fn everything(filter: &[&str]) -> Outcome {
         step(&mut cargo("clippy --locked --workspace --all-targets -- -D warnings")),
         // The executor must build without the compiler's dependencies.
         step(&mut cargo("clippy --locked --no-default-features -- -D warnings")),
-        tests(cargo("test --locked --workspace --no-fail-fast --").args(filter)),
+        suite(filter),
     ];
     let failures: Vec<String> = outcomes.into_iter().filter_map(Result::err).collect();
     if failures.is_empty() { Ok(()) } else { Err(failures.join("\nxtask: ")) }
+}
+
+/// The tests that are not ignored. The mode decides which of them run.
+pub fn suite(filter: &[&str]) -> Outcome {
+    tests(cargo("test --locked --workspace --no-fail-fast --").args(filter))
 }
 
 // One cluster or virtual machine keeps two cores busy, so they run one at a time.
@@ -41,20 +45,14 @@ pub fn generate() -> Outcome {
     step(cargo("test --workspace --test generated").env("SWC_BLESS", "1"))
 }
 
-/// Runs a test command, and then says which tests were skipped and why.
+/// Runs a test command, and then says which tests did not run.
 fn tests(command: &mut Command) -> Outcome {
     let log = env::temp_dir().join(format!("swc-skips.{}", process::id()));
     fs::File::create_new(&log).map_err(|error| format!("cannot make {}: {error}", log.display()))?;
-    let outcome = step(command.env(SKIP_LOG, &log));
-    let skips = fs::read_to_string(&log).unwrap_or_default();
+    let outcome = step(command.env(skips::LOG, &log));
+    let skipped = fs::read_to_string(&log).unwrap_or_default();
     fs::remove_file(&log).ok();
 
-    let mut by_reason: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
-    for (reason, test) in skips.lines().filter_map(|line| line.split_once('\t')) {
-        by_reason.entry(reason).or_default().push(test);
-    }
-    for (reason, tests) in by_reason {
-        eprintln!("\nSKIPPED, as {reason} ({}):\n    {}", tests.len(), tests.join("\n    "));
-    }
+    eprint!("{}", skips::summary(&skipped));
     outcome
 }

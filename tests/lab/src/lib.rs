@@ -2,8 +2,9 @@
 //!
 //! # Saying what a test needs
 //!
-//! Whatever needs root or an outside program gives an `Option`. It installs what is missing, once, under a lock; or it
-//! prints `SKIPPED` with the reason and gives `None`. When `CI` is set it panics instead.
+//! Whatever needs root or an outside program gives an `Option`. It installs what is missing, once, under a lock, if
+//! the run's [`Mode`](swc_tools::mode::Mode) allows; or it prints `SKIPPED` with the reason and gives `None`. When `CI`
+//! is set it panics instead. Asking for anything leaves the test out of the quick tier.
 //!
 //! ```no_run
 //! # use swc_lab::{Run, need};

@@ -3,6 +3,8 @@
 //! It is a crate of its own so that `cargo xtask` starts without building the harness.
 
 pub mod cache;
+pub mod mode;
 pub mod namespace;
 pub mod need;
 pub mod process;
+pub mod skips;

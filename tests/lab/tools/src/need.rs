@@ -1,30 +1,31 @@
-//! What a test needs. Each function installs it, or reports a skip and gives `None`.
+//! What a test needs. Each function gives it, installing it where the [`Mode`] allows, or says why not and gives `None`.
 
-use std::fs::{self, File};
-use std::io::Write;
 use std::path::PathBuf;
 use std::process::Command;
-use std::{env, thread};
+use std::{env, fs};
 
-use crate::cache;
+use crate::mode::{self, Mode};
 use crate::namespace::on_host;
 use crate::process::Run;
-
-/// Names a file that gets one line for each skip, from which `cargo xtask test` makes its summary.
-pub const SKIP_LOG: &str = "SWC_LAB_SKIPS";
+use crate::{cache, skips};
 
 const BACKPORTS: &str = "bookworm-backports";
 
 /// Says that this test cannot run, and why. When `CI` is set, the test fails instead.
 #[track_caller]
 pub fn skip<T>(reason: &str) -> Option<T> {
-    assert!(env::var_os("CI").is_none_or(|value| value.is_empty()), "CI is set, so nothing may be skipped: {reason}");
-    let test = thread::current().name().unwrap_or("a test").to_owned();
-    cache::announce(&format!("SKIPPED {test}: {reason}"));
-    if let Some(mut log) = env::var_os(SKIP_LOG).and_then(|log| File::options().append(true).open(log).ok()) {
-        log.write_all(format!("{reason}\t{test}\n").as_bytes()).ok();
-    }
+    full_run()?;
+    skips::skip(reason);
     None
+}
+
+/// Leaves this test out of the quick tier, as every other need does.
+fn full_run() -> Option<()> {
+    if Mode::current() == Mode::Quick {
+        skips::leave_out();
+        return None;
+    }
+    Some(())
 }
 
 pub fn is_root() -> bool {
@@ -33,6 +34,7 @@ pub fn is_root() -> bool {
 }
 
 pub fn root() -> Option<()> {
+    full_run()?;
     if is_root() { Some(()) } else { skip("it needs root") }
 }
 
@@ -45,6 +47,7 @@ pub fn which(program: &str) -> Option<PathBuf> {
 
 /// A program on the host, from the Debian package `package` unless it is there already.
 pub fn program(name: &str, package: &str) -> Option<PathBuf> {
+    full_run()?;
     which(name).or_else(|| {
         packages(&[package])?;
         Some(which(name).unwrap_or_else(|| panic!("the package {package} has no program {name}")))
@@ -53,11 +56,13 @@ pub fn program(name: &str, package: &str) -> Option<PathBuf> {
 
 /// Debian packages on the host.
 pub fn packages(names: &[&str]) -> Option<()> {
+    full_run()?;
     install(names, Vec::new)
 }
 
 /// As [`program`], but Debian 12 takes the package from its backports. The host's list of sources stays as it is.
 pub fn backport(name: &str, package: &str) -> Option<PathBuf> {
+    full_run()?;
     let options = || {
         let is_bookworm = fs::read_to_string("/etc/os-release").is_ok_and(|os| os.contains("CODENAME=bookworm"));
         let Some(mirror) = debian_mirror().filter(|_| is_bookworm) else { return Vec::new() };
@@ -81,6 +86,10 @@ pub fn debian_mirror() -> Option<String> {
 fn install(names: &[&str], options: impl FnOnce() -> Vec<String> + Send) -> Option<()> {
     if are_installed(names) {
         return Some(());
+    }
+    if Mode::current() != Mode::Install {
+        let ask = format!("`cargo xtask test` or {}={}", mode::VARIABLE, Mode::Install.name());
+        return skip(&format!("it needs {}, which {ask} installs", names.join(", ")));
     }
     if !is_root() || which("apt-get").is_none() {
         return skip(&format!("it needs root and apt to install {}", names.join(", ")));
@@ -125,6 +134,7 @@ pub fn conda(name: &str, package: &str) -> Option<PathBuf> {
 /// The prefix of an environment with these conda-forge packages, each with its version.
 pub fn conda_environment(packages: &[&str]) -> Option<PathBuf> {
     assert!(packages.iter().all(|package| package.contains('=')), "pin each of {packages:?}: NAME=VERSION");
+    full_run()?;
     let Some(micromamba) = which("micromamba") else {
         return skip(&format!("it needs micromamba on PATH to install {}", packages.join(", ")));
     };
