@@ -8,7 +8,7 @@ use std::sync::{Arc, OnceLock};
 use minijinja::context;
 
 use super::{Builder, File, Published};
-use crate::bundle::{AbsPath, Arch, FINAL_FAULT_STATUS, Invalid, MAIN_TASK, Sha256};
+use crate::bundle::{AbsPath, Arch, EMBEDDED_DIR, FINAL_FAULT_STATUS, INSTALLER_PATH, Invalid, MAIN_TASK, Sha256};
 use crate::diagnostic::Span;
 use crate::manifest::ExecutorDelivery;
 use crate::secrets::incompressible;
@@ -22,8 +22,6 @@ crate::diagnostic::codes! {
         "The executor to deliver is linked dynamically, so it runs only where the same or a newer C library is installed.";
 }
 
-const INSTALLER: &str = "/etc/swc/executor.sh";
-const EMBEDDED_DIR: &str = "/etc/swc/executor";
 /// About what a release build comes to once it is compressed.
 const STAND_IN_BYTES: usize = 900_000;
 
@@ -112,7 +110,7 @@ impl Builder<'_> {
     /// The command that makes sure of the executor, since systemd would not say on the console why it cannot start.
     pub(super) fn executor_check(&self) -> String {
         if self.delivery().0 != ExecutorDelivery::Image {
-            return unit::command(["/bin/sh", INSTALLER]);
+            return unit::command(["/bin/sh", INSTALLER_PATH]);
         }
         let executor = self.executor_path();
         let complaint = "is missing or of the wrong architecture: put it in the image, or set delivery.executor";
@@ -187,5 +185,5 @@ fn deliver(b: &mut Builder<'_>) {
         embedded_dir => EMBEDDED_DIR,
         sums,
     });
-    b.file(AbsPath::known(INSTALLER), File::new(script, origin));
+    b.file(AbsPath::known(INSTALLER_PATH), File::new(script, origin));
 }

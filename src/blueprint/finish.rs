@@ -51,7 +51,8 @@ impl Builder<'_> {
             None => path.is_under("/home") && path.is_under(&format!("/home/{name}")),
         };
         ["/run", "/tmp", "/var/run"].iter().any(|volatile| path.is_under(volatile))
-            || settings.mounts.keys().chain(settings.links.keys()).any(|folder| path.is_under(folder))
+            || settings.mount_of(path).is_some()
+|| settings.links.keys().any(|link| path.is_under(link))
             || settings.users.iter().any(is_home)
             // Ignition's spec 3.3 drops the setuid, setgid and sticky bits.
             || settings.files.get(path).and_then(|file| file.mode).is_some_and(|written| written.mode.bits() > 0o777)

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::{Blueprint, Content};
 use crate::bundle::{
-    AbsPath, Bundle, BundleFile, Member, Mode, PLAN_FORMAT, Plan, SECRET_DIR, Sha256, TEMPLATE_DIR, Task, Template,
+    AbsPath, Bundle, BundleFile, Member, Mode, PLAN_FORMAT, Plan, SECRET_DIR, Sha256, Task, Template, template_path,
 };
 use crate::diagnostic::Report;
 use crate::resolve::Node;
@@ -22,10 +22,7 @@ impl Blueprint {
                         Content::Bytes(bytes) => Template::literal(bytes).to_bytes(),
                         Content::Holed(template) => template.to_bytes(),
                     };
-                    (
-                        AbsPath::known(format!("{TEMPLATE_DIR}{path}")),
-                        BundleFile { bytes: bytes.into(), mode: Mode::SECRET },
-                    )
+                    (AbsPath::known(template_path(path)), BundleFile { bytes: bytes.into(), mode: Mode::SECRET })
                 }
             };
             members.insert(path.clone(), Member { mode: file.mode, sha256: Some(Sha256::of(&file.bytes)) });

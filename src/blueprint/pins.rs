@@ -27,8 +27,7 @@ impl Fetch {
 impl Builder<'_> {
     /// Downloads a file in the task `main`.
     pub fn fetch(&mut self, fetch: Fetch, origin: Span) {
-        let is_under_mount =
-            self.node.settings.mounts.keys().any(|mount| fetch.path == mount.value || fetch.path.is_under(mount));
+        let is_under_mount = self.node.settings.mount_of(&fetch.path).is_some();
         // An image has neither the node's disks nor its users.
         let step = Step { image: !is_under_mount && fetch.owner == Owner::default(), ..fetch.into_step() };
         self.step(MAIN_TASK, Phase::Downloads, step, origin);

@@ -1,11 +1,9 @@
 //! Units: how features add them, and how they become files, a preset and the executor's last step.
 
 use super::{Builder, Content, File, Phase, Unit, step};
-use crate::bundle::{AbsPath, Action, FINAL_FAULT_STATUS, MAIN_TASK, UnitName, Units};
+use crate::bundle::{AbsPath, Action, FINAL_FAULT_STATUS, MAIN_TASK, UNIT_DIR, UnitName, Units};
 use crate::diagnostic::{Span, Spanned};
 use crate::syntax::unit::{self, UnitFile, UnitText};
-
-const UNIT_DIR: &str = "/etc/systemd/system";
 
 /// A unit that only these want is not for starting now.
 const OCCASIONS: [&str; 14] = [

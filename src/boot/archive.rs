@@ -6,10 +6,10 @@ use std::io::{self, Read};
 
 use super::fault::{Doing, Fault, Result};
 use super::http::{Request, shown};
-use super::inspect::{damaged, template_path};
+use super::inspect::damaged;
 use super::patience::Patience;
 use super::process::Environment;
-use crate::bundle::{AbsPath, Action, PLAN_PATH, Plan, Sha256, Template};
+use crate::bundle::{AbsPath, Action, PLAN_PATH, Plan, Sha256, Template, template_path};
 
 const LARGEST_ARCHIVE: u64 = 64 << 20;
 const LARGEST_CONTENT: u64 = 128 << 20;

@@ -15,10 +15,9 @@ use super::look::Look;
 use super::machine::Machine;
 use super::root::{Root, split};
 use super::state::Journal;
-use super::steps::install::UNIT_DIR;
 use super::steps::packages::{self, Tools};
 use super::steps::{fetch, lines, user};
-use crate::bundle::{Action, PLAN_PATH, Plan, RECEIVED_PATH, Step};
+use crate::bundle::{Action, PLAN_PATH, Plan, RECEIVED_PATH, Step, UNIT_DIR};
 
 /// What a reboot loses.
 const VOLATILE: [&str; 6] = ["/run/", "/var/run/", "/tmp/", "/dev/", "/proc/", "/sys/"];

@@ -2,10 +2,10 @@
 
 use serde_json::{Value, json};
 
-use super::inspect::{path_of, template_path, templates_of};
+use super::inspect::{path_of, templates_of};
 use super::state::Received;
 use super::steps::install::own_paths;
-use crate::bundle::{Action, Plan, Sha256, Source, Step, Template};
+use crate::bundle::{Action, Plan, Sha256, Source, Step, Template, template_path};
 
 /// A plan, with what it leaves out.
 pub struct Inputs<'a> {

@@ -5,7 +5,6 @@ use std::collections::BTreeSet;
 use super::archive::Archive;
 use super::console::say;
 use super::fault::{Fault, Result};
-use super::inspect::template_path;
 use super::logbook::Logbook;
 use super::machine::Machine;
 use super::process;
@@ -14,7 +13,7 @@ use super::root::{Root, split};
 use super::steps::fetch::UNPACKED_DIR;
 use super::steps::{Outcome, Worker};
 use super::write::{self, Batch};
-use crate::bundle::{AbsPath, Action, Mode, PLAN_PATH, SECRET_DIR, STATE_DIR, TEMPLATE_DIR, Template};
+use crate::bundle::{AbsPath, Action, Mode, PLAN_PATH, SECRET_DIR, STATE_DIR, TEMPLATE_DIR, Template, template_path};
 
 const BAKE: &str = "bake";
 

@@ -7,12 +7,8 @@ use super::root::climbs_out;
 use super::state::read_versioned;
 use crate::bundle::{
     AbsPath, Action, Edit, EditLines, Hole, HoleName, MAIN_TASK, PLAN_FORMAT, PLAN_PATH, Plan, STATE_DIR, Source, Step,
-    TEMPLATE_DIR, Template, Transform, UnitName, Units,
+    Template, Transform, UnitName, Units, template_path,
 };
-
-pub fn template_path(path: &str) -> String {
-    format!("{TEMPLATE_DIR}{path}")
-}
 
 pub fn damaged(cause: impl Into<String>) -> Fault {
     Fault::lasting(cause, "compile the bundle again, and copy it without changing it")

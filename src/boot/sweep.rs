@@ -6,13 +6,12 @@ use super::accounts::Accounts;
 use super::fault::{Doing, Result};
 use super::inspect::path_of;
 use super::machine::Machine;
-use super::process;
 use super::root::{Root, split};
 use super::steps::fetch::{self, UNPACKED_DIR, Unpacked};
-use super::steps::install::{self, MASK_TARGET, UNIT_DIR};
+use super::steps::install::{self, MASK_TARGET};
 use super::steps::{lines, systemd, user};
-use super::{state, write};
-use crate::bundle::{Action, Edit, MAIN_TASK, Plan, Repeat, User};
+use super::{process, state, write};
+use crate::bundle::{Action, Edit, MAIN_TASK, Plan, Repeat, UNIT_DIR, User};
 
 const DROPPED_SUFFIX: &str = ".dropped";
 

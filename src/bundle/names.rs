@@ -6,6 +6,8 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 use sha2::Digest;
 
+use super::path_below;
+
 /// Why a text is not a valid value, and what to write instead.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Invalid {
@@ -145,7 +147,19 @@ impl AbsPath {
 
     /// Whether the path lies strictly below `folder`.
     pub fn is_under(&self, folder: &str) -> bool {
-        self.0.strip_prefix(folder).is_some_and(|rest| rest.starts_with('/'))
+        path_below(&self.0, folder).is_some()
+    }
+
+    /// Whether the path is `folder`, or lies below it.
+    #[cfg(feature = "compiler")]
+    pub fn is_within(&self, folder: &str) -> bool {
+        *self.0 == *folder || self.is_under(folder)
+    }
+
+    /// Whether it lies in a `bin` or `sbin` folder, and so is taken for a program.
+    #[cfg(feature = "compiler")]
+    pub fn is_in_program_folder(&self) -> bool {
+        matches!(self.0.rsplit('/').nth(1), Some("bin" | "sbin"))
     }
 }
 
@@ -179,6 +193,12 @@ impl UnitName {
         Self(text.as_ref().into())
     }
 
+    /// The unit that mounts `path`, unless its name would be too long.
+    #[cfg(feature = "compiler")]
+    pub fn of_mount(path: &AbsPath) -> Option<Self> {
+        format!("{}.mount", escape_path(path)).parse().ok()
+    }
+
     /// `service`, `timer` and so on.
     pub fn kind(&self) -> &str {
         self.0.rsplit_once('.').map_or("", |(_, kind)| kind)
@@ -189,6 +209,18 @@ impl UnitName {
     pub fn is_template(&self) -> bool {
         self.0.rsplit_once('.').is_some_and(|(stem, _)| stem.ends_with('@'))
     }
+}
+
+/// What `systemd-escape --path` makes of a path.
+#[cfg(feature = "compiler")]
+pub fn escape_path(path: &str) -> String {
+    let parts: Vec<&str> = path.split('/').filter(|part| !matches!(*part, "" | ".")).collect();
+    let escape = |(at, byte): (usize, u8)| match byte {
+        b'/' => "-".to_owned(),
+        _ if byte.is_ascii_alphanumeric() || b":_".contains(&byte) || byte == b'.' && at > 0 => char::from(byte).into(),
+        _ => format!("\\x{byte:02x}"),
+    };
+    if parts.is_empty() { "-".to_owned() } else { parts.join("/").bytes().enumerate().map(escape).collect() }
 }
 
 /// Permission bits, always read as octal.

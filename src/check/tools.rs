@@ -11,7 +11,7 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use base64::Engine;
 
 use crate::blueprint::{Compiled, Content, Executors, File, Inputs};
-use crate::bundle::{Check, Family, Part, Sha256};
+use crate::bundle::{Check, Family, Part, Sha256, UNIT_DIR, UNIT_DIRS, path_below};
 use crate::diagnostic::{Code, Report, Span};
 use crate::emit::{Carrier, Form, Shipment};
 use crate::secrets::Material;
@@ -23,8 +23,6 @@ crate::diagnostic::codes! {
     TOOL_WARNING = Warning "tool-warning",
         "With `--with-tools`, `systemd-analyze verify` complains about a unit, or a validator could not be run.";
 }
-
-const UNIT_FOLDER: &str = "/etc/systemd/system/";
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 enum Tool {
@@ -51,7 +49,7 @@ impl Tool {
         match self {
             Self::Systemd => command
                 .args(["verify", "--man=no", "--"])
-                .env("SYSTEMD_UNIT_PATH", format!("{}:/usr/lib/systemd/system:/lib/systemd/system", folder.display())),
+                .env("SYSTEMD_UNIT_PATH", format!("{}:{}", folder.display(), UNIT_DIRS[1..].join(":"))),
             // Some faults show only when the rules are loaded, so nft gets a network of its own to load them into.
             Self::Nft => command.args(["--user", "--map-root-user", "--net"]).arg(program).arg("-f"),
             Self::CloudInit => command.args(["schema", "--config-file"]),
@@ -122,7 +120,7 @@ impl Tools {
         let files = &compiled.blueprint.files;
         let units = files
             .iter()
-            .filter_map(|(path, file)| Some((path.strip_prefix(UNIT_FOLDER)?.to_owned(), filled(compiled, file))));
+            .filter_map(|(path, file)| Some((path_below(path, UNIT_DIR)?.to_owned(), filled(compiled, file))));
         let is_unit = |(name, _): &Input| {
             name.split(".d/").next().is_some_and(|name| name.parse::<crate::bundle::UnitName>().is_ok())
         };
@@ -135,7 +133,7 @@ impl Tools {
             let mut parts = line.split(':');
             let (name, number) =
                 (parts.next().unwrap_or_default(), parts.next().and_then(|it| it.parse::<usize>().ok()));
-            let Some(file) = files.get(format!("{UNIT_FOLDER}{name}").as_str()) else { continue };
+            let Some(file) = files.get(format!("{UNIT_DIR}/{name}").as_str()) else { continue };
             let span = number.map_or(file.origin, |number| file.origin.within(number.saturating_sub(1), 0, 0));
             if !report.sorted().iter().any(|known| (known.span.file, known.span.line) == (span.file, span.line)) {
                 complain(TOOL_WARNING, span, format!("systemd-analyze says: {line}"), report);

@@ -7,10 +7,9 @@ use base64::prelude::BASE64_STANDARD;
 use serde_json::Value;
 
 use super::archive::{Effort, gzip, tar};
-use super::ignition::UNIT_DIR;
 use super::payload::Payload;
 use super::raw;
-use crate::bundle::{AbsPath, BundleFile, Encoding, Mode, RECEIVED_PATH};
+use crate::bundle::{AbsPath, BundleFile, Encoding, Mode, RECEIVED_PATH, UNIT_DIR};
 use crate::resolve::Node;
 use crate::syntax::data::yaml;
 use crate::syntax::shell;
@@ -90,7 +89,7 @@ pub fn switches(node: &Node<'_>) -> impl Iterator<Item = (&'static str, bool)> {
 /// `write_files` writes through a link, such as `/etc/resolv.conf`, where the other carriers replace it.
 fn unlink_links(node: &Node<'_>, payload: &Payload, out: &mut String) {
     let files = node.settings.files.keys().map(|path| path.to_string());
-    let units = node.settings.units.keys().map(|name| format!("{UNIT_DIR}{name}"));
+    let units = node.settings.units.keys().map(|name| format!("{UNIT_DIR}/{name}"));
     let paths = files.chain(units).filter(|path| payload.0.contains_key(path.as_str()));
     let words: String = paths.map(|path| format!(" {}", shell::quote(&path))).collect();
     if !words.is_empty() {

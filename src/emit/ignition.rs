@@ -10,12 +10,11 @@ use serde::Serialize;
 use super::archive::{Effort, gzip};
 use super::payload::Payload;
 use super::raw;
-use crate::bundle::{AbsPath, BundleFile, Mode, UnitName};
+use crate::bundle::{AbsPath, BundleFile, Mode, UNIT_DIR, UnitName, path_below};
 use crate::resolve::Node;
 
 /// The newest that every supported Flatcar and Fedora CoreOS reads.
 pub const VERSION: &str = "3.3.0";
-pub const UNIT_DIR: &str = "/etc/systemd/system/";
 
 #[derive(Serialize)]
 struct Config<'a> {
@@ -106,7 +105,7 @@ fn json(value: &impl Serialize, size: usize) -> Vec<u8> {
 
 /// The unit, the drop-in and the text of a file that `systemd.units` would write exactly.
 fn as_unit<'a>(path: &'a AbsPath, file: &'a BundleFile) -> Option<(&'a str, Option<&'a str>, &'a str)> {
-    let name = path.strip_prefix(UNIT_DIR).filter(|_| file.mode == Mode::FILE)?;
+    let name = path_below(path, UNIT_DIR).filter(|_| file.mode == Mode::FILE)?;
     let (unit, drop_in) = match name.split_once('/') {
         None => (name, None),
         Some((_, drop_in)) if drop_in.contains('/') || !drop_in.ends_with(".conf") => return None,

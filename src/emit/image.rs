@@ -6,7 +6,8 @@ use super::payload::Payload;
 use crate::blueprint::Compiled;
 use crate::blueprint::executor::Executor;
 use crate::bundle::{
-    AbsPath, Action, Arch, Bundle, BundleFile, Invalid, MAIN_TASK, Member, Mode, Plan, Sha256, Step, TEMPLATE_DIR, Task,
+    AbsPath, Action, Arch, Bundle, BundleFile, Invalid, MAIN_TASK, Member, Mode, Plan, Sha256, Step, Task,
+    template_path,
 };
 use crate::diagnostic::Report;
 use crate::manifest::Os;
@@ -29,7 +30,7 @@ impl Image {
         let steps = plan.tasks.values_mut().flat_map(|task| std::mem::take(&mut task.steps)).filter(|step| step.image);
         let with_template = |step: Step| match &step.action {
             Action::Render(render) => {
-                let template = files.remove_entry(format!("{TEMPLATE_DIR}{}", render.path).as_str());
+                let template = files.remove_entry(template_path(&render.path).as_str());
                 (step, template)
             }
             _ => (step, None),

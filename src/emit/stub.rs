@@ -3,10 +3,9 @@
 //! The stub is the bundle's own bootstrap unit, its secrets, and a drop-in that names the published part.
 
 use super::archive::tarball;
-use super::ignition::UNIT_DIR;
 use super::payload::{Payload, is_secret};
 use crate::blueprint::{Compiled, Published};
-use crate::bundle::{AbsPath, Mode, Sha256};
+use crate::bundle::{AbsPath, Mode, Sha256, UNIT_DIR};
 use crate::syntax::unit::{self, UnitFile};
 
 const PUBLISHED_NAME: &str = "bundle.tar.gz";
@@ -18,10 +17,10 @@ pub(super) fn split(compiled: &Compiled<'_>, payload: &Payload, base_url: &str) 
 
     let cluster = compiled.node.cluster;
     let (bootstrap, prefix) = (cluster.bootstrap_unit(), cluster.prefix());
-    let unit_path = format!("{UNIT_DIR}{bootstrap}");
+    let unit_path = format!("{UNIT_DIR}/{bootstrap}");
     let starters = [
         unit_path.clone(),
-        format!("{UNIT_DIR}multi-user.target.d/10-{prefix}-node.conf"),
+        format!("{UNIT_DIR}/multi-user.target.d/10-{prefix}-node.conf"),
         format!("/etc/systemd/system-preset/10-{prefix}-node.preset"),
         "/etc/swc/executor".to_owned(),
     ];

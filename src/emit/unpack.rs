@@ -9,9 +9,8 @@ use saphyr_parser::{Event, Parser};
 use serde_json::Value;
 
 use super::cloud_config::ARCHIVE_PATH;
-use super::ignition::UNIT_DIR;
 use super::iso;
-use crate::bundle::Mode;
+use crate::bundle::{Mode, UNIT_DIR};
 
 /// A seed holds user-data, which is in base64, which is gzipped, which holds an archive, which is gzipped.
 const DEEPEST: usize = 8;
@@ -127,7 +126,7 @@ fn add_ignition(config: &Value, depth: usize, files: &mut Files) -> Option<()> {
         files.insert(file["path"].as_str()?.to_owned(), (mode, resource(&file["contents"])?));
     }
     for unit in items(&config["systemd"]["units"]) {
-        let path = format!("{UNIT_DIR}{}", unit["name"].as_str()?);
+        let path = format!("{UNIT_DIR}/{}", unit["name"].as_str()?);
         let drop_ins =
             items(&unit["dropins"]).map(|it| (format!("{path}.d/{}", it["name"].as_str().unwrap_or("")), it));
         for (path, file) in drop_ins.chain([(path.clone(), unit)]) {

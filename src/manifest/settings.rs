@@ -132,6 +132,13 @@ choices! {
     }
 }
 
+impl Settings {
+    /// The mount point of the data disk on which `path` lies, if there is one. Of nested ones, it is the innermost.
+    pub fn mount_of(&self, path: &AbsPath) -> Option<&Spanned<AbsPath>> {
+        self.mounts.keys().rfind(|point| path.is_within(point))
+    }
+}
+
 impl Role {
     pub fn name(self) -> &'static str {
         match self {

@@ -7,7 +7,7 @@ use super::flow::flow;
 use super::hunks::printable;
 use super::tree::step_line;
 use crate::blueprint::Compiled;
-use crate::bundle::{Action, Invalid};
+use crate::bundle::{Action, Invalid, UNIT_DIR, path_below};
 use crate::diagnostic::{Report, SourceLines, Span, suggest};
 use crate::resolve::{Member, Project};
 use crate::source::{Entry, Sources, Stack, Tree, Value, load_documents};
@@ -98,7 +98,7 @@ impl Explanation<'_> {
         for (_, section) in gatherers.iter().filter(|(start, _)| is_generated && path.starts_with(start)) {
             self.setting(&[section]);
         }
-        let unit = path.strip_prefix("/etc/systemd/system/").filter(|name| blueprint.units.contains_key(*name));
+        let unit = path_below(path, UNIT_DIR).filter(|name| blueprint.units.contains_key(*name));
         unit.into_iter().for_each(|name| self.unit_settings(name));
     }
 

@@ -1,7 +1,7 @@
 //! Filling holes: each is resolved when a step first needs it, and once in a run.
 
 mod address;
-mod certificate;
+
 mod openbao;
 mod value;
 

@@ -7,9 +7,9 @@ use base64::Engine;
 use ipnet::IpNet;
 use serde_json::Value;
 
-use super::{Holes, certificate};
+use super::Holes;
 use crate::boot::fault::{Doing, Fault, Result};
-use crate::bundle::{Check, Encoding, Family, Transform};
+use crate::bundle::{Check, Encoding, Family, Transform, certificate};
 
 fn bad(cause: impl Into<String>) -> Fault {
     Fault::lasting(cause, "correct the value where it comes from")

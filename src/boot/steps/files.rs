@@ -2,10 +2,10 @@
 
 use super::{Outcome, Worker};
 use crate::boot::fault::{Fault, Result};
-use crate::boot::inspect::{damaged, template_path};
+use crate::boot::inspect::damaged;
 use crate::boot::look::Look;
 use crate::boot::write;
-use crate::bundle::{Directory, Link, Render, Sha256, Template};
+use crate::bundle::{Directory, Link, Render, Sha256, Template, template_path};
 
 impl Worker<'_> {
     pub(super) fn directory(&self, directory: &Directory) -> Result<Outcome> {

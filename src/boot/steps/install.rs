@@ -4,11 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::boot::fault::Result;
 use crate::boot::root::{Root, split};
+use crate::bundle::{UNIT_DIR, UNIT_DIRS};
 
-pub const UNIT_DIR: &str = "/etc/systemd/system";
 pub const MASK_TARGET: &str = "/dev/null";
-const SEARCH_PATH: [&str; 4] =
-    [UNIT_DIR, "/usr/local/lib/systemd/system", "/usr/lib/systemd/system", "/lib/systemd/system"];
 const DEPENDENCIES: [(&str, &str); 3] = [("WantedBy", "wants"), ("RequiredBy", "requires"), ("UpheldBy", "upholds")];
 
 /// A unit's name in parts: `getty`, `tty1` and `service`.
@@ -45,7 +43,7 @@ pub fn own_paths(unit: &str) -> Vec<String> {
 
 fn find(root: &Root, unit: &str) -> Option<String> {
     let names = file_names(unit);
-    let mut paths = names.iter().flat_map(|name| SEARCH_PATH.map(|folder| format!("{folder}/{name}")));
+    let mut paths = names.iter().flat_map(|name| UNIT_DIRS.map(|folder| format!("{folder}/{name}")));
     let path = paths.find(|path| root.follow(path).is_ok_and(|place| place.is_file()))?;
     Some(if root.link_target(&path).is_some() { root.inside(&root.follow(&path).ok()?) } else { path })
 }
@@ -53,7 +51,7 @@ fn find(root: &Root, unit: &str) -> Option<String> {
 /// The words of each key in the `[Install]` sections of a unit and its drop-ins.
 fn install_section(root: &Root, unit: &str, file: &str) -> Result<BTreeMap<String, Vec<String>>> {
     let mut drop_ins = BTreeMap::new();
-    for folder in file_names(unit).iter().flat_map(|name| SEARCH_PATH.map(|folder| format!("{folder}/{name}.d"))) {
+    for folder in file_names(unit).iter().flat_map(|name| UNIT_DIRS.map(|folder| format!("{folder}/{name}.d"))) {
         for path in root.list(&folder)?.into_iter().filter(|path| path.ends_with(".conf")) {
             drop_ins.entry(split(&path).1.to_owned()).or_insert(path);
         }

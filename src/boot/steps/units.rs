@@ -3,14 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use super::install::{self, MASK_TARGET, UNIT_DIR};
+use super::install::{self, MASK_TARGET};
 use super::{Outcome, Worker, systemd};
 use crate::boot::calendar::changed_at;
 use crate::boot::console::say;
 use crate::boot::fault::Result;
 use crate::boot::look::Look;
 use crate::boot::write;
-use crate::bundle::{MAIN_TASK, UnitName, Units};
+use crate::bundle::{MAIN_TASK, UNIT_DIR, UnitName, Units};
 
 /// Restarting a mount or a target would take down all that needs it.
 const RESTARTED_KINDS: [&str; 4] = ["service", "socket", "timer", "path"];

@@ -3,8 +3,8 @@
 use std::borrow::Cow;
 use std::collections::{HashMap, VecDeque};
 
-use super::text::escape_path;
 use super::unit::{Found, Mention, STARTED_BY, Unit, kind, stem};
+use crate::bundle::escape_path;
 use crate::diagnostic::Span;
 
 pub type Id = usize;

@@ -4,17 +4,14 @@ use std::collections::BTreeMap;
 use std::ops::Bound;
 
 use super::stock;
-use super::text::escape_path;
 use super::unit::{Declared, Text, Unit, kind, stem, template_of};
 use crate::blueprint::{Blueprint, Compiled, Content};
-use crate::bundle::{Action, Mode, Owner, Part, UnitName};
+use crate::bundle::{Action, Mode, Owner, Part, UNIT_DIR, UNIT_DIRS, UnitName, escape_path, path_below};
 use crate::diagnostic::Span;
 use crate::manifest::{Os, Settings};
 use crate::resolve::Cluster;
 use crate::source::Tree;
 
-const UNIT_FOLDERS: [&str; 4] =
-    ["/etc/systemd/system/", "/usr/local/lib/systemd/system/", "/usr/lib/systemd/system/", "/lib/systemd/system/"];
 /// As many links as the kernel follows.
 const MOST_LINKS: usize = 40;
 
@@ -61,7 +58,9 @@ impl<'a> Node<'a> {
         }
         let (settings, written, bootstrap) = (&node.settings, &node.tree, node.cluster.bootstrap_unit());
         let mut node = Self { blueprint, settings, written, os: node.os(), cluster: node.cluster, bootstrap, units };
-        UNIT_FOLDERS.into_iter().for_each(|folder| node.add_unit_files(folder));
+        for folder in UNIT_DIRS {
+            node.add_unit_files(&format!("{folder}/"));
+        }
         node
     }
 
@@ -117,7 +116,7 @@ impl<'a> Node<'a> {
 
     /// Each `TARGET.wants/UNIT` among the manifest's links.
     pub fn linked_wants(&self) -> impl Iterator<Item = (&'a str, &'a str)> {
-        let links = self.settings.links.keys().filter_map(|path| path.strip_prefix(UNIT_FOLDERS[0]));
+        let links = self.settings.links.keys().filter_map(|path| path_below(path, UNIT_DIR));
         links.filter_map(|link| link.split_once(".wants/").or(link.split_once(".requires/")))
     }
 
@@ -171,7 +170,7 @@ impl<'a> Node<'a> {
         is_unread
             || kind(name) == "service" && self.lists("services", stem(name))
             || kind(name) == "mount" && self.settings.mounts.keys().any(|point| escape_path(point) == stem(name))
-            || UNIT_FOLDERS.iter().any(|folder| self.entry(&format!("{folder}{name}")).is_some())
+            || UNIT_DIRS.iter().any(|folder| self.entry(&format!("{folder}/{name}")).is_some())
             || self.package_may_bring(name)
             || self.is_scripted(name)
     }
@@ -279,11 +278,7 @@ impl<'a> Node<'a> {
             // The compiler's own tasks write here.
             || path.starts_with(&format!("/etc/{}/node/", self.cluster.prefix()))
             || path.starts_with("/run/")
-            || self
-                .settings
-                .mounts
-                .keys()
-                .any(|point| path.strip_prefix(&***point).is_some_and(|rest| rest.starts_with('/')))
+            || path.parse().is_ok_and(|path| self.settings.mount_of(&path).is_some())
             || is_from_a_package()
             || self.is_scripted(path)
     }

@@ -1,8 +1,9 @@
 //! Rules over one unit's merged settings: what systemd checks once it has read them all.
 
 use super::codes::*;
-use super::text::{self, escape_path};
+use super::text;
 use super::unit::{Found, LISTENERS, NEEDS, STARTED_BY, TIMERS, Unit, WATCHES, kind, stem};
+use crate::bundle::escape_path;
 use crate::diagnostic::Report;
 
 pub fn check(unit: &Unit, report: &mut Report) {

@@ -6,8 +6,9 @@ use serde_json::Value as Json;
 
 use super::{RAW_COLLISION, RAW_INVALID, claim};
 use crate::blueprint::Compiled;
+use crate::bundle::UNIT_DIR;
 use crate::diagnostic::{Report, suggest};
-use crate::emit::ignition::{UNIT_DIR, VERSION};
+use crate::emit::ignition::VERSION;
 use crate::resolve::Node;
 use crate::source::{Tree, Value};
 
@@ -205,10 +206,10 @@ pub(super) fn check(raw: &Tree, compiled: &Compiled<'_>, report: &mut Report) {
                 .add(RAW_COLLISION, value.span, format!("the bundle also sets up {name}"), help)
                 .also(own.origin, "because of this");
         } else if unit.get("contents").is_some() {
-            claim(compiled, &format!("{UNIT_DIR}{name}"), false, value.span, report);
+            claim(compiled, &format!("{UNIT_DIR}/{name}"), false, value.span, report);
         }
         for (_, value, drop_in) in named(unit, &["dropins"], "name") {
-            claim(compiled, &format!("{UNIT_DIR}{name}.d/{drop_in}"), false, value.span, report);
+            claim(compiled, &format!("{UNIT_DIR}/{name}.d/{drop_in}"), false, value.span, report);
         }
     }
 }

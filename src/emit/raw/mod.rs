@@ -8,7 +8,7 @@ pub use ignition::{merge as merge_ignition, settings as ignition};
 
 use super::Carrier;
 use crate::blueprint::Compiled;
-use crate::bundle::AbsPath;
+use crate::bundle::{AbsPath, BUNDLE_DIR, STATE_DIR};
 use crate::diagnostic::{Report, Span};
 use crate::source::Tree;
 use crate::source::codes::BOOT_VALUE_MISPLACED;
@@ -85,7 +85,7 @@ fn claim(compiled: &Compiled<'_>, path: &str, is_folder: bool, span: Span, repor
         });
         step.map(|step| step.span)
     };
-    let is_reserved = ["/etc/swc", crate::bundle::STATE_DIR].iter().any(|folder| path.is_under(folder));
+    let is_reserved = [BUNDLE_DIR, STATE_DIR].iter().any(|folder| path.is_under(folder));
     if let Some(origin) = in_files.or_else(in_steps).or(is_reserved.then_some(span)) {
         let help = "choose another path, or change the file through the setting that makes it";
         report

@@ -46,7 +46,7 @@ fn lower_download(b: &mut Builder<'_>, path: &Spanned<AbsPath>, download: &manif
         Some(OneOr::One(Switch::True)) => Some(Unpack::default()),
         Some(OneOr::Many(unpack)) => Some(Unpack { strip: unpack.strip }),
     };
-    let is_program = path.rsplit('/').nth(1).is_some_and(|folder| ["bin", "sbin"].contains(&folder));
+    let is_program = path.is_in_program_folder();
     let usual = if is_program || unpack.is_some() { Mode::PROGRAM } else { Mode::FILE };
     let mode = download.mode.map_or(usual, |written| written.mode);
     let pins = b.pins(&download.url, download.sha256.as_ref());
@@ -61,8 +61,8 @@ fn lower_directories(b: &mut Builder<'_>) {
     for (path, directory) in &settings.directories {
         let mode = directory.mode.map_or(Mode::DIRECTORY, |written| written.mode);
         let owner = owner(&directory.owner, &directory.group);
-        let is_on_mount = settings.mounts.keys().any(|mount| path == mount || path.is_under(mount));
-        if ["/run", "/tmp", "/var"].iter().any(|folder| path.is_under(folder)) && !is_on_mount {
+
+        if ["/run", "/tmp", "/var"].iter().any(|folder| path.is_under(folder)) && settings.mount_of(path).is_none() {
             let [user, group] = [&owner.user, &owner.group].map(|name| name.as_deref().unwrap_or("root"));
             rules += &format!("d {} {mode} {user} {group} -\n", unit::word(path));
             first.get_or_insert(path.span);

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::blueprint::{Builder, Phase, Unit, exec, step};
 use crate::bundle::{
-    AbsPath, Action, Exec, Filesystem, FilesystemType, MAIN_TASK, Packages, Repeat, Step, UnitName, Units,
+    AbsPath, Action, Exec, Filesystem, FilesystemType, MAIN_TASK, Packages, Repeat, Step, UNIT_DIR, UnitName, Units,
 };
 use crate::diagnostic::{Span, Spanned};
 use crate::manifest::Mount;
@@ -12,17 +12,6 @@ use crate::syntax::unit::{self, UnitFile};
 
 /// The ends of the names of the services that run Kubernetes. Any pod may use any disk, so they wait for all.
 const KUBERNETES: [&str; 7] = ["k3s", "k3s-agent", "k3s-server", "k0scontroller", "k0sworker", "kubelet", "containerd"];
-
-/// The unit's name as `systemd-escape --path` gives it, unless that is too long.
-pub fn unit_name(path: &AbsPath) -> Option<UnitName> {
-    let escape = |(index, byte): (usize, u8)| match byte {
-        b'/' => "-".to_owned(),
-        b'.' if index > 0 => ".".to_owned(),
-        _ if byte.is_ascii_alphanumeric() || b":_".contains(&byte) => char::from(byte).to_string(),
-        _ => format!("\\x{byte:02x}"),
-    };
-    format!("{}.mount", path.relative().bytes().enumerate().map(escape).collect::<String>()).parse().ok()
-}
 
 pub fn lower(b: &mut Builder<'_>) {
     let mounts = &b.node.settings.mounts;
@@ -35,7 +24,7 @@ pub fn lower(b: &mut Builder<'_>) {
     }
     // A folder sorts before those inside it, which is the order to mount them in.
     for (path, mount) in mounts {
-        let Some(name) = unit_name(path) else { continue };
+        let Some(name) = UnitName::of_mount(path) else { continue };
         b.unit(&name, mount_unit(&name, path, mount), path.span);
         let filesystem = Filesystem { device: mount.device.value.clone(), format: mount.filesystem() };
         let prepare = step(format!("prepare {}", mount.device), Action::Filesystem(filesystem));
@@ -60,7 +49,7 @@ fn mount_unit(name: &UnitName, path: &AbsPath, mount: &Mount) -> UnitFile {
         FilesystemType::Xfs => "xfs",
     };
     // The executor makes this link once it has looked at the device. Until then no other unit may mount it.
-    let link = format!("/etc/systemd/system/{target}.wants/{name}");
+    let link = format!("{UNIT_DIR}/{target}.wants/{name}");
     let mut file = UnitFile::new(&format!("Data disk at {path}")).unit("ConditionPathIsSymbolicLink", link);
     file = file.set("Mount", "What", unit::text(&mount.device)).because(mount.device.span);
     file = file.set("Mount", "Where", unit::text(path)).set("Mount", "Type", kind);
@@ -116,7 +105,9 @@ fn uses(name: &UnitName, unit: &Unit, path: &AbsPath) -> bool {
     let directives =
         || texts().map(str::trim).filter(|line| !line.starts_with(['#', ';']) && !line.starts_with("Description"));
     // Such a unit prepares the disk.
-    if unit_name(path).is_some_and(|mount| directives().any(|line| line.starts_with("Before") && names(line, &mount))) {
+    if UnitName::of_mount(path)
+        .is_some_and(|mount| directives().any(|line| line.starts_with("Before") && names(line, &mount)))
+    {
         return false;
     }
     let stem = name.strip_suffix(".service").unwrap_or_default();

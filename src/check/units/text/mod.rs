@@ -20,7 +20,7 @@ use crate::diagnostic::{Code, closest};
 use directives::Directive;
 pub use directives::Section;
 use lines::Line;
-pub use names::{escape_path, split_instance};
+pub use names::split_instance;
 pub use numbers::{boolean, seconds};
 pub use specifiers::{expand_name, find as specifiers_in};
 

@@ -67,14 +67,3 @@ pub fn split_instance(name: &str) -> Option<(&str, &str, &str)> {
     let (prefix, rest) = name.split_once('@')?;
     rest.rsplit_once('.').map(|(instance, kind)| (prefix, instance, kind))
 }
-
-/// What `systemd-escape --path` makes of a path.
-pub fn escape_path(path: &str) -> String {
-    let parts: Vec<&str> = path.split('/').filter(|part| !matches!(*part, "" | ".")).collect();
-    let escape = |(at, byte): (usize, u8)| match byte {
-        b'/' => "-".to_owned(),
-        _ if byte.is_ascii_alphanumeric() || b":_".contains(&byte) || byte == b'.' && at > 0 => char::from(byte).into(),
-        _ => format!("\\x{byte:02x}"),
-    };
-    if parts.is_empty() { "-".to_owned() } else { parts.join("/").bytes().enumerate().map(escape).collect() }
-}

@@ -52,7 +52,7 @@ fn script(path: &AbsPath, file: &File, report: &mut Report) {
         },
     };
     let first_line = start.split(|&byte| byte == b'\n').next().unwrap_or_default();
-    let is_in_bin = path.rsplit('/').nth(1).is_some_and(|folder| ["bin", "sbin"].contains(&folder));
+    let is_in_bin = path.is_in_program_folder();
     let is_text = || !start.is_empty() && !start.iter().take(512).any(|&byte| byte == 0);
     if first_line.ends_with(b"\r") && (first_line.starts_with(b"#!") || path.ends_with(".sh")) {
         let help = "save it with LF line ends; `*.sh text eol=lf` in .gitattributes keeps them";

@@ -3,9 +3,8 @@
 use std::collections::BTreeMap;
 
 use crate::blueprint::Compiled;
-use crate::bundle::{AbsPath, Action, Invalid};
+use crate::bundle::{AbsPath, Action, Invalid, STATE_DIR, UnitName};
 use crate::diagnostic::{Report, Span};
-use crate::feature::host::mounts::unit_name;
 use crate::manifest::Os;
 
 crate::diagnostic::codes! {
@@ -34,7 +33,7 @@ const SYSTEM: [&str; 16] = [
     "/usr/lib",
     "/usr/sbin",
     "/var/lib/cloud",
-    "/var/lib/swc",
+    STATE_DIR,
     "/var/run",
 ];
 
@@ -70,7 +69,7 @@ pub fn check(compiled: &Compiled<'_>, report: &mut Report) {
         };
         for step in compiled.blueprint.steps() {
             let Some(written) = written_path(&step.action) else { continue };
-            if mounts.keys().rfind(|mount| written.is_under(mount)) == Some(path) {
+            if *written != path.value && compiled.node.settings.mount_of(written) == Some(path) {
                 let message = format!("{written} is on a disk that is mounted read-only");
                 let help = "put it elsewhere, or remove `ro`";
                 report.add(MOUNT_READ_ONLY, step.span, message, help).also(read_only.span, "set here");
@@ -91,7 +90,7 @@ fn written_path(action: &Action) -> Option<&AbsPath> {
 
 fn check_mount_point(compiled: &Compiled<'_>, path: &AbsPath) -> Result<(), Invalid> {
     let (os, settings) = (compiled.node.os(), &compiled.node.settings);
-    let is_in = |folder: &str| &**path == folder || path.is_under(folder);
+    let is_in = |folder: &str| path.is_within(folder);
     let elsewhere = |cause: String| Err(Invalid::new(cause, "choose a folder for data, such as /var/lib/data"));
     if let Some((link, target)) = COREOS_LINKS.iter().find(|(link, _)| os == Os::FedoraCoreos && is_in(link)) {
         let fix = format!("write `{}`", path.replacen(link, target, 1));
@@ -114,7 +113,7 @@ fn check_mount_point(compiled: &Compiled<'_>, path: &AbsPath) -> Result<(), Inva
     if let Some(file) = compiled.blueprint.files.keys().find(|file| is_in(file)) {
         return elsewhere(format!("{file} is a file, so no disk can be mounted at {path}"));
     }
-    if unit_name(path).is_none() || path.ends_with([' ', '\\']) {
+    if UnitName::of_mount(path).is_none() || path.ends_with([' ', '\\']) {
         return elsewhere(
             "systemd cannot name this mount point: it is too long, or ends in a space or backslash".into(),
         );

@@ -1,7 +1,7 @@
 //! Rules over settings that are each sound, and together do not do what their author meant.
 
 use crate::blueprint::Compiled;
-use crate::bundle::{Action, MAIN_TASK, Source};
+use crate::bundle::{Action, MAIN_TASK, Source, file_name};
 use crate::diagnostic::Report;
 use crate::manifest::{Command, PackageWish};
 
@@ -31,10 +31,6 @@ pub(super) fn check(compiled: &Compiled<'_>, report: &mut Report) {
     private_files(compiled, report);
     archives(compiled, report);
     users(compiled, report);
-}
-
-fn file_name(path: &str) -> &str {
-    path.rsplit('/').next().unwrap_or_default()
 }
 
 fn early_values(compiled: &Compiled<'_>, report: &mut Report) {
@@ -86,7 +82,7 @@ fn archives(compiled: &Compiled<'_>, report: &mut Report) {
             let mut paths = fetch.pins.iter().filter_map(|pin| pin.url.split(['?', '#']).next());
             paths.any(|path| endings.iter().any(|ending| path.ends_with(ending)))
         };
-        let is_in_bin = fetch.path.rsplit('/').nth(1).is_some_and(|folder| ["bin", "sbin"].contains(&folder));
+        let is_in_bin = fetch.path.is_in_program_folder();
         if fetch.unpack.is_some() && ends_in(&OTHER_ARCHIVES) {
             let help = "name a tar.gz, or download it as it is and unpack it with a `run` command";
             report.add(ARCHIVE_FORMAT, step.span, "only a tar.gz can be unpacked", help);

@@ -2,7 +2,7 @@
 
 use base64::Engine;
 
-use crate::bundle::Sha256;
+use super::Sha256;
 
 const SEQUENCE: u8 = 0x30;
 const VERSION: u8 = 0xa0;

@@ -1,0 +1,45 @@
+//! The fixed paths on a node.
+
+/// Holds what a bundle brings for the executor.
+#[cfg(feature = "compiler")]
+pub const BUNDLE_DIR: &str = "/etc/swc";
+/// Where the plan lies, in the bundle and on the node.
+pub const PLAN_PATH: &str = "/etc/swc/plan.json";
+/// A file that the executor must write waits here, under its real path.
+pub const TEMPLATE_DIR: &str = "/etc/swc/templates";
+/// Build-time secrets travel here, one to a file, and nowhere else in the bundle.
+pub const SECRET_DIR: &str = "/etc/swc/secrets";
+/// The executor's journal and markers.
+pub const STATE_DIR: &str = "/var/lib/swc";
+/// Exists once the executor has found the bundle whole and synced it. Until then a carrier may write it again.
+pub const RECEIVED_PATH: &str = "/var/lib/swc/received";
+/// Exists once the task `main` is complete.
+pub const DONE_PATH: &str = "/var/lib/swc/done";
+/// The script that installs a delivered executor.
+#[cfg(feature = "compiler")]
+pub const INSTALLER_PATH: &str = "/etc/swc/executor.sh";
+/// Holds the executors that a bundle embeds.
+#[cfg(feature = "compiler")]
+pub const EMBEDDED_DIR: &str = "/etc/swc/executor";
+
+/// Where a bundle's units go.
+pub const UNIT_DIR: &str = "/etc/systemd/system";
+/// Where systemd looks for units, in order.
+pub const UNIT_DIRS: [&str; 4] =
+    [UNIT_DIR, "/usr/local/lib/systemd/system", "/usr/lib/systemd/system", "/lib/systemd/system"];
+
+/// Where the template of the file at `path` lies.
+pub fn template_path(path: &str) -> String {
+    format!("{TEMPLATE_DIR}{path}")
+}
+
+/// What follows `folder` and its slash, if `path` lies strictly below it.
+pub fn path_below<'a>(path: &'a str, folder: &str) -> Option<&'a str> {
+    path.strip_prefix(folder)?.strip_prefix('/')
+}
+
+/// The last part of a path.
+#[cfg(feature = "compiler")]
+pub fn file_name(path: &str) -> &str {
+    path.rsplit_once('/').map_or(path, |(_, name)| name)
+}
