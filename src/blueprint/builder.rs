@@ -1,11 +1,11 @@
 //! What features use to add to a node's blueprint.
 
-use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::holes::Definition;
-use super::{Blueprint, CHOICE_UNCLEAR, File, Inputs, PATH_CONFLICT, Phase};
-use crate::bundle::{AbsPath, Action, Directory, Exec, HoleName, Link, MAIN_TASK, Mode, Owner, Repeat, Step, UnitName};
+use super::{Blueprint, CHOICE_UNCLEAR, File, Inputs, PATH_CONFLICT, Phase, TaskId};
+use crate::bundle::{AbsPath, Action, Directory, Exec, HoleName, Link, Mode, Owner, Repeat, Step};
 use crate::diagnostic::{Report, Span, Spanned};
 use crate::resolve::Node;
 use crate::source::Sources;
@@ -20,8 +20,8 @@ pub struct Builder<'a> {
     /// Set by the distribution: succeeds once this node is Ready. `run` commands of stage `cluster-ready` follow it.
     pub ready_probe: Option<Exec>,
     pub(super) holes: BTreeMap<HoleName, Definition>,
-    pub task_units: BTreeMap<String, UnitName>,
-    pub(super) steps: Vec<(String, Phase, Spanned<Step>)>,
+    pub(super) tasks: BTreeSet<TaskId>,
+    pub(super) steps: Vec<(TaskId, Phase, Spanned<Step>)>,
     /// What features need. The manifest's own entries replace these.
     pub sysctls: BTreeMap<String, Spanned<String>>,
     pub kernel_modules: BTreeMap<String, Span>,
@@ -48,7 +48,7 @@ impl<'a> Builder<'a> {
             out: Blueprint::default(),
             ready_probe: None,
             holes: BTreeMap::new(),
-            task_units: BTreeMap::new(),
+            tasks: BTreeSet::from([TaskId::MAIN]),
             steps: Vec::new(),
             sysctls: BTreeMap::new(),
             kernel_modules: BTreeMap::new(),
@@ -74,19 +74,18 @@ impl<'a> Builder<'a> {
         }
     }
 
-    /// Adds a step to `task`, which is `MAIN_TASK` or one that `task_unit` declares.
-    pub fn step(&mut self, task: &str, phase: Phase, step: Step, origin: Span) {
-        self.steps.push((task.to_owned(), phase, Spanned::new(step, origin)));
+    pub fn step(&mut self, task: TaskId, phase: Phase, step: Step, origin: Span) {
+        self.steps.push((task, phase, Spanned::new(step, origin)));
     }
 
     /// A folder of root's.
     pub fn directory(&mut self, path: AbsPath, mode: Mode, origin: Span) {
         let name = format!("directory {path}");
         let action = Action::Directory(Directory { path, mode, owner: Owner::default() });
-        self.step(MAIN_TASK, Phase::Directories, step(name, action), origin);
+        self.step(TaskId::MAIN, Phase::Directories, step(name, action), origin);
     }
 
-    pub fn link(&mut self, task: &str, path: AbsPath, target: &str, origin: Span) {
+    pub fn link(&mut self, task: TaskId, path: AbsPath, target: &str, origin: Span) {
         let name = format!("link {path}");
         self.step(task, Phase::Links, step(name, Action::Link(Link { path, target: target.to_owned() })), origin);
     }

@@ -7,8 +7,9 @@ use std::sync::{Arc, OnceLock};
 
 use minijinja::context;
 
+use super::tasks::task_unit;
 use super::{Builder, File, Published};
-use crate::bundle::{AbsPath, Arch, EMBEDDED_DIR, FINAL_FAULT_STATUS, INSTALLER_PATH, Invalid, MAIN_TASK, Sha256};
+use crate::bundle::{AbsPath, Arch, EMBEDDED_DIR, FINAL_FAULT_STATUS, INSTALLER_PATH, Invalid, Sha256};
 use crate::diagnostic::Span;
 use crate::manifest::ExecutorDelivery;
 use crate::secrets::incompressible;
@@ -98,21 +99,17 @@ fn inspect_elf(bytes: &[u8]) -> Option<(Arch, bool)> {
 }
 
 impl Builder<'_> {
-    pub fn executor_path(&self) -> AbsPath {
-        AbsPath::known(format!("{}/swc-boot", self.node.os().bin_dir()))
-    }
-
     fn delivery(&self) -> (ExecutorDelivery, Span) {
         let written = self.node.cluster.manifest.delivery.executor;
         written.map_or((ExecutorDelivery::Image, self.node.span()), |delivery| (delivery.value, delivery.span))
     }
 
     /// The command that makes sure of the executor, since systemd would not say on the console why it cannot start.
-    pub(super) fn executor_check(&self) -> String {
+    fn executor_check(&self) -> String {
         if self.delivery().0 != ExecutorDelivery::Image {
             return unit::command(["/bin/sh", INSTALLER_PATH]);
         }
-        let executor = self.executor_path();
+        let executor = self.node.executor_path();
         let complaint = "is missing or of the wrong architecture: put it in the image, or set delivery.executor";
         let script = format!(
             "{executor} --version >/dev/null || {{ echo '{executor} {complaint}' >&2; exit {FINAL_FAULT_STATUS}; }}"
@@ -125,7 +122,8 @@ pub(super) fn lower(b: &mut Builder<'_>) {
     let (origin, cluster) = (b.node.span(), b.node.cluster);
     let name = cluster.bootstrap_unit();
     let description = format!("{} node: apply the first-boot bundle", cluster.prefix());
-    let unit = b.task_unit(MAIN_TASK, &name, &description).needs("network-online.target");
+    let unit = task_unit(&description, &[b.executor_check(), unit::command([&*b.node.executor_path(), "apply"])])
+        .needs("network-online.target");
     let own = b.known_unit(&name, origin);
     own.content.get_or_insert_with(|| unit.finish(origin));
     // Presets count only while there is no machine ID.
@@ -179,7 +177,7 @@ fn deliver(b: &mut Builder<'_>) {
     }
     let base_url = b.node.cluster.manifest.delivery.base_url.as_ref().filter(|_| !is_embedded);
     let script = builtin!("executor.sh").render(context! {
-        executor => b.executor_path(),
+        executor => b.node.executor_path(),
         final_status => FINAL_FAULT_STATUS,
         base_url => base_url.map(|url| url.trim_end_matches('/')),
         embedded_dir => EMBEDDED_DIR,

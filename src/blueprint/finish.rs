@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use super::{Blueprint, Builder, HOLE_CYCLE, Phase, PlannedTask, executor, step};
-use crate::bundle::{AbsPath, Action, Edit, HoleName, MAIN_TASK, Mode, Owner, Render, Source, Step, Template};
+use super::{Blueprint, Builder, HOLE_CYCLE, Phase, PlannedTask, TaskId, executor, step};
+use crate::bundle::{AbsPath, Action, Edit, HoleName, Mode, Owner, Render, Source, Step, Template};
 use crate::diagnostic::Spanned;
 use crate::source::codes::BOOT_VALUE_MISPLACED;
 
@@ -27,13 +27,13 @@ impl Builder<'_> {
             if file.written_in.is_none()
                 && (has_holes || file.owner != Owner::default() || self.is_beyond_carriers(path))
             {
-                file.written_in = Some((late_task.unwrap_or_else(|| MAIN_TASK.to_owned()), Phase::Files));
+                file.written_in = Some((late_task.unwrap_or(TaskId::MAIN), Phase::Files));
             }
             if let Some((task, phase)) = &file.written_in {
                 let action = Action::Render(Render { path: path.clone(), mode, owner: file.owner.clone() });
                 let image = *phase == Phase::Repositories && !has_holes;
                 self.step(
-                    task,
+                    *task,
                     *phase,
                     Step { repeat: file.repeat, image, ..step(format!("write {path}"), action) },
                     file.origin,
@@ -61,13 +61,13 @@ impl Builder<'_> {
     fn order_steps(&mut self) {
         let mut steps = std::mem::take(&mut self.steps);
         steps.sort_by_key(|(_, phase, _)| *phase);
+        let cluster = self.node.cluster;
+        let empty = |task: TaskId| PlannedTask { unit: task.unit(cluster), steps: Vec::new() };
         for (task, phase, step) in steps {
-            if task == MAIN_TASK && phase < Phase::Units {
+            if task == TaskId::MAIN && phase < Phase::Units {
                 self.refuse_late_holes(&step);
             }
-            let Some(unit) = self.task_units.get(&task) else { continue };
-            let planned =
-                self.out.tasks.entry(task).or_insert_with(|| PlannedTask { unit: unit.clone(), steps: vec![] });
+            let planned = self.out.tasks.entry(task).or_insert_with(|| empty(task));
             // Several settings may ask for one folder or link. Of a folder's, the manifest's own comes last and counts.
             let is_shared = matches!(step.action, Action::Directory(_) | Action::Link(_));
             match planned.steps.iter().take_while(|_| is_shared).find(|earlier| earlier.name == step.name) {
@@ -79,8 +79,8 @@ impl Builder<'_> {
                 _ => planned.steps.push(step),
             }
         }
-        for (task, unit) in &self.task_units {
-            self.out.tasks.entry(task.clone()).or_insert_with(|| PlannedTask { unit: unit.clone(), steps: vec![] });
+        for &task in &self.tasks {
+            self.out.tasks.entry(task).or_insert_with(|| empty(task));
         }
     }
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Builder, SECRET_EXPOSED};
+use super::{Builder, SECRET_EXPOSED, TaskId};
 use crate::bundle::{AbsPath, Check, Family, Hole, HoleName, SECRET_DIR, Source, Template, Transform};
 use crate::diagnostic::Span;
 use crate::manifest::{Command, Fact, Secret};
@@ -13,7 +13,7 @@ use crate::syntax::Text;
 pub(super) struct Definition {
     pub hole: Hole,
     /// The task that can wait for the value, when `main` cannot.
-    pub task: Option<String>,
+    pub task: Option<TaskId>,
     /// The build-time secret that must travel with the bundle for it.
     pub carried: Option<String>,
     pub origin: Span,
@@ -56,9 +56,8 @@ impl Builder<'_> {
 
     /// Defines a hole that only `task` may wait for, since its value comes after the units start.
     /// Files that hold it are written by that task.
-    pub fn late_hole(&mut self, name: &str, hole: Hole, task: &str, origin: Span) -> Text {
-        self.holes
-            .insert(HoleName::known(name), Definition { hole, task: Some(task.to_owned()), carried: None, origin });
+    pub fn late_hole(&mut self, name: &str, hole: Hole, task: TaskId, origin: Span) -> Text {
+        self.holes.insert(HoleName::known(name), Definition { hole, task: Some(task), carried: None, origin });
         Text::hole(name)
     }
 
@@ -112,8 +111,8 @@ impl Builder<'_> {
     }
 
     /// The task that must wait for these holes, if `main` cannot.
-    pub fn late_task<'h>(&self, names: impl IntoIterator<Item = &'h str>) -> Option<String> {
-        self.closure(names).into_iter().find_map(|(_, definition)| definition.task.clone())
+    pub fn late_task<'h>(&self, names: impl IntoIterator<Item = &'h str>) -> Option<TaskId> {
+        self.closure(names).into_iter().find_map(|(_, definition)| definition.task)
     }
 
     /// Refuses a secret in a word of a command line.

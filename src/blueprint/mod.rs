@@ -7,11 +7,13 @@ mod holes;
 mod model;
 mod pack;
 pub mod pins;
+mod tasks;
 mod units;
 
 pub use builder::{Builder, exec, step};
 pub use executor::Executors;
 pub use model::{Blueprint, Content, File, Phase, PlannedTask, Published, Unit};
+pub use tasks::TaskId;
 
 use crate::diagnostic::{Code, Report};
 use crate::resolve::{Cluster, Node};

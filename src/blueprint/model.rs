@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use super::TaskId;
 use crate::bundle::{AbsPath, Hole, HoleName, Mode, OpenBao, Owner, Repeat, Sha256, Step, Template, UnitName};
 use crate::diagnostic::{Span, Spanned};
 use crate::manifest::Maybe;
@@ -16,7 +17,7 @@ pub struct Blueprint {
     /// The units that the node is given, changed or told about.
     pub units: BTreeMap<UnitName, Unit>,
     /// Users, directories, links, downloads, packages and commands are steps here.
-    pub tasks: BTreeMap<String, PlannedTask>,
+    pub tasks: BTreeMap<TaskId, PlannedTask>,
     /// The holes that are used.
     pub holes: BTreeMap<HoleName, Hole>,
     pub openbao: Option<OpenBao>,
@@ -82,7 +83,7 @@ pub struct File {
     pub owner: Owner,
     /// The task and phase in which the executor writes it. `None` leaves it to the carrier; finishing sets it for a
     /// file with holes, with another owner or under a mount.
-    pub written_in: Option<(String, Phase)>,
+    pub written_in: Option<(TaskId, Phase)>,
     pub repeat: Repeat,
     pub origin: Span,
 }
@@ -97,8 +98,8 @@ impl File {
         Self { mode: Some(mode), ..self }
     }
 
-    pub fn in_task(self, task: &str, phase: Phase) -> Self {
-        Self { written_in: Some((task.to_owned(), phase)), ..self }
+    pub fn in_task(self, task: TaskId, phase: Phase) -> Self {
+        Self { written_in: Some((task, phase)), ..self }
     }
 
     /// Keeps `--update` from writing it again.

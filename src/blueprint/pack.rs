@@ -35,7 +35,7 @@ impl Blueprint {
         }
         let tasks = self.tasks.iter().map(|(name, task)| {
             let steps = task.steps.iter().map(|step| step.value.clone()).collect();
-            (name.clone(), Task { unit: task.unit.clone(), steps })
+            (name.to_string(), Task { unit: task.unit.clone(), steps })
         });
         let plan = Plan {
             format: PLAN_FORMAT,

@@ -1,7 +1,7 @@
 //! Downloads, each pinned by a hash from the manifest or the lock file.
 
-use super::{Builder, Phase, step};
-use crate::bundle::{AbsPath, Action, Arch, Fetch, MAIN_TASK, Mode, Owner, Pin, Sha256, Step};
+use super::{Builder, Phase, TaskId, step};
+use crate::bundle::{AbsPath, Action, Arch, Fetch, Mode, Owner, Pin, Sha256, Step};
 use crate::diagnostic::{Span, Spanned};
 use crate::manifest::{ByArch, Url};
 
@@ -30,7 +30,7 @@ impl Builder<'_> {
         let is_under_mount = self.node.settings.mount_of(&fetch.path).is_some();
         // An image has neither the node's disks nor its users.
         let step = Step { image: !is_under_mount && fetch.owner == Owner::default(), ..fetch.into_step() };
-        self.step(MAIN_TASK, Phase::Downloads, step, origin);
+        self.step(TaskId::MAIN, Phase::Downloads, step, origin);
     }
 
     /// The pin of a file that is the same for every machine.

@@ -1,7 +1,7 @@
 //! Units: how features add them, and how they become files, a preset and the executor's last step.
 
-use super::{Builder, Content, File, Phase, Unit, step};
-use crate::bundle::{AbsPath, Action, FINAL_FAULT_STATUS, MAIN_TASK, UNIT_DIR, UnitName, Units};
+use super::{Builder, Content, File, Phase, TaskId, Unit, step};
+use crate::bundle::{AbsPath, Action, UNIT_DIR, UnitName, Units};
 use crate::diagnostic::{Span, Spanned};
 use crate::syntax::unit::{self, UnitFile, UnitText};
 
@@ -38,8 +38,7 @@ impl Unit {
 
     /// Whether it was generated with `UnitFile::detached`.
     pub fn is_detached(&self) -> bool {
-        let mut texts = self.content.iter().chain(self.drop_ins.values());
-        texts.any(|unit| unit.text.contains("DefaultDependencies=no\nAfter=basic.target\n"))
+        self.content.iter().chain(self.drop_ins.values()).any(|text| text.is_detached)
     }
 
     /// Whether a normal boot would start it once it is enabled.
@@ -78,25 +77,11 @@ impl Builder<'_> {
         unit
     }
 
-    /// Declares a task, and begins the unit `name` that runs it on every boot. Add its ordering and pass it to `unit`.
-    pub fn task_unit(&mut self, task: &str, name: &UnitName, description: &str) -> UnitFile {
-        self.task_units.insert(task.to_owned(), name.clone());
-        let executor = self.executor_path();
-        let command = if task == MAIN_TASK { vec![&*executor, "apply"] } else { vec![&*executor, "task", task] };
-        let mut unit = UnitFile::new(description).detached().unit("StartLimitIntervalSec", 0);
-        unit = unit.service("Type", "oneshot").service("RemainAfterExit", "yes");
-        if task == MAIN_TASK {
-            unit = unit.service("ExecStart", self.executor_check());
-        }
-        unit =
-            unit.service("ExecStart", unit::command(command)).service("Restart", "on-failure").service("RestartSec", 5);
-        unit.service("RestartPreventExitStatus", FINAL_FAULT_STATUS).loud().installed()
-    }
-
     /// Writes every unit's files, and the steps that tell systemd about them.
     pub(super) fn finish_units(&mut self) {
         let (origin, prefix) = (self.node.span(), self.node.cluster.prefix());
         let bootstrap = self.node.cluster.bootstrap_unit();
+        let task_units: Vec<UnitName> = self.tasks.iter().map(|task| task.unit(self.node.cluster)).collect();
         let units = std::mem::take(&mut self.out.units);
         let (mut masks, mut last) = (Units::default(), Units::default());
         // Without a preset, systemd's first boot would start the units before their files are ready.
@@ -122,7 +107,7 @@ impl Builder<'_> {
                 last.disable.push(name.clone());
             }
             // A task's unit is the executor's to run again, and restarting a mount or target stops what needs it.
-            let is_task = self.task_units.values().any(|unit| unit == name);
+            let is_task = task_units.contains(name);
             if ["service", "socket", "timer", "path"].contains(&name.kind()) && !name.is_template() && !is_task {
                 last.restart.insert(name.clone(), unit.reads.clone());
             }
@@ -133,9 +118,9 @@ impl Builder<'_> {
             File::new(preset, origin),
         );
         if !masks.mask.is_empty() {
-            self.step(MAIN_TASK, Phase::Identity, step("mask units", Action::Units(masks)), origin);
+            self.step(TaskId::MAIN, Phase::Identity, step("mask units", Action::Units(masks)), origin);
         }
-        self.step(MAIN_TASK, Phase::Units, step("start units", Action::Units(last)), origin);
+        self.step(TaskId::MAIN, Phase::Units, step("start units", Action::Units(last)), origin);
     }
 
     /// A file under `/etc/systemd/system`.

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::blueprint::{Builder, Content, File, Phase, exec, step};
+use crate::blueprint::{Builder, Content, File, Phase, TaskId, exec, step};
 use crate::bundle::{AbsPath, Action, Exec, Fetch, Mode, Step, UnitName};
 use crate::diagnostic::{Span, Spanned};
 use crate::feature::network;
@@ -16,38 +16,38 @@ const TASK: &str = "manifests";
 pub(super) fn apply(b: &mut Builder<'_>, kubectl: &[String], api: &UnitName) {
     let node = b.node;
     let origin = node.cluster.kubernetes.as_ref().map_or(node.span(), |kubernetes| kubernetes.span);
+    let generated = network::manifests(node);
+    if generated.is_empty() && node.manifests.is_empty() {
+        return;
+    }
+    let task = b.task(TASK, "Apply the cluster's manifests", |unit| unit.needs(api), origin);
     let mut placed: Vec<(AbsPath, Span)> = Vec::new();
-    for (name, yaml) in network::manifests(node) {
+    for (name, yaml) in generated {
         let path = node.cluster.node_file(&format!("network-manifests/{name}.yaml"));
         b.file(path.clone(), File::new(yaml, origin));
         placed.push((path, origin));
     }
     for (name, manifest) in in_order(&node.manifests) {
         let path = manifest_path(node, name);
-        place(b, path.clone(), manifest, name.span);
+        place(b, task, path.clone(), manifest, name.span);
         placed.push((path, name.span));
     }
-    if placed.is_empty() {
-        return;
-    }
+
     // A manifest may need a webhook on a worker that is powered on much later, so no failure is final.
     let run = |words: &[&str]| {
         Action::Exec(Exec { forever: true, ..exec(kubectl.iter().map(String::as_str).chain(words.iter().copied())) })
     };
-    b.step(TASK, Phase::Commands, step("wait for the API", run(&["get", "--raw", "/readyz"])), origin);
+    b.step(task, Phase::Commands, step("wait for the API", run(&["get", "--raw", "/readyz"])), origin);
     for (path, origin) in placed {
         // Applied on the client's side, a large CRD would not fit in the annotation that records it.
         let action = run(&["apply", "--server-side", "--force-conflicts", "--field-manager=swc-boot", "-f", &path]);
         b.step(
-            TASK,
+            task,
             Phase::Commands,
             Step { watch: vec![path.clone()], ..step(format!("apply {path}"), action) },
             origin,
         );
     }
-    let name = node.cluster.service(TASK);
-    let unit = b.task_unit(TASK, &name, "Apply the cluster's manifests").needs(api);
-    b.unit(&name, unit, origin);
 }
 
 /// Where a control plane keeps one of `kubernetes.manifests`.
@@ -55,7 +55,7 @@ pub fn manifest_path(node: &Node<'_>, name: &Name) -> AbsPath {
     node.cluster.node_file(&format!("manifests/{name}.yaml"))
 }
 
-fn place(b: &mut Builder<'_>, path: AbsPath, manifest: &KubernetesManifest, origin: Span) {
+fn place(b: &mut Builder<'_>, task: TaskId, path: AbsPath, manifest: &KubernetesManifest, origin: Span) {
     let KubernetesManifest { content, source, template, url, sha256, .. } = manifest;
     let keys = [
         ("content", content.is_some()),
@@ -68,7 +68,7 @@ fn place(b: &mut Builder<'_>, path: AbsPath, manifest: &KubernetesManifest, orig
         let file = File::new(text.value.clone(), origin).with_mode(Mode::SECRET);
         // A value that is slow to come must not keep the node itself from joining.
         let has_holes = matches!(file.content, Content::Holed(_));
-        b.file(path, if has_holes { file.in_task(TASK, Phase::Files) } else { file });
+        b.file(path, if has_holes { file.in_task(task, Phase::Files) } else { file });
     } else if let Some(source) = source {
         if let Some(bytes) = b.sources.bytes(Spanned::new(source, source.span), b.report) {
             b.file(path, File::new(bytes.value, origin).with_mode(Mode::SECRET));
@@ -76,7 +76,7 @@ fn place(b: &mut Builder<'_>, path: AbsPath, manifest: &KubernetesManifest, orig
     } else if let Some(url) = url {
         let pins = b.pin(Spanned::new(url, url.span), sha256.map(|sha256| sha256.value)).into_iter().collect();
         let fetch = Step { image: false, ..Fetch::new(path, pins, Mode::SECRET).into_step() };
-        b.step(TASK, Phase::Downloads, fetch, url.span);
+        b.step(task, Phase::Downloads, fetch, url.span);
     }
 }
 

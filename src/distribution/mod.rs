@@ -1,6 +1,7 @@
 //! The Kubernetes distributions, and what they have in common.
 
 pub mod flags;
+mod founding;
 pub mod k0s;
 pub mod k3s;
 pub mod kubeadm;

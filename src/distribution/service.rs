@@ -1,18 +1,14 @@
 //! What the units of k3s and k0s share: limits, the kubelet's settings, and the founder's choice.
 
-use minijinja::context;
 use serde_json::json;
 
 use super::{kubectl, kubelet_unit, manifests, node_is_ready};
-use crate::blueprint::{Builder, File, Phase, exec, step};
-use crate::bundle::{AbsPath, Action, Exec, Repeat, Step, Template};
-use crate::diagnostic::Span;
+use crate::blueprint::{Builder, File, exec};
+use crate::bundle::{AbsPath, Exec, Template};
 use crate::feature::network;
-use crate::manifest::{Endpoint, Role};
-use crate::resolve::kubernetes::Kubernetes;
+use crate::manifest::Role;
 use crate::resolve::{Addresses, Node};
 use crate::source::Tree;
-use crate::syntax::templates::builtin;
 use crate::syntax::unit::UnitFile;
 use crate::syntax::{Text, data, toml};
 
@@ -21,8 +17,6 @@ crate::diagnostic::codes! {
         "The containerd inside this k3s or k0s release would refuse or ignore the setting: it is of another \
          configuration format, or repeats a table that k3s writes.";
 }
-
-const FOUNDER_TASK: &str = "found-or-join";
 
 /// Begins the unit of a daemon that waits for its cluster, and whose containers outlive it.
 pub fn daemon(node: &Node<'_>, description: &str) -> UnitFile {
@@ -67,49 +61,6 @@ pub fn kubelet_settings(b: &mut Builder<'_>, path: AbsPath) -> Option<AbsPath> {
     data::merge(&mut document, raw.to_json());
     b.file(path.clone(), File::new(data::yaml([&document]), raw.span));
     Some(path)
-}
-
-/// How a founder tells whether the cluster exists, and the flag that it takes either way.
-pub struct Founding<'a> {
-    /// The CA that a peer's certificate must come from.
-    pub ca: &'a AbsPath,
-    /// The port to ask at on the endpoint, and on a control plane itself.
-    pub ports: [u16; 2],
-    /// May use `$peer`, the `host:port` that answered.
-    pub to_join: &'a str,
-    pub to_found: &'a str,
-}
-
-/// Makes `unit` wait for the founder's choice, which is made once. Gives the words that end its command line.
-pub fn found_or_join(
-    b: &mut Builder<'_>,
-    kubernetes: &Kubernetes,
-    founding: Founding<'_>,
-    unit: UnitFile,
-    origin: Span,
-) -> (UnitFile, String) {
-    let (node, cluster) = (b.node, b.node.cluster);
-    let Founding { ca, ports: [endpoint_port, own_port], to_join, to_found } = founding;
-    let is_own = |address| node.member.fixed_addresses().iter().any(|own| own.value == address);
-    let endpoint = kubernetes.endpoint.iter().filter(|endpoint| !endpoint.address().is_some_and(is_own));
-    let endpoint = endpoint.map(|endpoint| Endpoint { port: endpoint_port, ..endpoint.value.clone() });
-    let others = kubernetes.control_planes(&cluster.members).filter(|member| member.name != node.member.name);
-    let others = others.filter_map(|member| Some(Endpoint::at(member.fixed_addresses().first()?.value, own_port)));
-    let peers: Vec<String> = endpoint.chain(others).map(|peer| peer.to_string()).collect();
-    if peers.is_empty() || kubernetes.control_planes(&cluster.members).len() == 1 {
-        return (unit, to_found.to_owned());
-    }
-    let (script, choice) = (cluster.node_file("found-or-join.sh"), cluster.node_file("found-or-join.env"));
-    let text = builtin!("found-or-join.sh").render(context! { peers, ca, choice, to_join, to_found });
-    b.file(script.clone(), File::new(text, origin));
-    let choose = step("ask whether the cluster exists", Action::Exec(exec(["/bin/sh", &*script])));
-    b.step(FOUNDER_TASK, Phase::Commands, Step { repeat: Repeat::Never, ..choose }, origin);
-    let name = cluster.service(FOUNDER_TASK);
-    let description = format!("{} node: found the cluster, or join it if a peer answers", cluster.prefix());
-    let task = b.task_unit(FOUNDER_TASK, &name, &description).needs("network-online.target");
-    b.unit(&name, task, origin);
-    let unit = unit.needs(name).service("ExecStartPre", format!("/usr/bin/test -s {choice}"));
-    (unit.service("EnvironmentFile", choice), "$FOUND_OR_JOIN".to_owned())
 }
 
 /// The node's addresses in the cluster's families, the primary one first. The kubelet refuses any other.

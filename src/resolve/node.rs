@@ -5,7 +5,7 @@ use serde::de::DeserializeOwned;
 use super::members::{NODE_KEYS, POOL_KEYS};
 use super::project::Sections;
 use super::{Addresses, Cluster, Member, Project, modules};
-use crate::bundle::Family;
+use crate::bundle::{AbsPath, Family};
 use crate::diagnostic::{Report, Span, Spanned};
 use crate::manifest::{
     Fact, Join, KubernetesManifest, Map, Maybe, Name, OpenBaoSettings, Os, Platform, RawMap, Secret, Settings,
@@ -41,6 +41,10 @@ impl Node<'_> {
 
     pub fn platform(&self) -> Platform {
         self.settings.platform.map(|platform| platform.value).unwrap_or_default()
+    }
+
+    pub fn executor_path(&self) -> AbsPath {
+        AbsPath::known(format!("{}/swc-boot", self.os().bin_dir()))
     }
 
     /// The origin of what no one setting causes.

@@ -10,13 +10,15 @@ use crate::diagnostic::Span;
 pub struct UnitText {
     pub text: Arc<str>,
     pub origin: Span,
+    /// It was generated with `UnitFile::detached`.
+    pub is_detached: bool,
     /// For generated text, the lines that one setting caused.
     line_origins: Vec<(usize, Span)>,
 }
 
 impl UnitText {
     pub fn written(text: &str, origin: Span) -> Self {
-        Self { text: text.into(), origin, line_origins: Vec::new() }
+        Self { text: text.into(), origin, is_detached: false, line_origins: Vec::new() }
     }
 
     /// The manifest's place for a piece of the text. Lines and columns count characters from 0.
@@ -32,6 +34,7 @@ impl UnitText {
 #[derive(Clone, Debug, Default)]
 pub struct UnitFile {
     entries: Vec<Directive>,
+    is_detached: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -83,15 +86,20 @@ impl UnitFile {
         self.unit("Wants", &other).unit("After", &other)
     }
 
+    pub fn needs_all(self, others: impl IntoIterator<Item: Display>) -> Self {
+        others.into_iter().fold(self, Self::needs)
+    }
+
     /// Keeps the unit from holding back `multi-user.target`, and with it `cloud-final.service`. Every unit that can
     /// wait without end, or follows one that can, needs this.
-    pub fn detached(self) -> Self {
+    pub fn detached(mut self) -> Self {
+        self.is_detached = true;
         let unit = self.unit("DefaultDependencies", "no").unit("After", "basic.target");
         unit.unit("Conflicts", "shutdown.target").unit("Before", "shutdown.target")
     }
 
     /// Sends its output to the console too, since a node that fails at first boot is usually unreachable.
-    pub fn loud(self) -> Self {
+    pub fn on_console(self) -> Self {
         self.service("StandardOutput", "journal+console").service("StandardError", "journal+console")
     }
 
@@ -114,7 +122,12 @@ impl UnitFile {
                 lines += 1;
             }
         }
-        UnitText { text: out.into(), origin: Span { verbatim: false, ..origin }, line_origins }
+        UnitText {
+            text: out.into(),
+            origin: Span { verbatim: false, ..origin },
+            is_detached: self.is_detached,
+            line_origins,
+        }
     }
 }
 

@@ -11,10 +11,11 @@ pub use table::FLAGS;
 use serde_json::{Map, Value, json};
 
 use super::flags::{self, RawFlags};
-use super::service::{self, Founding, is_schedulable};
+use super::founding::{Founding, found_or_join};
+use super::service::{self, is_schedulable};
 use super::{kubelet_unit, labels, programs};
-use crate::blueprint::{Builder, File, Phase, step};
-use crate::bundle::{AbsPath, Action, MAIN_TASK, Mode, Owner, User};
+use crate::blueprint::{Builder, File, Phase, TaskId, step};
+use crate::bundle::{AbsPath, Action, Mode, Owner, User};
 use crate::diagnostic::Span;
 use crate::manifest::Role;
 use crate::resolve::Node;
@@ -67,7 +68,7 @@ pub(super) fn lower(b: &mut Builder<'_>, kubernetes: &Kubernetes) {
     if is_founder {
         let (ca, to_join) = (place_ca(b, origin), format!("--token-file={token}"));
         let founding = Founding { ca: &ca, ports: [JOIN_PORT; 2], to_join: &to_join, to_found: "" };
-        let (waiting, choice) = service::found_or_join(b, kubernetes, founding, unit, origin);
+        let (waiting, choice) = found_or_join(b, kubernetes, founding, unit, origin);
         (unit, last) = (waiting, Some(choice).filter(|choice| !choice.is_empty()));
     } else {
         generated.insert("token-file".into(), token.to_string().into());
@@ -156,7 +157,7 @@ fn add_accounts(b: &mut Builder<'_>, origin: Span) {
     for name in ACCOUNTS.into_iter().filter(|name| b.node.settings.users.keys().all(|user| &*user.value != *name)) {
         let shell = Some(AbsPath::known("/usr/sbin/nologin"));
         let user = User { name: name.to_owned(), system: true, shell, ..User::default() };
-        b.step(MAIN_TASK, Phase::Accounts, step(format!("user {name}"), Action::User(user)), origin);
+        b.step(TaskId::MAIN, Phase::Accounts, step(format!("user {name}"), Action::User(user)), origin);
     }
 }
 

@@ -8,8 +8,8 @@ pub use table::{EQUAL_ON_SERVERS, FLAGS};
 
 use serde_json::{Map, Value};
 
-use super::service::{self, Founding};
-use super::{flags, kubelet_unit, programs};
+use super::founding::{Founding, found_or_join};
+use super::{flags, kubelet_unit, programs, service};
 use crate::blueprint::{Builder, File};
 use crate::bundle::{AbsPath, Check, Hole, Mode, Source, Transform};
 use crate::feature::{network, openbao};
@@ -115,7 +115,7 @@ impl Service {
         let label = self.take("node-label", |label| label.split_once('=').is_some_and(|pair| wanted.contains(&pair)));
         self.arguments.extend(dns.map(|dns| format!("--kubelet-arg={dns}")));
         self.arguments.extend(label.map(|label| format!("--node-label={label}")));
-        let unit = (self.unit.needs(prep).needs(openbao::join::api_server_unit(node)).loud())
+        let unit = (self.unit.needs(prep).needs(openbao::join::api_server_unit(node)).on_console())
             .service("EnvironmentFile", openbao::join::api_server_variables(node))
             .service("ExecStartPre", format!("/usr/bin/test -s {token}"))
             .service("ExecStartPre", "-hostname ${NODE_NAME}");
@@ -193,7 +193,7 @@ impl Service {
                 to_join: "--server=https://$peer",
                 to_found: "--cluster-init",
             };
-            let (unit, last) = service::found_or_join(b, kubernetes, founding, self.unit, origin);
+            let (unit, last) = found_or_join(b, kubernetes, founding, self.unit, origin);
             self.unit = unit;
             self.arguments.push(last);
         }

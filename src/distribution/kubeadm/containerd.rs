@@ -4,8 +4,8 @@ use serde_json::{Value, json};
 
 use super::config::{CONTAINERD_SOCKET, Config};
 use super::raw_json;
-use crate::blueprint::{Builder, File, Phase, exec, step};
-use crate::bundle::{AbsPath, Action, MAIN_TASK, PackageManager, UnitName};
+use crate::blueprint::{Builder, File, Phase, TaskId, exec, step};
+use crate::bundle::{AbsPath, Action, PackageManager, UnitName};
 use crate::feature::network;
 use crate::manifest::{Install, Os};
 use crate::resolve::Node;
@@ -99,6 +99,6 @@ fn link_packaged_plugins(b: &mut Builder<'_>, kubernetes: &Kubernetes) {
 [ ! -x "$plugin" ] || [ -e "$0/${plugin##*/}" ] || ln -sf "$plugin" "$0/" || exit; done"#;
     if b.node.cluster.network.as_ref().is_some_and(|network| network.cni.is_generated()) {
         let action = Action::Exec(exec(["sh", "-c", SCRIPT, &network::cni_bin_dir(b.node)]));
-        b.step(MAIN_TASK, Phase::Sources, step("link the image's CNI plugins", action), kubernetes.install.span);
+        b.step(TaskId::MAIN, Phase::Sources, step("link the image's CNI plugins", action), kubernetes.install.span);
     }
 }

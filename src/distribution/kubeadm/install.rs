@@ -2,8 +2,8 @@
 
 use super::super::programs::release_pins;
 use super::super::{kubelet_unit, program};
-use crate::blueprint::Builder;
-use crate::bundle::{AbsPath, Fetch, MAIN_TASK, Mode, PackageManager, UnitName, Unpack};
+use crate::blueprint::{Builder, TaskId};
+use crate::bundle::{AbsPath, Fetch, Mode, PackageManager, UnitName, Unpack};
 use crate::diagnostic::Spanned;
 use crate::feature::host::{Repository, SigningKey};
 use crate::feature::network;
@@ -64,7 +64,7 @@ fn download(b: &mut Builder<'_>, kubernetes: &Kubernetes) {
     let fetch = Fetch::new(folder.clone(), release_pins(b, kubernetes), Mode::PROGRAM);
     b.fetch(Fetch { unpack: Some(Unpack { strip: 1 }), ..fetch }, origin);
     for name in PROGRAMS {
-        b.link(MAIN_TASK, AbsPath::known(program(b.node, name)), &format!("{folder}/node/bin/{name}"), origin);
+        b.link(TaskId::MAIN, AbsPath::known(program(b.node, name)), &format!("{folder}/node/bin/{name}"), origin);
     }
 }
 

@@ -17,6 +17,7 @@ use crate::feature::network;
 use crate::manifest::{RawMap, Role};
 use crate::resolve::Node;
 use crate::resolve::kubernetes::Kubernetes;
+use crate::syntax::unit::UnitFile;
 
 const TASK: &str = "kubeadm";
 const ADMIN_KUBECONFIG: &str = "/etc/kubernetes/admin.conf";
@@ -40,23 +41,20 @@ pub(super) fn lower(b: &mut Builder<'_>, kubernetes: &Kubernetes) {
     let runtime = containerd::lower(b, kubernetes, &config);
     install::lower(b, kubernetes, runtime.as_ref());
 
+    // Not ordered against the kubelet, which kubeadm restarts and waits for.
+    let order = |unit: UnitFile| {
+        unit.needs("network-online.target").needs_all(runtime).needs_all(network::units_before_kubelet(node))
+    };
+    let task = b.task(TASK, "Bring this node into the cluster with kubeadm", order, origin);
     let attempt = Exec { forever: true, ..attempt::lower(b, kubernetes, part, &config) };
     let action = step(if founds { "found or join the cluster" } else { "join the cluster" }, Action::Exec(attempt));
-    b.step(TASK, Phase::Commands, Step { repeat: Repeat::Never, ..action }, origin);
+    b.step(task, Phase::Commands, Step { repeat: Repeat::Never, ..action }, origin);
 
-    // Not ordered against the kubelet, which kubeadm restarts and waits for.
-    let name = node.cluster.service(TASK);
-    let mut unit = b.task_unit(TASK, &name, "Bring this node into the cluster with kubeadm");
-    unit = unit.needs("network-online.target");
-    for earlier in runtime.into_iter().chain(network::units_before_kubelet(node)) {
-        unit = unit.needs(earlier);
-    }
-    b.unit(&name, unit, origin);
     b.ready_probe = Some(node_is_ready(node));
     if part.is_control_plane {
         let kubectl = kubectl(node, ADMIN_KUBECONFIG);
-        tokens::keep_current(b, kubernetes, &kubectl);
-        manifests::apply(b, &kubectl, &name);
+        tokens::keep_current(b, task, kubernetes, &kubectl);
+        manifests::apply(b, &kubectl, &task.unit(node.cluster));
     }
 }
 

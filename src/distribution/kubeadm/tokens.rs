@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::{TASK, raw_document};
-use crate::blueprint::{Builder, File, Phase, exec, step};
+use super::raw_document;
+use crate::blueprint::{Builder, File, Phase, TaskId, exec, step};
 use crate::bundle::{Action, Check, Exec, Hole, Source, Step, Template, Transform};
 use crate::diagnostic::Span;
 use crate::manifest::Role;
@@ -66,7 +66,7 @@ pub(super) fn certificate_key(b: &mut Builder<'_>) -> Option<Text> {
 }
 
 /// Has a control plane apply the tokens' Secrets, so that `swc-boot apply --update` renews them.
-pub(super) fn keep_current(b: &mut Builder<'_>, kubernetes: &Kubernetes, kubectl: &[String]) {
+pub(super) fn keep_current(b: &mut Builder<'_>, task: TaskId, kubernetes: &Kubernetes, kubectl: &[String]) {
     if !kubernetes.has_own_secrets() || raw_document(b.node, "InitConfiguration").get("bootstrapTokens").is_some() {
         return;
     }
@@ -91,5 +91,5 @@ pub(super) fn keep_current(b: &mut Builder<'_>, kubernetes: &Kubernetes, kubectl
     b.file(path.clone(), File::new(data::yaml(&secrets), origin));
     let words = kubectl.iter().map(String::as_str).chain(["apply", "--server-side", "--force-conflicts", "-f", &path]);
     let apply = step("register the join tokens", Action::Exec(Exec { forever: true, ..exec(words) }));
-    b.step(TASK, Phase::AfterUnits, Step { watch: vec![path], ..apply }, origin);
+    b.step(task, Phase::AfterUnits, Step { watch: vec![path], ..apply }, origin);
 }

@@ -1,7 +1,7 @@
 //! Users, their keys and sudo.
 
-use crate::blueprint::{Builder, File, Phase, step};
-use crate::bundle::{AbsPath, Action, MAIN_TASK, Mode, User};
+use crate::blueprint::{Builder, File, Phase, TaskId, step};
+use crate::bundle::{AbsPath, Action, Mode, User};
 
 pub(super) fn lower(b: &mut Builder<'_>) {
     let users = &b.node.settings.users;
@@ -15,7 +15,7 @@ pub(super) fn lower(b: &mut Builder<'_>) {
             groups: user.groups.iter().map(ToString::to_string).collect(),
             ssh_keys: user.ssh_keys.iter().map(|key| key.trim().to_owned()).collect(),
         };
-        b.step(MAIN_TASK, Phase::Accounts, step(format!("user {name}"), Action::User(account)), name.span);
+        b.step(TaskId::MAIN, Phase::Accounts, step(format!("user {name}"), Action::User(account)), name.span);
     }
     let sudoers: Vec<_> = users.iter().filter(|(_, user)| user.sudo).map(|(name, _)| name).collect();
     if let Some(first) = sudoers.first() {

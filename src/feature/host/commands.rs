@@ -1,8 +1,8 @@
 //! `run`: commands that run once.
 
 use super::STAGE_UNREACHABLE;
-use crate::blueprint::{Builder, Phase, step};
-use crate::bundle::{Action, Exec, MAIN_TASK, Repeat, Step};
+use crate::blueprint::{Builder, Phase, TaskId, step};
+use crate::bundle::{Action, Exec, Repeat, Step};
 use crate::diagnostic::Span;
 use crate::manifest::Stage;
 
@@ -11,11 +11,11 @@ const READY_TASK: &str = "cluster-ready";
 pub(super) fn lower(b: &mut Builder<'_>) {
     for (name, run) in &b.node.settings.run.0 {
         let (task, phase) = match run.stage.map(|stage| (stage.value, stage.span)) {
-            None | Some((Stage::BeforeUnits, _)) => (MAIN_TASK, Phase::Commands),
-            Some((Stage::AfterUnits, _)) => (MAIN_TASK, Phase::AfterUnits),
+            None | Some((Stage::BeforeUnits, _)) => (TaskId::MAIN, Phase::Commands),
+            Some((Stage::AfterUnits, _)) => (TaskId::MAIN, Phase::AfterUnits),
             Some((Stage::ClusterReady, origin)) => {
-                wait_until_ready(b, origin);
-                (READY_TASK, Phase::Commands)
+                let Some(task) = wait_until_ready(b, origin) else { continue };
+                (task, Phase::Commands)
             }
         };
         let environment = run.environment.iter().map(|(name, value)| (name.to_string(), value.raw())).collect();
@@ -26,21 +26,21 @@ pub(super) fn lower(b: &mut Builder<'_>) {
 }
 
 /// The wait is a task of its own, so that `main` is done while the cluster is still forming.
-fn wait_until_ready(b: &mut Builder<'_>, origin: Span) {
+fn wait_until_ready(b: &mut Builder<'_>, origin: Span) -> Option<TaskId> {
     let cluster = b.node.cluster;
-    let name = cluster.service(READY_TASK);
-    if b.out.units.contains_key(&name) {
-        return;
+    if let Some(task) = b.find_task(READY_TASK) {
+        return Some(task);
     }
     let Some(probe) = b.ready_probe.clone() else {
         if cluster.kubernetes.is_some() || cluster.manifest.kubernetes.is_none() {
             let message = "this node never becomes a Ready Kubernetes Node";
             b.report.add(STAGE_UNREACHABLE, origin, message, "use `stage: after-units`");
         }
-        return;
+        return None;
     };
-    let unit = b.task_unit(READY_TASK, &name, &format!("{} node: run commands once it is Ready", cluster.prefix()));
-    b.unit(&name, unit, origin);
+    let description = format!("{} node: run commands once it is Ready", cluster.prefix());
+    let task = b.task(READY_TASK, &description, |unit| unit, origin);
     let wait = step("wait until the node is Ready", Action::Exec(Exec { forever: true, ..probe }));
-    b.step(READY_TASK, Phase::Sources, wait, origin);
+    b.step(task, Phase::Sources, wait, origin);
+    Some(task)
 }

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use super::ENVIRONMENT_VALUE;
-use crate::blueprint::{Builder, File, Phase, SECRET_EXPOSED, step};
-use crate::bundle::{AbsPath, Action, Edit, EditLines, MAIN_TASK};
+use crate::blueprint::{Builder, File, Phase, SECRET_EXPOSED, TaskId, step};
+use crate::bundle::{AbsPath, Action, Edit, EditLines};
 use crate::diagnostic::{Span, Spanned};
 use crate::manifest::{Proxy, Role};
 use crate::resolve::Node;
@@ -40,7 +40,7 @@ pub(super) fn lower(b: &mut Builder<'_>) {
     let edits =
         lines.into_iter().map(|(name, line)| Edit::Set { prefix: format!("{name}="), line: line.value }).collect();
     let edit = Action::EditLines(EditLines { path: AbsPath::known("/etc/environment"), edits });
-    b.step(MAIN_TASK, Phase::Files, step("edit /etc/environment", edit), origin);
+    b.step(TaskId::MAIN, Phase::Files, step("edit /etc/environment", edit), origin);
 }
 
 fn lower_proxy(b: &mut Builder<'_>, variables: &BTreeMap<String, Text>, origin: Span) {

@@ -1,7 +1,7 @@
 //! Files, directories, links and downloads.
 
-use crate::blueprint::{Builder, Content, File, Phase, step};
-use crate::bundle::{AbsPath, Action, Directory, Fetch, MAIN_TASK, Mode, Owner, Unpack};
+use crate::blueprint::{Builder, Content, File, Phase, TaskId, step};
+use crate::bundle::{AbsPath, Action, Directory, Fetch, Mode, Owner, Unpack};
 use crate::diagnostic::Spanned;
 use crate::manifest::{self, AccountName, Maybe, OneOr, Switch};
 use crate::syntax::{quoted, unit};
@@ -15,7 +15,7 @@ pub(super) fn lower(b: &mut Builder<'_>) {
         b.file(path.value.clone(), File { mode, owner, ..File::new(content, path.span) });
     }
     for (path, target) in &settings.links {
-        b.link(MAIN_TASK, path.value.clone(), target, path.span);
+        b.link(TaskId::MAIN, path.value.clone(), target, path.span);
     }
     settings.downloads.iter().for_each(|(path, download)| lower_download(b, path, download));
     lower_directories(b);
@@ -71,11 +71,11 @@ fn lower_directories(b: &mut Builder<'_>) {
         let phase =
             if owner.user.iter().chain(&owner.group).all(is_declared) { Phase::Directories } else { Phase::Links };
         let action = Action::Directory(Directory { path: path.value.clone(), mode, owner });
-        b.step(MAIN_TASK, phase, step(format!("directory {path}"), action), path.span);
+        b.step(TaskId::MAIN, phase, step(format!("directory {path}"), action), path.span);
     }
     if let Some(origin) = first {
         let path = AbsPath::known(format!("/etc/tmpfiles.d/{}-node.conf", b.node.cluster.prefix()));
         // systemd-tmpfiles fails on an owner that does not exist yet.
-        b.file(path, File::new(rules, origin).in_task(MAIN_TASK, Phase::Files));
+        b.file(path, File::new(rules, origin).in_task(TaskId::MAIN, Phase::Files));
     }
 }

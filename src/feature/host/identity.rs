@@ -1,7 +1,7 @@
 //! The host name.
 
-use crate::blueprint::{Builder, File, Phase, exec, step};
-use crate::bundle::{AbsPath, Action, Edit, EditLines, MAIN_TASK};
+use crate::blueprint::{Builder, File, Phase, TaskId, exec, step};
+use crate::bundle::{AbsPath, Action, Edit, EditLines};
 use crate::manifest::Os;
 
 /// `hostname` needs no D-Bus, but not every image has it.
@@ -15,12 +15,12 @@ pub(super) fn lower(b: &mut Builder<'_>) {
     if !node.settings.files.contains_key(&hostname) {
         b.file(hostname, File::new(format!("{name}\n"), origin));
         let set = Action::Exec(exec(["/bin/sh", "-c", SET_HOST_NAME, name]));
-        b.step(MAIN_TASK, Phase::Identity, step("set the host name", set), origin);
+        b.step(TaskId::MAIN, Phase::Identity, step("set the host name", set), origin);
     }
     // These systems resolve their own name through this line, and sudo stalls without it.
     if matches!(node.os(), Os::Debian | Os::Ubuntu) && !node.settings.files.contains_key(&hosts) {
         let edits = vec![Edit::Set { prefix: "127.0.1.1".into(), line: format!("127.0.1.1 {name}").as_str().into() }];
         let edit = Action::EditLines(EditLines { path: hosts, edits });
-        b.step(MAIN_TASK, Phase::Identity, step("edit /etc/hosts", edit), origin);
+        b.step(TaskId::MAIN, Phase::Identity, step("edit /etc/hosts", edit), origin);
     }
 }

@@ -1,8 +1,8 @@
 //! Kernel modules, sysctls and swap.
 
 use super::overridden;
-use crate::blueprint::{Builder, File, Phase, exec, step};
-use crate::bundle::{AbsPath, Action, Edit, EditLines, Exec, MAIN_TASK, Step, UnitName, Units};
+use crate::blueprint::{Builder, File, Phase, TaskId, exec, step};
+use crate::bundle::{AbsPath, Action, Edit, EditLines, Exec, Step, UnitName, Units};
 use crate::diagnostic::Span;
 use crate::syntax::unit::UnitFile;
 
@@ -46,7 +46,7 @@ pub(super) fn lower(b: &mut Builder<'_>) {
 fn configure(b: &mut Builder<'_>, name: &str, path: String, text: String, apply: Exec, origin: Span) {
     let path = AbsPath::known(path);
     b.file(path.clone(), File::new(text, origin));
-    b.step(MAIN_TASK, Phase::Kernel, Step { watch: vec![path], ..step(name, Action::Exec(apply)) }, origin);
+    b.step(TaskId::MAIN, Phase::Kernel, Step { watch: vec![path], ..step(name, Action::Exec(apply)) }, origin);
 }
 
 fn turn_swap_off(b: &mut Builder<'_>, origin: Span) {
@@ -61,6 +61,6 @@ fn turn_swap_off(b: &mut Builder<'_>, origin: Span) {
     let unless = exec(["systemd-detect-virt", "--quiet", "--container"]).command;
     let now = Action::Exec(Exec { unless, retries: 2, ..exec(["swapoff", "-a"]) });
     for (name, action) in [("edit /etc/fstab", fstab), ("disable swap services", services), ("turn swap off", now)] {
-        b.step(MAIN_TASK, Phase::Kernel, step(name, action), origin);
+        b.step(TaskId::MAIN, Phase::Kernel, step(name, action), origin);
     }
 }

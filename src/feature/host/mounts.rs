@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use crate::blueprint::{Builder, Phase, Unit, exec, step};
+use crate::blueprint::{Builder, Phase, TaskId, Unit, exec, step};
 use crate::bundle::{
-    AbsPath, Action, Exec, Filesystem, FilesystemType, MAIN_TASK, Packages, Repeat, Step, UNIT_DIR, UnitName, Units,
+    AbsPath, Action, Exec, Filesystem, FilesystemType, Packages, Repeat, Step, UNIT_DIR, UnitName, Units,
 };
 use crate::diagnostic::{Span, Spanned};
 use crate::manifest::Mount;
@@ -20,7 +20,7 @@ pub fn lower(b: &mut Builder<'_>) {
     if let (Some(xfs), Some(manager)) = (xfs, b.node.os().package_manager()) {
         let packages = Packages { manager, install: BTreeMap::from([("xfsprogs".to_owned(), None)]) };
         let install = Step { image: true, ..step("install xfsprogs", Action::Packages(packages)) };
-        b.step(MAIN_TASK, Phase::Mounts, install, xfs.span);
+        b.step(TaskId::MAIN, Phase::Mounts, install, xfs.span);
     }
     // A folder sorts before those inside it, which is the order to mount them in.
     for (path, mount) in mounts {
@@ -28,14 +28,14 @@ pub fn lower(b: &mut Builder<'_>) {
         b.unit(&name, mount_unit(&name, path, mount), path.span);
         let filesystem = Filesystem { device: mount.device.value.clone(), format: mount.filesystem() };
         let prepare = step(format!("prepare {}", mount.device), Action::Filesystem(filesystem));
-        b.step(MAIN_TASK, Phase::Mounts, prepare, mount.device.span);
+        b.step(TaskId::MAIN, Phase::Mounts, prepare, mount.device.span);
         let start = Units { enable: vec![name.clone()], start: vec![name], wait: true, ..Units::default() };
         // A first boot that resumes without its disk must not write below the mount point.
         let start = Step { repeat: Repeat::Always, ..step(format!("mount {path}"), Action::Units(start)) };
-        b.step(MAIN_TASK, Phase::Mounts, start, path.span);
+        b.step(TaskId::MAIN, Phase::Mounts, start, path.span);
         if b.node.os().enforces_selinux() {
             let label = Action::Exec(Exec { optional: true, ..exec(["restorecon", &**path]) });
-            b.step(MAIN_TASK, Phase::Mounts, step(format!("label {path}"), label), path.span);
+            b.step(TaskId::MAIN, Phase::Mounts, step(format!("label {path}"), label), path.span);
         }
     }
 }
@@ -96,7 +96,7 @@ fn stop_before_mounting(b: &mut Builder<'_>, units: &[UnitName], origin: Span) {
             ..exec(["systemctl", "stop", name])
         };
         let stop = Step { repeat: Repeat::Never, ..step(format!("stop {name} for the disks"), Action::Exec(stop)) };
-        b.step(MAIN_TASK, Phase::Interfaces, stop, origin);
+        b.step(TaskId::MAIN, Phase::Interfaces, stop, origin);
     }
 }
 

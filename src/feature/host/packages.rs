@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use crate::blueprint::{Builder, File, Phase, step};
-use crate::bundle::{AbsPath, Action, Fetch, MAIN_TASK, Mode, PackageManager, Packages, Pin, Step};
+use crate::blueprint::{Builder, File, Phase, TaskId, step};
+use crate::bundle::{AbsPath, Action, Fetch, Mode, PackageManager, Packages, Pin, Step};
 use crate::diagnostic::{Span, Spanned};
 use crate::manifest::{self, PackageWish};
 
@@ -55,18 +55,18 @@ impl Builder<'_> {
         match key {
             SigningKey::Pinned(pin) => {
                 self.step(
-                    MAIN_TASK,
+                    TaskId::MAIN,
                     Phase::Repositories,
                     Fetch::new(key_path, vec![pin], Mode::FILE).into_step(),
                     origin,
                 );
             }
             SigningKey::Carried(bytes) => {
-                self.file(key_path, File::new(bytes, origin).in_task(MAIN_TASK, Phase::Repositories))
+                self.file(key_path, File::new(bytes, origin).in_task(TaskId::MAIN, Phase::Repositories))
             }
         }
         // A source that came before its key would break every other use of the package manager.
-        self.file(AbsPath::known(path), File::new(text, origin).in_task(MAIN_TASK, Phase::Repositories));
+        self.file(AbsPath::known(path), File::new(text, origin).in_task(TaskId::MAIN, Phase::Repositories));
     }
 }
 
@@ -101,7 +101,7 @@ pub(super) fn lower(b: &mut Builder<'_>) {
         let install: BTreeMap<_, _> =
             b.packages.iter().map(|(name, version)| (name.clone(), version.value.clone())).collect();
         let step = Step { image: true, ..step("install packages", Action::Packages(Packages { manager, install })) };
-        b.step(MAIN_TASK, Phase::Packages, step, first.span);
+        b.step(TaskId::MAIN, Phase::Packages, step, first.span);
     }
 }
 

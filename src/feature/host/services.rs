@@ -87,9 +87,8 @@ fn unit_file(b: &mut Builder<'_>, name: &Spanned<ServiceName>, unit_name: &UnitN
     if !at_boot.is_empty() {
         let path = b.node.cluster.node_file(&format!("services/{name}.env"));
         file = file.service("EnvironmentFile", &path);
-        if let Some(task) = b.late_task(at_boot.values().flat_map(Text::holes)).and_then(|task| b.task_units.get(&task))
-        {
-            file = file.needs(task);
+        if let Some(task) = b.late_task(at_boot.values().flat_map(Text::holes)) {
+            file = file.needs(task.unit(b.node.cluster));
         }
         let content = env::file(at_boot.iter().map(|(name, value)| (name.as_str(), value)));
         b.file(path.clone(), File::new(content, name.span).with_mode(crate::bundle::Mode::SECRET));

@@ -4,8 +4,8 @@ use minijinja::context;
 use serde_json::{Value, json};
 
 use super::{BRIDGE, cni_bin_dir, distribution, plugins};
-use crate::blueprint::{Builder, File, Phase, exec, step};
-use crate::bundle::{AbsPath, Action, Check, Exec, Family, Hole, MAIN_TASK, Source, Transform};
+use crate::blueprint::{Builder, File, Phase, TaskId, exec, step};
+use crate::bundle::{AbsPath, Action, Check, Exec, Family, Hole, Source, Transform};
 use crate::distribution::{kubelet_unit, node_kubectl, program};
 use crate::feature::openbao::prep_unit;
 use crate::manifest::{Cni, Distribution};
@@ -21,10 +21,12 @@ const CONFIG_DIR: &str = "/etc/cni/net.d";
 
 pub(super) fn lower(b: &mut Builder<'_>, network: &Network) {
     let node = b.node;
+    // What holds the pod range has to wait for it.
+    let mut ranges_known_in = TaskId::MAIN;
     if !network.hands_out_ranges {
         record_pod_ranges(b, network);
     } else if network.cni.is_generated() || uses_pod_ranges(node) {
-        await_pod_ranges(b, network);
+        ranges_known_in = await_pod_ranges(b, network);
     }
     let (list, origin) = match *network.cni {
         Cni::Bridge => (bridge_plugins(node, network), network.cni.span),
@@ -33,10 +35,10 @@ pub(super) fn lower(b: &mut Builder<'_>, network: &Network) {
             (node.cni_plugins.iter().map(|plugin| plugin.0.to_json()).collect(), origin)
         }
         // Its installer writes its own plugins, which would go through links into what they point at.
-        Cni::External => return plugins::supply(b, network, &[], MAIN_TASK),
+        Cni::External => return plugins::supply(b, network, &[], TaskId::MAIN),
         Cni::Distribution => return,
     };
-    plugins::supply(b, network, &plugins::used_by(&list), if network.hands_out_ranges { TASK } else { MAIN_TASK });
+    plugins::supply(b, network, &plugins::used_by(&list), ranges_known_in);
 
     let prefix = node.cluster.prefix();
     let name = network.written.cni_name.as_ref().map_or_else(|| format!("{prefix}-pods"), |name| name.to_string());
@@ -79,14 +81,15 @@ fn uses_pod_ranges(node: &Node<'_>) -> bool {
         || node.tree.any(&mut |tree: &Tree| tree.as_str().is_some_and(|text| has_range(&text.into())))
 }
 
-fn await_pod_ranges(b: &mut Builder<'_>, network: &Network) {
+fn await_pod_ranges(b: &mut Builder<'_>, network: &Network) -> TaskId {
+    let task = add_task(b, network, "CNI on the Node's podCIDR, once the Node has registered");
     let field = if network.pods.len() == 1 { "jsonpath={.spec.podCIDR}" } else { "jsonpath={.spec.podCIDRs[*]}" };
     let ask = about_own_node(b.node, "get", &["-o", field]);
     for (index, pods) in network.pods.iter().enumerate() {
         let hole = Hole::new(Source::Command(ask.command.clone())).then(Transform::OfFamily(Family::of(pods.addr())));
-        b.late_hole(&format!("node.podRanges[{index}]"), hole.checked(Check::Range(**pods)), TASK, pods.span);
+        b.late_hole(&format!("node.podRanges[{index}]"), hole.checked(Check::Range(**pods)), task, pods.span);
     }
-    task(b, network, "CNI on the Node's podCIDR, once the Node has registered");
+    task
 }
 
 /// The controller manager allocates nothing then, yet other programs read the Node's `podCIDR`.
@@ -94,8 +97,8 @@ fn record_pod_ranges(b: &mut Builder<'_>, network: &Network) {
     let ranges = &b.node.pod_ranges;
     let patch = json!({"spec": {"podCIDR": ranges.first(), "podCIDRs": ranges}}).to_string();
     let record = Exec { forever: true, ..about_own_node(b.node, "patch", &["--type=merge", "--patch", &patch]) };
-    b.step(TASK, Phase::Commands, step("record the pod range in the Node", Action::Exec(record)), network.cni.span);
-    task(b, network, "record the pod range in the Node, once the Node has registered");
+    let task = add_task(b, network, "record the pod range in the Node, once the Node has registered");
+    b.step(task, Phase::Commands, step("record the pod range in the Node", Action::Exec(record)), network.cni.span);
 }
 
 fn about_own_node(node: &Node<'_>, verb: &str, flags: &[&str]) -> Exec {
@@ -103,14 +106,10 @@ fn about_own_node(node: &Node<'_>, verb: &str, flags: &[&str]) -> Exec {
     exec(node_kubectl(node).iter().map(String::as_str).chain(object).chain(flags.iter().copied()))
 }
 
-fn task(b: &mut Builder<'_>, network: &Network, job: &str) {
-    let cluster = b.node.cluster;
-    let name = cluster.service(TASK);
-    let mut unit = b.task_unit(TASK, &name, &format!("{} node: {job}", cluster.prefix()));
-    if let Some(prep) = prep_unit(b.node) {
-        unit = unit.needs(prep);
-    }
-    b.unit(&name, unit, network.cni.span);
+fn add_task(b: &mut Builder<'_>, network: &Network, job: &str) -> TaskId {
+    let description = format!("{} node: {job}", b.node.cluster.prefix());
+    let prep = prep_unit(b.node);
+    b.task(TASK, &description, |unit| unit.needs_all(prep), network.cni.span)
 }
 
 /// A node behind NAT whose network does not come up can be seen only on its console.
@@ -132,5 +131,5 @@ fn diagnose(b: &mut Builder<'_>, network: &Network) {
         .service("ExecStart", format!("/bin/sh {path}"))
         // A shutdown in the two minutes that it watches is no failure.
         .service("SuccessExitStatus", "SIGTERM");
-    b.unit(&node.cluster.service("node-diagnose"), unit.loud().installed(), origin);
+    b.unit(&node.cluster.service("node-diagnose"), unit.on_console().installed(), origin);
 }

@@ -1,8 +1,8 @@
 //! Makes the node a router for its pods.
 
 use super::ruleset::{self, Ruleset};
-use crate::blueprint::{Builder, File, Phase, exec, step};
-use crate::bundle::{AbsPath, Action, Family, MAIN_TASK, Repeat, Step};
+use crate::blueprint::{Builder, File, Phase, TaskId, exec, step};
+use crate::bundle::{AbsPath, Action, Family, Repeat, Step};
 use crate::diagnostic::Span;
 use crate::resolve::network::Network;
 use crate::syntax::nft;
@@ -43,7 +43,7 @@ fn keep_router_advertisements(b: &mut Builder<'_>, origin: Span) {
          if grep -qx 1 \"$link/accept_ra\"; then echo 2 >\"$link/accept_ra\"; fi;; esac; done"
     );
     let now = step("keep router advertisements", Action::Exec(exec(["sh", "-c", &script])));
-    b.step(MAIN_TASK, Phase::Kernel, Step { repeat: Repeat::Never, ..now }, origin);
+    b.step(TaskId::MAIN, Phase::Kernel, Step { repeat: Repeat::Never, ..now }, origin);
 }
 
 /// The bridge plugin's own `ipMasq` would also hide pods from the pods of other nodes.

@@ -57,15 +57,13 @@ pub(super) fn lower(b: &mut Builder<'_>, network: &Network) {
 
 fn install(b: &mut Builder<'_>, meshd: &Spanned<Meshd>, program: &AbsPath) {
     let cluster = b.node.cluster;
+    let description = format!("{} node: install the sha256-pinned socialweb-meshd", cluster.prefix());
+    let task = b.task(INSTALL, &description, |unit| unit.needs("network-online.target"), meshd.span);
     let fetch = Fetch::new(program.clone(), pins(b, meshd), Mode::PROGRAM);
-    b.step(INSTALL, Phase::Downloads, fetch.into_step(), meshd.span);
+    b.step(task, Phase::Downloads, fetch.into_step(), meshd.span);
     // meshd was passed over if an earlier attempt failed.
     let start = Exec { optional: true, ..exec(["systemctl", "start", "--no-block", &cluster.service("meshd")]) };
-    b.step(INSTALL, Phase::Units, step("start meshd", Action::Exec(start)), meshd.span);
-    let name = cluster.service(INSTALL);
-    let description = format!("{} node: install the sha256-pinned socialweb-meshd", cluster.prefix());
-    let unit = b.task_unit(INSTALL, &name, &description).needs("network-online.target");
-    b.unit(&name, unit, meshd.span);
+    b.step(task, Phase::Units, step("start meshd", Action::Exec(start)), meshd.span);
 }
 
 /// The URL holds the hash, so `Builder::pins` cannot pair them.

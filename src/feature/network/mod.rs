@@ -90,7 +90,7 @@ fn runs_pods(node: &Node<'_>) -> bool {
 fn setup_unit(node: &Node<'_>, job: &str) -> UnitFile {
     let unit = UnitFile::new(&format!("{} node: {job}", node.cluster.prefix())).unit("StartLimitIntervalSec", 0);
     let unit = unit.service("Type", "oneshot").service("RemainAfterExit", "yes");
-    unit.service("Restart", "on-failure").service("RestartSec", 5).loud().installed()
+    unit.service("Restart", "on-failure").service("RestartSec", 5).on_console().installed()
 }
 
 fn install_ip(b: &mut Builder<'_>, origin: Span) {

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::blueprint::Builder;
+use crate::blueprint::{Builder, TaskId};
 use crate::bundle::{AbsPath, Arch, Fetch, Mode, PackageManager, Unpack};
 use crate::diagnostic::{Span, Spanned};
 use crate::distribution::k3s;
@@ -46,7 +46,7 @@ pub(super) fn used_by(plugins: &[Value]) -> Vec<&'static str> {
 }
 
 /// Puts these plugins in `cni_bin_dir`, unless the manifest or the image does. `task` links those of k3s.
-pub(super) fn supply(b: &mut Builder<'_>, network: &Network, names: &[&str], task: &str) {
+pub(super) fn supply(b: &mut Builder<'_>, network: &Network, names: &[&str], task: TaskId) {
     let (node, origin) = (b.node, network.cni.span);
     let Some(kubernetes) = &node.cluster.kubernetes else { return };
     if let Some(written) = &network.written.cni_download {

@@ -2,13 +2,14 @@
 
 pub use super::link::api_server_unit;
 use super::{Claim, link, required};
-use crate::blueprint::{Builder, File, Phase, exec, step};
+use crate::blueprint::{Builder, File, Phase, TaskId, exec, step};
 use crate::bundle::{AbsPath, Action, Check, Exec, Family, Hole, Mode, Repeat, Source, Step, Transform, UnitName};
 use crate::diagnostic::{Span, Spanned};
 use crate::distribution::{k3s, kubelet_kubeconfig};
 use crate::manifest::{Distribution, Role};
 use crate::resolve::Node;
 use crate::syntax::Text;
+use crate::syntax::unit::UnitFile;
 
 const TASK: &str = "node-prep";
 const K3S_NODE_DIR: &str = "/etc/rancher/node";
@@ -43,34 +44,43 @@ pub(super) fn lower(b: &mut Builder<'_>, claim: Option<&Claim>, needed: &[Spanne
     let Some(origin) = node.join.as_ref().and_then(|join| join.openbao.as_ref()).map(|secret| secret.span) else {
         return;
     };
-    let name = cluster.service(TASK);
+
     let description = format!("{} node: fetch the join secrets", cluster.prefix());
-    let unit = b.task_unit(TASK, &name, &description).needs("network-online.target");
-    let unit = needed.iter().fold(unit, |unit, other| {
-        unit.unit("Wants", other).because(other.span).unit("After", other).because(other.span)
-    });
-    b.unit(&name, unit, origin);
-    link::to_api_server(b, &name, &api_server_variables(node), origin);
+    let order = |mut unit: UnitFile| {
+        unit = unit.needs("network-online.target");
+        for other in needed {
+            unit = unit.unit("Wants", other).because(other.span).unit("After", other).because(other.span);
+        }
+        unit
+    };
+    let task = b.task(TASK, &description, order, origin);
+    link::to_api_server(b, &task.unit(cluster), &api_server_variables(node), origin);
 
     if let Some(claim) = claim {
-        require_all(b, "check the claim", claim.values().into_iter().chain([&node.name]), origin);
-        let host_name = File::new(format!("{}\n", node.name), origin).in_task(TASK, Phase::Files).once();
+        require_all(b, task, "check the claim", claim.values().into_iter().chain([&node.name]), origin);
+        let host_name = File::new(format!("{}\n", node.name), origin).in_task(task, Phase::Files).once();
         b.file(AbsPath::known("/etc/hostname"), host_name);
     }
-    let Some(material) = material(b, claim) else { return };
+    let Some(material) = material(b, task, claim) else { return };
     let Material { token, password, server_ca, address, port, ticket } = &material;
-    require_all(b, "fetch the join secrets", [token, password, server_ca, address, port, ticket], origin);
-    write_files(b, &material, origin);
+    require_all(b, task, "fetch the join secrets", [token, password, server_ca, address, port, ticket], origin);
+    write_files(b, task, &material, origin);
 }
 
 /// A step that waits for every value and checks it, so that one bad field leaves no file behind.
-fn require_all<'t>(b: &mut Builder<'_>, name: &str, values: impl IntoIterator<Item = &'t Text>, origin: Span) {
+fn require_all<'t>(
+    b: &mut Builder<'_>,
+    task: TaskId,
+    name: &str,
+    values: impl IntoIterator<Item = &'t Text>,
+    origin: Span,
+) {
     let environment = values.into_iter().enumerate().map(|(at, value)| (format!("V{at}"), value.raw())).collect();
     let action = Action::Exec(Exec { environment, ..exec(["true"]) });
-    b.step(TASK, Phase::Sources, Step { repeat: Repeat::Never, ..step(name, action) }, origin);
+    b.step(task, Phase::Sources, Step { repeat: Repeat::Never, ..step(name, action) }, origin);
 }
 
-fn material(b: &mut Builder<'_>, claim: Option<&Claim>) -> Option<Material> {
+fn material(b: &mut Builder<'_>, task: TaskId, claim: Option<&Claim>) -> Option<Material> {
     let secret = b.node.join.as_ref()?.openbao.as_ref()?;
     let (mount, path) = match claim {
         Some(claim) => (claim.kv_mount.raw(), claim.kv_path.raw()),
@@ -79,7 +89,7 @@ fn material(b: &mut Builder<'_>, claim: Option<&Claim>) -> Option<Material> {
     let field = |name: &str, check| {
         Hole::new(Source::Openbao { mount: mount.clone(), path: path.clone(), field: name.to_owned() }).checked(check)
     };
-    let mut define = |name: &str, hole| b.late_hole(&format!("join.{name}"), hole, TASK, secret.span);
+    let mut define = |name: &str, hole| b.late_hole(&format!("join.{name}"), hole, task, secret.span);
     let server_ca = define("serverCA", field("serverCA", Check::Certificate));
     let hash = define("serverCAHash", Hole::new(Source::Text(server_ca.raw())).then(Transform::CertificateHash));
     let bare = define("token", field("token", Check::Token).then(Transform::StripWhitespace).secret());
@@ -98,7 +108,7 @@ fn material(b: &mut Builder<'_>, claim: Option<&Claim>) -> Option<Material> {
     })
 }
 
-fn write_files(b: &mut Builder<'_>, material: &Material, origin: Span) {
+fn write_files(b: &mut Builder<'_>, task: TaskId, material: &Material, origin: Span) {
     let (node, cluster, name) = (b.node, b.node.cluster, &b.node.name);
     let Material { token, password, server_ca, address, port, ticket } = material;
     // The values are bare, since socialweb's own reader keeps quotes. Their checks leave nothing to escape.
@@ -115,7 +125,7 @@ fn write_files(b: &mut Builder<'_>, material: &Material, origin: Span) {
         (cluster.node_file("meshd.env"), meshd, Phase::Files),
         (stamp, format!("{name}\n"), Phase::Commands),
     ] {
-        b.file(path, File::new(content, origin).with_mode(Mode::SECRET).in_task(TASK, phase).once());
+        b.file(path, File::new(content, origin).with_mode(Mode::SECRET).in_task(task, phase).once());
     }
     for folder in [&format!("/etc/{}/node", cluster.prefix()), K3S_NODE_DIR] {
         b.directory(AbsPath::known(folder), Mode::PRIVATE_DIRECTORY, origin);

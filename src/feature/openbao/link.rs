@@ -2,8 +2,8 @@
 
 use std::net::SocketAddrV4;
 
-use crate::blueprint::{Builder, File, Phase};
-use crate::bundle::{AbsPath, Check, Hole, MAIN_TASK, Mode, Source, Transform, UnitName};
+use crate::blueprint::{Builder, File, Phase, TaskId};
+use crate::bundle::{AbsPath, Check, Hole, Mode, Source, Transform, UnitName};
 use crate::diagnostic::{Span, Spanned};
 use crate::manifest::OpenBaoSettings;
 use crate::resolve::Node;
@@ -69,7 +69,7 @@ fn write_ticket(b: &mut Builder<'_>, ticket: &Spanned<Text>, path: &AbsPath) {
     b.refuse_secret_argument(ticket, ticket.span);
     let hole = Hole::new(Source::Text(ticket.raw())).then(Transform::Trim).checked(Check::Ticket);
     let checked = b.hole("openbao.ticket", hole, ticket.span);
-    b.file(path.clone(), File::new(checked, ticket.span).with_mode(Mode::SECRET).in_task(MAIN_TASK, Phase::Sources));
+    b.file(path.clone(), File::new(checked, ticket.span).with_mode(Mode::SECRET).in_task(TaskId::MAIN, Phase::Sources));
 }
 
 pub fn api_server_unit(node: &Node<'_>) -> UnitName {

@@ -8,8 +8,8 @@ pub mod rules;
 pub use join::prep_unit;
 
 use self::claim::Claim;
-use crate::blueprint::{Builder, File, Phase, step};
-use crate::bundle::{AbsPath, Action, MAIN_TASK, OpenBao, Source, Template, UnitName, Units};
+use crate::blueprint::{Builder, File, Phase, TaskId, step};
+use crate::bundle::{AbsPath, Action, OpenBao, Source, Template, UnitName, Units};
 use crate::diagnostic::{Span, Spanned};
 use crate::manifest::{Maybe, OpenBaoLogin, OpenBaoSettings};
 use crate::source::codes::{KEY_MISSING, VALUE_INVALID};
@@ -44,7 +44,7 @@ pub fn lower(b: &mut Builder<'_>) {
     // The task `main` starts units last, yet it may itself wait for a secret or for the claimed name.
     if (gives_secrets || claim.is_some()) && !needed.is_empty() {
         let start = Units { start: needed.iter().map(|unit| unit.value.clone()).collect(), ..Units::default() };
-        b.step(MAIN_TASK, Phase::Sources, step("start what OpenBao needs", Action::Units(start)), settings.span);
+        b.step(TaskId::MAIN, Phase::Sources, step("start what OpenBao needs", Action::Units(start)), settings.span);
     }
     if joins {
         join::lower(b, claim.as_ref(), &needed);

@@ -1,7 +1,7 @@
 //! Rules over settings that are each sound, and together do not do what their author meant.
 
-use crate::blueprint::Compiled;
-use crate::bundle::{Action, MAIN_TASK, Source, file_name};
+use crate::blueprint::{Compiled, TaskId};
+use crate::bundle::{Action, Source, file_name};
 use crate::diagnostic::Report;
 use crate::manifest::{Command, PackageWish};
 
@@ -44,8 +44,7 @@ fn early_values(compiled: &Compiled<'_>, report: &mut Report) {
         }
         _ => false,
     };
-    let files =
-        blueprint.files.values().filter(|file| file.written_in.as_ref().is_some_and(|(task, _)| task == MAIN_TASK));
+    let files = blueprint.files.values().filter(|file| file.written_in.is_some_and(|(task, _)| task == TaskId::MAIN));
     for (file, name) in files.flat_map(|file| file.content.holes().map(move |name| (file, name))) {
         let Some(hole) = blueprint.holes.get(name) else { continue };
         if let Some((run, _)) = runs.iter().find(|(_, run)| brings(&run.command, &hole.source)) {

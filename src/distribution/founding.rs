@@ -1,0 +1,56 @@
+//! A k3s or k0s founder's choice between founding the cluster and joining it.
+
+use minijinja::context;
+
+use crate::blueprint::{Builder, File, Phase, exec, step};
+use crate::bundle::{Action, Repeat, Step};
+use crate::diagnostic::Span;
+use crate::distribution::AbsPath;
+use crate::manifest::Endpoint;
+use crate::resolve::kubernetes::Kubernetes;
+use crate::syntax::templates::builtin;
+use crate::syntax::unit::UnitFile;
+
+const FOUNDER_TASK: &str = "found-or-join";
+
+/// How a founder tells whether the cluster exists, and the flag that it takes either way.
+pub struct Founding<'a> {
+    /// The CA that a peer's certificate must come from.
+    pub ca: &'a AbsPath,
+    /// The port to ask at on the endpoint, and on a control plane itself.
+    pub ports: [u16; 2],
+    /// May use `$peer`, the `host:port` that answered.
+    pub to_join: &'a str,
+    pub to_found: &'a str,
+}
+
+/// Makes `unit` wait for the founder's choice, which is made once. Gives the words that end its command line.
+pub fn found_or_join(
+    b: &mut Builder<'_>,
+    kubernetes: &Kubernetes,
+    founding: Founding<'_>,
+    unit: UnitFile,
+    origin: Span,
+) -> (UnitFile, String) {
+    let (node, cluster) = (b.node, b.node.cluster);
+    let Founding { ca, ports: [endpoint_port, own_port], to_join, to_found } = founding;
+    let is_own = |address| node.member.fixed_addresses().iter().any(|own| own.value == address);
+    let endpoint = kubernetes.endpoint.iter().filter(|endpoint| !endpoint.address().is_some_and(is_own));
+    let endpoint = endpoint.map(|endpoint| Endpoint { port: endpoint_port, ..endpoint.value.clone() });
+    let others = kubernetes.control_planes(&cluster.members).filter(|member| member.name != node.member.name);
+    let others = others.filter_map(|member| Some(Endpoint::at(member.fixed_addresses().first()?.value, own_port)));
+    let peers: Vec<String> = endpoint.chain(others).map(|peer| peer.to_string()).collect();
+    if peers.is_empty() || kubernetes.control_planes(&cluster.members).len() == 1 {
+        return (unit, to_found.to_owned());
+    }
+    let (script, choice) = (cluster.node_file("found-or-join.sh"), cluster.node_file("found-or-join.env"));
+    let text = builtin!("found-or-join.sh").render(context! { peers, ca, choice, to_join, to_found });
+    b.file(script.clone(), File::new(text, origin));
+    let choose = step("ask whether the cluster exists", Action::Exec(exec(["/bin/sh", &*script])));
+
+    let description = format!("{} node: found the cluster, or join it if a peer answers", cluster.prefix());
+    let task = b.task(FOUNDER_TASK, &description, |unit| unit.needs("network-online.target"), origin);
+    b.step(task, Phase::Commands, Step { repeat: Repeat::Never, ..choose }, origin);
+    let unit = unit.needs(task.unit(cluster)).service("ExecStartPre", format!("/usr/bin/test -s {choice}"));
+    (unit.service("EnvironmentFile", choice), "$FOUND_OR_JOIN".to_owned())
+}
