@@ -4,16 +4,16 @@ use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{self, Read};
 
+use super::fault::damaged;
 use super::fault::{Doing, Fault, Result};
 use super::http::{Request, shown};
-use super::inspect::damaged;
 use super::patience::Patience;
 use super::process::Environment;
-use crate::bundle::{AbsPath, Action, PLAN_PATH, Plan, Sha256, Template, template_path};
-
-const LARGEST_ARCHIVE: u64 = 64 << 20;
-const LARGEST_CONTENT: u64 = 128 << 20;
-const MOST_MEMBERS: usize = 50_000;
+use super::state::read_versioned;
+use crate::bundle::{
+    AbsPath, Excess, LARGEST_ARCHIVE, LARGEST_CONTENT, MOST_MEMBERS, PLAN_FORMAT, PLAN_PATH, Plan, Sha256, StepFlaw,
+    TEMPLATE_DIR, Template,
+};
 
 #[derive(Clone)]
 pub struct Archive {
@@ -41,16 +41,18 @@ impl Archive {
             })?;
         }
         if packed.len() as u64 > LARGEST_ARCHIVE {
-            return Err(too_large(format!("{} MiB", LARGEST_ARCHIVE >> 20)).about(location));
+            return Err(too_large(Excess::Packed).about(location));
         }
-        pin.map_or(Ok(()), |pin| check_pin(location, pin, Sha256::of(&packed)))?;
+        if let Some(pin) = pin {
+            check_pin(location, pin, Sha256::of(&packed))?;
+        }
         Self::read(packed).map_err(|fault| fault.about(shown(location)))
     }
 
     pub fn read(packed: Vec<u8>) -> Result<Self> {
         let mut files = unpack(&packed)?;
         let plan_bytes = files.remove(PLAN_PATH).ok_or_else(|| damaged(format!("the bundle has no {PLAN_PATH}")))?;
-        let plan = Plan::read(&plan_bytes)?;
+        let plan = read_plan(&plan_bytes)?;
         if let Some(stray) = files.keys().find(|path| !plan.files.contains_key(*path)) {
             return Err(damaged(format!("the bundle holds {stray}, which its plan does not list")));
         }
@@ -60,16 +62,25 @@ impl Archive {
                 return Err(damaged(format!("the bundle was altered: {path} does not have the plan's SHA-256")));
             }
         }
-        for step in plan.steps() {
-            let Action::Render(render) = &step.action else { continue };
-            let template = Template::parse(files.get(&*template_path(&render.path)).map_or(&[], Vec::as_slice));
-            if let Some(flaw) = template.map_or_else(|invalid| Some(invalid.cause), |found| plan.unknown_hole([&found]))
-            {
-                return Err(damaged(flaw).about(&render.path));
+        for path in plan.steps().filter_map(|step| step.action.template_file()) {
+            let refused = |cause: String| damaged(cause).about(&path[TEMPLATE_DIR.len()..]);
+            let bytes = files.get(&*path).map_or(&[][..], Vec::as_slice);
+            let template = Template::parse(bytes).map_err(|invalid| refused(invalid.cause))?;
+            if let Some(name) = plan.hole_graph().undefined([&template]) {
+                return Err(refused(StepFlaw::Undefined(name).to_string()));
             }
         }
         Ok(Self { packed, plan, plan_bytes, files })
     }
+}
+
+/// Reads a plan, and refuses one that would fail halfway for a reason that is plain now.
+pub fn read_plan(bytes: &[u8]) -> Result<Plan> {
+    let plan: Plan = read_versioned(bytes, "the plan", PLAN_FORMAT, "compile the bundle again")?;
+    if let Some(flaw) = plan.outline().flaws().first() {
+        return Err(damaged(format!("the plan is damaged: {flaw}")));
+    }
+    Ok(plan)
 }
 
 pub fn check_pin(url: &str, pin: Sha256, found: Sha256) -> Result<()> {
@@ -86,8 +97,8 @@ pub fn member_parts(name: &str) -> Option<Vec<&str>> {
     (!name.starts_with('/') && !parts.contains(&"..")).then_some(parts)
 }
 
-fn too_large(limit: String) -> Fault {
-    Fault::lasting(format!("the bundle is too large: the limit is {limit}"), "move large files to `downloads`")
+fn too_large(excess: Excess) -> Fault {
+    Fault::lasting(excess.to_string(), Excess::FIX)
 }
 
 fn unpack(packed: &[u8]) -> Result<BTreeMap<AbsPath, Vec<u8>>> {
@@ -95,7 +106,7 @@ fn unpack(packed: &[u8]) -> Result<BTreeMap<AbsPath, Vec<u8>>> {
     // Reading to the end has gzip check its length and checksum.
     let files =
         members(&mut content).and_then(|files| io::copy(&mut content, &mut io::sink()).map(|_| files).map_err(cut));
-    if content.limit() == 0 { Err(too_large(format!("{} MiB unpacked", LARGEST_CONTENT >> 20))) } else { files }
+    if content.limit() == 0 { Err(too_large(Excess::Unpacked)) } else { files }
 }
 
 fn cut(error: io::Error) -> Fault {
@@ -110,7 +121,7 @@ fn members(content: &mut dyn Read) -> Result<BTreeMap<AbsPath, Vec<u8>>> {
         let refused = |why: &str| damaged(format!("the bundle's member {name:?} {why}"));
         let parts = member_parts(&name).ok_or_else(|| refused("leads outside the root"))?;
         match member.header().entry_type() {
-            _ if count >= MOST_MEMBERS => return Err(too_large(format!("{MOST_MEMBERS} files"))),
+            _ if count >= MOST_MEMBERS => return Err(too_large(Excess::Members)),
             tar::EntryType::Directory => continue,
             tar::EntryType::Regular => {}
             _ => return Err(refused("is a link or a special file, and a bundle holds only regular files")),

@@ -17,7 +17,7 @@ use super::root::{Root, split};
 use super::state::Journal;
 use super::steps::packages::{self, Tools};
 use super::steps::{fetch, lines, user};
-use crate::bundle::{Action, PLAN_PATH, Plan, RECEIVED_PATH, Step, UNIT_DIR};
+use crate::bundle::{Action, PLAN_PATH, Plan, RECEIVED_PATH, Step, UNIT_DIR, Written};
 
 /// What a reboot loses.
 const VOLATILE: [&str; 6] = ["/run/", "/var/run/", "/tmp/", "/dev/", "/proc/", "/sys/"];
@@ -26,15 +26,6 @@ const TICK: Duration = Duration::from_millis(20);
 
 type Looks = BTreeMap<String, Vec<Look>>;
 type Journals<'a> = Vec<(&'a str, Journal)>;
-
-/// Whether the plan does not say which files a step changes.
-pub fn is_opaque(action: &Action) -> bool {
-    matches!(action, Action::Exec(_) | Action::Packages(_) | Action::User(_))
-}
-
-fn amends(action: &Action) -> bool {
-    is_opaque(action) || matches!(action, Action::EditLines(_))
-}
 
 pub fn journals<'a>(root: &Root, plan: &'a Plan) -> Result<Journals<'a>> {
     plan.task_names().map(|task| Ok((task, Journal::load(root, task)?))).collect()
@@ -53,7 +44,7 @@ fn left_by(root: &Root, journal: &Journal, step: &Step) -> BTreeMap<String, Look
 fn claims(root: &Root, inputs: &Inputs, journals: &Journals) -> Looks {
     let mut claims = Looks::new();
     for (task, journal) in journals {
-        let steps = inputs.plan.tasks[*task].steps.iter().filter(|step| !amends(&step.action));
+        let steps = inputs.plan.tasks[*task].steps.iter().filter(|step| !step.action.amends());
         for (path, look) in steps.flat_map(|step| left_by(root, journal, step)).collect::<BTreeMap<_, _>>() {
             claims.entry(path).or_default().push(look);
         }
@@ -74,7 +65,7 @@ fn claims(root: &Root, inputs: &Inputs, journals: &Journals) -> Looks {
 pub fn is_amended(root: &Root, plan: &Plan, journals: &Journals, path: &str) -> bool {
     journals.iter().any(|(task, journal)| {
         let is_claim =
-            |name: &str| plan.tasks[*task].steps.iter().any(|step| step.name == name && !amends(&step.action));
+            |name: &str| plan.tasks[*task].steps.iter().any(|step| step.name == name && !step.action.amends());
         let mut records = journal.steps.iter().filter_map(|(name, record)| Some((name, record.left.get(path)?)));
         records.any(|(name, look)| !is_claim(name) && look.holds(root, path))
     })
@@ -91,8 +82,8 @@ pub fn changed_since(
     let load = |name| if name == task { own.clone() } else { Journal::load(root, name).unwrap_or_default() };
     let mut claims = claims(root, inputs, &inputs.plan.task_names().map(|name| (name, load(name))).collect());
     for step in inputs.plan.steps() {
-        if let Action::EditLines(lines) = &step.action {
-            claims.entry(lines.path.to_string()).or_default();
+        if let Some((path, Written::Lines)) = step.action.writes() {
+            claims.entry(path.to_string()).or_default();
         }
     }
     let is_recent = |path: &str| {
@@ -108,7 +99,7 @@ pub fn changed_since(
 /// Whether something outside the plan has undone a step.
 pub fn has_drifted(root: &Root, plan: &Plan, journal: &Journal, step: &Step) -> bool {
     let mut undone = broken_promises(root, step).unwrap_or_default();
-    if !amends(&step.action) {
+    if !step.action.amends() {
         let changed = left_by(root, journal, step).into_iter().filter(|(path, look)| !look.holds(root, path));
         undone.extend(changed.map(|(path, _)| (path, String::new())));
     }
@@ -141,7 +132,15 @@ fn broken_promises(root: &Root, step: &Step) -> Result<Vec<(String, String)>> {
                 broken.push((path, "a key is missing".into()));
             }
         }
-        _ => {}
+        // What these leave is in the journal, or is for `report` to ask of the package manager.
+        Action::Directory(_)
+        | Action::Link(_)
+        | Action::Fetch(_)
+        | Action::Render(_)
+        | Action::Exec(_)
+        | Action::Packages(_)
+        | Action::Filesystem(_)
+        | Action::Units(_) => {}
     }
     Ok(broken)
 }

@@ -85,3 +85,8 @@ pub fn unless_absent<T>(result: io::Result<T>) -> io::Result<Option<T>> {
         other => other.map(Some),
     }
 }
+
+/// The bundle is not as the compiler writes one.
+pub fn damaged(cause: impl Into<String>) -> Fault {
+    Fault::lasting(cause, "compile the bundle again, and copy it without changing it")
+}

@@ -2,10 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::inspect::{path_of, templates_of};
 use super::state::Received;
-use super::steps::install::own_paths;
-use crate::bundle::{Action, Plan, Sha256, Source, Step, Template, template_path};
+use crate::bundle::{Action, Plan, Sha256, Source, Step, Template};
 
 /// A plan, with what it leaves out.
 pub struct Inputs<'a> {
@@ -17,19 +15,13 @@ pub struct Inputs<'a> {
 
 impl Inputs<'_> {
     pub fn fingerprint(&self, step: &Step) -> Sha256 {
-        let mut watched: Vec<String> = step.watch.iter().map(ToString::to_string).collect();
-        if let Action::Units(units) = &step.action {
-            watched.extend(units.restart.values().flatten().map(ToString::to_string));
-            watched.extend(
-                units.enable.iter().chain(&units.start).chain(units.restart.keys()).flat_map(|unit| own_paths(unit)),
-            );
-        }
+        let watched = step.reads();
         let is_watched =
             |path: &crate::bundle::AbsPath| watched.iter().any(|watched| **path == *watched || path.is_under(watched));
         let mut parts = vec![self.own(&step.action)];
         if !watched.is_empty() {
             parts.extend(self.plan.files.keys().filter(|path| is_watched(path)).map(|path| self.member(path)));
-            let writers = self.plan.steps().filter(|other| path_of(&other.action).is_some_and(is_watched));
+            let writers = self.plan.steps().filter(|other| other.action.path().is_some_and(is_watched));
             parts.extend(writers.map(|other| self.own(&other.action)));
         }
         Sha256::of(Value::Array(parts).to_string().as_bytes())
@@ -37,20 +29,23 @@ impl Inputs<'_> {
 
     /// A step's own text, its template and its holes.
     fn own(&self, action: &Action) -> Value {
-        let mut files: Vec<String> = path_of(action).map(ToString::to_string).into_iter().collect();
+        let mut files: Vec<String> = action.path().map(ToString::to_string).into_iter().collect();
         let mut template = Template::default();
-        if let Action::Render(render) = action {
-            let path = template_path(&render.path);
+        if let Some(path) = action.template_file() {
             template = (self.read)(&path).and_then(|bytes| Template::parse(&bytes).ok()).unwrap_or_default();
             files.push(path);
         }
-        let holes = self.plan.holes_behind(templates_of(action).into_iter().chain([&template]));
+        let holes = self.plan.holes_behind(action.templates().into_iter().chain([&template]));
         let mut server = None;
         for hole in holes.values() {
             match &hole.source {
                 Source::File(path) => files.push(path.to_string()),
                 Source::Openbao { .. } => server = self.plan.openbao.as_ref(),
-                _ => {}
+                Source::Command(_)
+                | Source::Credential(_)
+                | Source::HostName
+                | Source::Address { .. }
+                | Source::Text(_) => {}
             }
         }
         json!([action, holes, server, files.iter().map(|path| self.member(path)).collect::<Vec<_>>()])

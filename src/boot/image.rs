@@ -13,7 +13,7 @@ use super::root::{Root, split};
 use super::steps::fetch::UNPACKED_DIR;
 use super::steps::{Outcome, Worker};
 use super::write::{self, Batch};
-use crate::bundle::{AbsPath, Action, Mode, PLAN_PATH, SECRET_DIR, STATE_DIR, TEMPLATE_DIR, Template, template_path};
+use crate::bundle::{AbsPath, Mode, PLAN_PATH, SECRET_DIR, STATE_DIR, TEMPLATE_DIR, Template, Written, template_path};
 
 const BAKE: &str = "bake";
 
@@ -114,7 +114,9 @@ fn filled_files(root: &Root) -> Vec<String> {
         |path: &str| Some(Template::parse(&root.read(&template_path(path)).ok()??).ok()?.holes().count() > 0);
     let rendered = plan
         .steps()
-        .filter_map(|step| if let Action::Render(render) = &step.action { Some(&render.path) } else { None });
+        .filter_map(|step| step.action.writes())
+        .filter(|(_, written)| *written == Written::Rendered)
+        .map(|(path, _)| path);
     rendered.filter(|path| has_holes(path) == Some(true)).map(ToString::to_string).collect()
 }
 

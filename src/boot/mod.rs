@@ -14,7 +14,7 @@ mod fingerprint;
 mod holes;
 mod http;
 mod image;
-mod inspect;
+
 mod logbook;
 mod look;
 mod machine;

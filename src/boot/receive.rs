@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 use rustix::fs::Access as Permission;
 
-use super::archive::Archive;
+use super::archive::{Archive, read_plan};
 use super::console::{masked, say};
 use super::drift;
 use super::fault::{Doing, Fault, Result};
@@ -63,7 +63,7 @@ impl Accepted {
             root.read(&copy_path(received.plan))?.filter(is_accepted).or(root.read(PLAN_PATH)?.filter(is_accepted));
         let help = format!("remove {RECEIVED_PATH}, and apply the bundle again");
         let bytes = bytes.ok_or_else(|| Fault::lasting("the plan that this node accepted is gone", help))?;
-        Ok(Some(Self { plan: Plan::read(&bytes)?, received }))
+        Ok(Some(Self { plan: read_plan(&bytes)?, received }))
     }
 }
 
@@ -145,7 +145,7 @@ pub fn judge(root: &Root, archive: Option<Archive>, update: bool) -> Result<Verd
             _ if serde_json::from_slice::<serde::de::IgnoredAny>(&bytes).is_err() => {
                 return Err(not_whole(format!("{PLAN_PATH} is cut short or damaged")));
             }
-            _ => (Plan::read(&bytes)?, bytes),
+            _ => (read_plan(&bytes)?, bytes),
         },
     };
     let mut received = Received {
@@ -164,7 +164,7 @@ pub fn judge(root: &Root, archive: Option<Archive>, update: bool) -> Result<Verd
             (old.received.generation.saturating_add(1), old.received.first_archive);
     }
     let copies = root.list(PLANS_DIR)?.into_iter().filter(|path| *path != copy_path(received.plan));
-    let earlier: Vec<Plan> = copies.filter_map(|path| Plan::read(&root.read(&path).ok()??).ok()).collect();
+    let earlier: Vec<Plan> = copies.filter_map(|path| read_plan(&root.read(&path).ok()??).ok()).collect();
     match &archive {
         Some(archive) => check_room(root, archive, &earlier)?,
         None => check_tree(root, &plan)?,

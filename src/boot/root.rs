@@ -177,17 +177,6 @@ pub fn split(path: &str) -> (&str, &str) {
     path.rsplit_once('/').unwrap_or(("", path))
 }
 
-/// Whether a link at `path` would climb above the root on its way to `target`.
-pub fn climbs_out(path: &str, target: &str) -> bool {
-    let start = if target.starts_with('/') { 0 } else { split(path).0.matches('/').count() };
-    let step = |depth: usize, part| match part {
-        ".." => depth.checked_sub(1),
-        "" | "." => Some(depth),
-        _ => Some(depth + 1),
-    };
-    target.split('/').try_fold(start, step).is_none()
-}
-
 fn reversed_parts(path: &Path) -> Vec<OsString> {
     let named = path.components().filter(|part| matches!(part, Component::Normal(_) | Component::ParentDir));
     named.rev().map(|part| part.as_os_str().to_owned()).collect()

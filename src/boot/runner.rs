@@ -4,7 +4,6 @@ use std::fs;
 use std::time::Instant;
 
 use super::console::say;
-use super::drift;
 use super::fault::{Fault, Result};
 use super::fingerprint::Inputs;
 use super::logbook::Logbook;
@@ -14,8 +13,8 @@ use super::receive::{self, Accepted};
 use super::root::Root;
 use super::state::{Done, Journal, Lock, RUN_DIR, Received};
 use super::steps::{Outcome, Worker, systemd};
-use super::{sweep, write};
-use crate::bundle::{Action, DONE_PATH, MAIN_TASK, Mode, Repeat, Step};
+use super::{drift, sweep, write};
+use crate::bundle::{DONE_PATH, MAIN_TASK, Mode, Repeat, Step};
 
 /// The name under which work that follows the last step is reported.
 const FINISH: &str = "finish";
@@ -24,7 +23,7 @@ const FINISH: &str = "finish";
 pub fn is_due(root: &Root, inputs: &Inputs, journal: &Journal, step: &Step) -> bool {
     let Some(done) = journal.done(&step.name) else { return true };
     done.generation != inputs.received.generation
-        && step.repeat != Repeat::Never
+        && step.can_repeat()
         && (done.fingerprint != inputs.fingerprint(step)
             || journal.steps[&step.name].attempt.is_some()
             || drift::has_drifted(root, inputs.plan, journal, step))
@@ -127,8 +126,7 @@ impl Run<'_> {
             }
         }
         // A quick step that is harmless to repeat shares the next write of the journal.
-        let is_quick =
-            matches!(step.action, Action::Directory(_) | Action::Link(_) | Action::Render(_) | Action::EditLines(_));
+        let is_quick = step.action.is_quick();
         if is_due && !is_quick && machine.is_live {
             (journal.current, journal.fault, journal.stopped) = (Some(step.name.clone()), None, false);
             say(format_args!("{task}: {}", step.name));
@@ -149,13 +147,14 @@ impl Run<'_> {
         }
         let logbook = &mut self.worker.logbook;
         let attempt = logbook.record(&step.name).attempt.take();
-        if drift::is_opaque(&step.action) {
+        if step.action.is_opaque() {
             let since = attempt.map_or(began, |attempt| std::time::Duration::from_millis(attempt.since));
             left = std::mem::take(&mut logbook.record(&step.name).left);
             left.extend(drift::changed_since(root, self.inputs, task, &logbook.journal, since));
         }
         let record = logbook.record(&step.name);
-        (record.left, record.is_once) = (left, step.repeat == Repeat::Never);
+        record.left = left;
+        record.is_once = !step.can_repeat();
         if is_due {
             let (fingerprint, milliseconds) = (self.inputs.fingerprint(step), started.elapsed().as_millis() as u64);
             record.done = Some(Done { generation, fingerprint, milliseconds });

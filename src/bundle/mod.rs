@@ -3,20 +3,32 @@
 //! This is the only module that both programs use, and its formats are frozen once released.
 
 pub mod certificate;
+mod effects;
+mod graph;
 mod hole;
 mod names;
+mod outline;
 mod paths;
 mod plan;
 mod template;
+mod unit_file;
+mod update;
+mod validate;
 
 #[cfg(feature = "compiler")]
 use std::{collections::BTreeMap, sync::Arc};
 
+pub use effects::*;
+pub use graph::*;
 pub use hole::*;
 pub use names::*;
+pub use outline::*;
 pub use paths::*;
 pub use plan::*;
 pub use template::*;
+pub use unit_file::*;
+pub use update::*;
+pub use validate::*;
 
 /// The task that `swc-boot apply` runs.
 pub const MAIN_TASK: &str = "main";

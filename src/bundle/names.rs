@@ -8,6 +8,9 @@ use sha2::Digest;
 
 use super::path_below;
 
+/// Bytes in a path.
+pub const LONGEST_PATH: usize = 4000;
+
 /// Why a text is not a valid value, and what to write instead.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Invalid {
@@ -119,7 +122,7 @@ fn check_path(text: &str) -> Result<(), Invalid> {
         return invalid("holds a control character", "remove it");
     }
     // Room is left for the template folder and for a temporary name.
-    if text.len() > 4000 || relative.split('/').any(|part| part.len() > 255) {
+    if text.len() > LONGEST_PATH || relative.split('/').any(|part| part.len() > 255) {
         return invalid("is too long", "keep each part within 255 bytes and the whole within 4,000");
     }
     if relative.split('/').any(|part| part == "." || part == "..") {

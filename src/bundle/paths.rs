@@ -43,3 +43,19 @@ pub fn path_below<'a>(path: &'a str, folder: &str) -> Option<&'a str> {
 pub fn file_name(path: &str) -> &str {
     path.rsplit_once('/').map_or(path, |(_, name)| name)
 }
+
+/// Whether a link at `path` would climb above the root on its way to `target`.
+pub fn climbs_out(path: &str, target: &str) -> bool {
+    let start = if target.starts_with('/') { 0 } else { path.matches('/').count().saturating_sub(1) };
+    let step = |depth: usize, part| match part {
+        ".." => depth.checked_sub(1),
+        "" | "." => Some(depth),
+        _ => Some(depth + 1),
+    };
+    target.split('/').try_fold(start, step).is_none()
+}
+
+/// Whether no file of a bundle may lie at `path`, since the executor keeps its plan and its records there.
+pub fn is_closed_to_files(path: &str) -> bool {
+    path == PLAN_PATH || path_below(path, STATE_DIR).is_some()
+}

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{AbsPath, Arch, Hole, HoleName, Mode, OpenBao, Sha256, Template, UnitName};
+use super::{AbsPath, Arch, Hole, HoleGraph, HoleName, MAIN_TASK, Mode, OpenBao, Sha256, Template, UnitName, holes_in};
 
 /// The newest plan format. An executor applies every older one.
 pub const PLAN_FORMAT: u32 = 1;
@@ -311,4 +311,33 @@ pub struct Units {
     /// Its own file and drop-ins count without being listed.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub restart: BTreeMap<UnitName, Vec<AbsPath>>,
+}
+
+impl Plan {
+    /// The steps of every task.
+    pub fn steps(&self) -> impl Iterator<Item = &Step> {
+        self.tasks.values().flat_map(|task| &task.steps)
+    }
+
+    /// The tasks' names, with the main one first.
+    pub fn task_names(&self) -> impl Iterator<Item = &str> {
+        [MAIN_TASK].into_iter().chain(self.tasks.keys().map(String::as_str).filter(|name| *name != MAIN_TASK))
+    }
+
+    pub fn unit_steps(&self) -> impl Iterator<Item = &Units> {
+        self.steps().filter_map(|step| if let Action::Units(units) = &step.action { Some(units) } else { None })
+    }
+
+    pub fn masks(&self, unit: &UnitName) -> bool {
+        self.unit_steps().any(|units| units.mask.contains(unit))
+    }
+
+    pub fn hole_graph(&self) -> HoleGraph<'_> {
+        HoleGraph { holes: &self.holes, openbao: self.openbao.as_ref() }
+    }
+
+    /// Every hole that filling `templates` may resolve.
+    pub fn holes_behind<'a>(&self, templates: impl IntoIterator<Item = &'a Template>) -> BTreeMap<&HoleName, &Hole> {
+        self.hole_graph().behind(holes_in(templates)).into_iter().collect()
+    }
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::blueprint::{Compiled, PATH_CONFLICT};
-use crate::bundle::{AbsPath, Action, DONE_PATH, PLAN_PATH, RECEIVED_PATH, SECRET_DIR, TEMPLATE_DIR};
+use crate::bundle::{AbsPath, DONE_PATH, PLAN_PATH, RECEIVED_PATH, SECRET_DIR, TEMPLATE_DIR, Written};
 use crate::diagnostic::{Report, Span};
 use crate::manifest::Os;
 use crate::source::codes::VALUE_INVALID;
@@ -54,6 +54,17 @@ enum Kind {
 }
 
 impl Kind {
+    /// A rendered file is among the blueprint's files, and an edit claims no path.
+    fn of(written: Written) -> Option<Self> {
+        match written {
+            Written::Directory => Some(Self::Directory),
+            Written::Link => Some(Self::Link),
+            Written::Download => Some(Self::Download),
+            Written::Archive => Some(Self::Archive),
+            Written::Rendered | Written::Lines => None,
+        }
+    }
+
     fn is_folder(self) -> bool {
         matches!(self, Self::Directory | Self::Archive)
     }
@@ -70,12 +81,9 @@ impl Kind {
 
 pub(super) fn check(compiled: &Compiled<'_>, report: &mut Report) {
     let files = compiled.blueprint.files.iter().map(|(path, file)| (path, Kind::File, file.origin));
-    let made = compiled.blueprint.steps().filter_map(|step| match &step.action {
-        Action::Directory(directory) => Some((&directory.path, Kind::Directory, step.span)),
-        Action::Link(link) => Some((&link.path, Kind::Link, step.span)),
-        Action::Fetch(fetch) if fetch.unpack.is_some() => Some((&fetch.path, Kind::Archive, step.span)),
-        Action::Fetch(fetch) => Some((&fetch.path, Kind::Download, step.span)),
-        _ => None,
+    let made = compiled.blueprint.steps().filter_map(|step| {
+        let (path, written) = step.action.writes()?;
+        Some((path, Kind::of(written)?, step.span))
     });
     let mut claims: BTreeMap<&str, (Kind, Span)> = BTreeMap::new();
     for (path, kind, span) in files.chain(made) {

@@ -7,7 +7,7 @@ use super::flow::flow;
 use super::hunks::printable;
 use super::tree::step_line;
 use crate::blueprint::Compiled;
-use crate::bundle::{Action, Invalid, UNIT_DIR, path_below};
+use crate::bundle::{Invalid, UNIT_DIR, Written, path_below};
 use crate::diagnostic::{Report, SourceLines, Span, suggest};
 use crate::resolve::{Member, Project};
 use crate::source::{Entry, Sources, Stack, Tree, Value, load_documents};
@@ -72,14 +72,11 @@ impl Explanation<'_> {
             }
         }
         for step in blueprint.steps() {
-            let written = match &step.action {
-                Action::Directory(directory) => &directory.path,
-                Action::Link(link) => &link.path,
-                Action::Fetch(fetch) => &fetch.path,
-                Action::EditLines(file) => &file.path,
-                _ => continue,
-            };
-            if &**written == path {
+            // A rendered file has been explained as a file.
+            if let Some((own, written)) = step.action.writes()
+                && &**own == path
+                && written != Written::Rendered
+            {
                 self.lines.push(format!("{path} is made by the step {}", step_line(step)));
                 self.cause(step.span);
             }

@@ -52,7 +52,7 @@ impl<'a> Holes<'a> {
                 Part::Hole(name, encoding) => {
                     let encoded = self.value(name).and_then(|value| value::encode(value, *encoding));
                     let encoded = encoded.map_err(|fault| fault.about(name))?;
-                    if *encoding != Encoding::Raw && self.plan.is_secret(name) {
+                    if *encoding != Encoding::Raw && self.plan.hole_graph().is_secret(name) {
                         conceal(&encoded);
                     }
                     out.extend(encoded);
@@ -122,7 +122,7 @@ impl<'a> Holes<'a> {
     fn resolve(&mut self, name: &HoleName) -> Result<Vec<u8>> {
         let plan = self.plan;
         let hole = plan.holes.get(name).ok_or_else(|| Fault::lasting("no such hole", "compile the bundle again"))?;
-        let is_secret = plan.is_secret(name);
+        let is_secret = plan.hole_graph().is_secret(name);
         // Joined text and whole documents hold plain parts too, which are of use in messages.
         let is_wrapped = matches!(hole.source, Source::Text(_))
             || matches!(hole.transforms.first(), Some(Transform::JsonField(_) | Transform::EnvField(_)));

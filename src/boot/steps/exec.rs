@@ -5,14 +5,14 @@ use std::ffi::OsString;
 use super::{Outcome, Worker};
 use crate::boot::console::say;
 use crate::boot::fault::{Fault, Result};
-use crate::boot::inspect::templates_of;
+
 use crate::boot::patience::pause_after;
 use crate::boot::process::{self, Environment, Output};
 use crate::bundle::{Exec, Repeat, Step};
 
 impl Worker<'_> {
     pub(super) fn exec(&mut self, step: &Step, exec: &Exec) -> Result<Outcome> {
-        if !templates_of(&step.action).into_iter().all(|template| self.holes.can_fill(template)) {
+        if !step.action.templates().into_iter().all(|template| self.holes.can_fill(template)) {
             return Ok(Outcome::Left);
         }
         let mut environment = self.holes.environment()?;

@@ -1,8 +1,8 @@
 //! Folders, links and rendered files.
 
 use super::{Outcome, Worker};
+use crate::boot::fault::damaged;
 use crate::boot::fault::{Fault, Result};
-use crate::boot::inspect::damaged;
 use crate::boot::look::Look;
 use crate::boot::write;
 use crate::bundle::{Directory, Link, Render, Sha256, Template, template_path};

@@ -4,45 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::boot::fault::Result;
 use crate::boot::root::{Root, split};
-use crate::bundle::{UNIT_DIR, UNIT_DIRS};
+use crate::bundle::{NameParts, UNIT_DIR, UNIT_DIRS, unit_file_names};
 
 pub const MASK_TARGET: &str = "/dev/null";
 const DEPENDENCIES: [(&str, &str); 3] = [("WantedBy", "wants"), ("RequiredBy", "requires"), ("UpheldBy", "upholds")];
 
-/// A unit's name in parts: `getty`, `tty1` and `service`.
-struct Name<'a> {
-    prefix: &'a str,
-    instance: Option<&'a str>,
-    kind: &'a str,
-}
-
-impl<'a> Name<'a> {
-    fn of(unit: &'a str) -> Self {
-        let (stem, kind) = unit.rsplit_once('.').unwrap_or((unit, ""));
-        let (prefix, instance) = stem.split_once('@').map_or((stem, None), |(prefix, rest)| (prefix, Some(rest)));
-        Self { prefix, instance, kind }
-    }
-
-    fn with_instance(&self, instance: &str) -> String {
-        let at = self.instance.map(|_| format!("@{instance}")).unwrap_or_default();
-        format!("{}{at}.{}", self.prefix, self.kind)
-    }
-}
-
-/// The unit's own name, then its template's.
-fn file_names(unit: &str) -> Vec<String> {
-    let mut names = vec![unit.to_owned(), Name::of(unit).with_instance("")];
-    names.dedup();
-    names
-}
-
-/// Where an administrator's file and drop-in folder for `unit` would lie.
-pub fn own_paths(unit: &str) -> Vec<String> {
-    file_names(unit).iter().flat_map(|name| [format!("{UNIT_DIR}/{name}"), format!("{UNIT_DIR}/{name}.d")]).collect()
-}
-
 fn find(root: &Root, unit: &str) -> Option<String> {
-    let names = file_names(unit);
+    let names = unit_file_names(unit);
     let mut paths = names.iter().flat_map(|name| UNIT_DIRS.map(|folder| format!("{folder}/{name}")));
     let path = paths.find(|path| root.follow(path).is_ok_and(|place| place.is_file()))?;
     Some(if root.link_target(&path).is_some() { root.inside(&root.follow(&path).ok()?) } else { path })
@@ -51,7 +19,7 @@ fn find(root: &Root, unit: &str) -> Option<String> {
 /// The words of each key in the `[Install]` sections of a unit and its drop-ins.
 fn install_section(root: &Root, unit: &str, file: &str) -> Result<BTreeMap<String, Vec<String>>> {
     let mut drop_ins = BTreeMap::new();
-    for folder in file_names(unit).iter().flat_map(|name| UNIT_DIRS.map(|folder| format!("{folder}/{name}.d"))) {
+    for folder in unit_file_names(unit).iter().flat_map(|name| UNIT_DIRS.map(|folder| format!("{folder}/{name}.d"))) {
         for path in root.list(&folder)?.into_iter().filter(|path| path.ends_with(".conf")) {
             drop_ins.entry(split(&path).1.to_owned()).or_insert(path);
         }
@@ -85,7 +53,7 @@ pub fn links(root: &Root, unit: &str) -> Result<Option<BTreeMap<String, String>>
     while let Some(asked) = pending.pop() {
         let Some(file) = find(root, &asked).filter(|_| seen.insert(asked.clone())) else { continue };
         // The unit may have been asked for by an alias.
-        let (name, given) = (Name::of(split(&file).1), Name::of(&asked).instance.unwrap_or_default());
+        let (name, given) = (NameParts::of(split(&file).1), NameParts::of(&asked).instance.unwrap_or_default());
         let keys = install_section(root, &name.with_instance(given), &file)?;
         let usual = keys.get("DefaultInstance").and_then(|words| words.last()).map_or("", String::as_str);
         let instance = if given.is_empty() { usual } else { given };
@@ -98,8 +66,8 @@ pub fn links(root: &Root, unit: &str) -> Result<Option<BTreeMap<String, String>>
         for (key, suffix) in DEPENDENCIES {
             links.extend(words(key).map(|other| (format!("{UNIT_DIR}/{other}.{suffix}/{unit}"), file.clone())));
         }
-        let aliases =
-            words("Alias").map(|alias| if given.is_empty() { alias } else { Name::of(&alias).with_instance(given) });
+        let aliases = words("Alias")
+            .map(|alias| if given.is_empty() { alias } else { NameParts::of(&alias).with_instance(given) });
         links.extend(aliases.filter(|alias| *alias != unit).map(|alias| (format!("{UNIT_DIR}/{alias}"), file.clone())));
         pending.extend(words("Also"));
     }
@@ -108,7 +76,7 @@ pub fn links(root: &Root, unit: &str) -> Result<Option<BTreeMap<String, String>>
 
 /// Removes the links that enable `unit`, whoever made them, and gives their paths.
 pub fn unlink(root: &Root, unit: &str) -> Result<Vec<String>> {
-    let is_instance = |name: &str| name == unit || Name::of(name).with_instance("") == unit;
+    let is_instance = |name: &str| name == unit || NameParts::of(name).with_instance("") == unit;
     let mut found = Vec::new();
     for path in root.list(UNIT_DIR)? {
         if DEPENDENCIES.iter().any(|(_, suffix)| path.rsplit('.').next() == Some(suffix)) {

@@ -6,7 +6,7 @@ use crate::boot::look::Look;
 use crate::boot::root::Root;
 use crate::boot::state::Lock;
 use crate::boot::write::{self, Access, Ids};
-use crate::bundle::{Edit, EditLines, Mode, Part, Template};
+use crate::bundle::{Edit, EditLines, Mode, Part, holes_in};
 
 /// A file's lines, without their ends. Bytes that are not UTF-8 survive.
 pub type Lines = Vec<Vec<u8>>;
@@ -26,8 +26,7 @@ impl Worker<'_> {
             return Err(Fault::lasting(cause, "correct the value where it comes from"));
         }
         let _lock = self.baking.is_none().then(|| Lock::take(self.root, Lock::EDIT)).transpose()?;
-        let holds_secret =
-            crate::boot::inspect::lines_of(step).flat_map(Template::holes).any(|name| self.plan.is_secret(name));
+        let holds_secret = self.plan.hole_graph().secret_among(holes_in(step.set_lines())).is_some();
         rewrite(self.root, &step.path, holds_secret.then_some(Mode::SECRET), |lines| {
             step.edits.iter().zip(filled).for_each(|(edit, line)| apply(edit, line, lines));
         })?;

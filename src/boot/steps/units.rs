@@ -10,7 +10,7 @@ use crate::boot::console::say;
 use crate::boot::fault::Result;
 use crate::boot::look::Look;
 use crate::boot::write;
-use crate::bundle::{MAIN_TASK, UNIT_DIR, UnitName, Units};
+use crate::bundle::{MAIN_TASK, UNIT_DIR, UnitName, Units, own_unit_paths};
 
 /// Restarting a mount or a target would take down all that needs it.
 const RESTARTED_KINDS: [&str; 4] = ["service", "socket", "timer", "path"];
@@ -107,7 +107,7 @@ impl Worker<'_> {
             // A task that is under way takes up a new plan by itself, and may be in the middle of a join.
             let is_busy_task = running.is_starting && self.plan.tasks.values().any(|task| &*task.unit == unit);
             let listed = self.last_change(units.restart.get(unit).into_iter().flatten().map(ToString::to_string))?;
-            let own = loads.in_force(self.last_change(install::own_paths(unit).into_iter())?);
+            let own = loads.in_force(self.last_change(own_unit_paths(unit).into_iter())?);
             if !is_busy_task && listed.max(own) > running.since {
                 stale.push(unit);
             }

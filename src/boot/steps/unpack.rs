@@ -11,8 +11,9 @@ use tar::EntryType;
 use crate::boot::archive::member_parts;
 use crate::boot::fault::{Doing, Fault, Result};
 use crate::boot::look::Look;
-use crate::boot::root::{Root, climbs_out};
+use crate::boot::root::Root;
 use crate::boot::write::{self, Access, Batch};
+use crate::bundle::climbs_out;
 use crate::bundle::{Fetch, Mode, Sha256};
 
 fn refused(cause: String) -> Fault {

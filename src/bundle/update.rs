@@ -1,0 +1,89 @@
+//! What `swc-boot apply --update` makes of the difference between two plans. The executor acts on it, and
+//! `swc-gen diff` reports it.
+
+use std::collections::BTreeSet;
+
+use super::{Action, Edit, EditLines, Outline, Repeat, Step, Undo, User, Written};
+
+pub struct Update<'a> {
+    pub old: Outline<'a>,
+    pub new: Outline<'a>,
+}
+
+impl Step {
+    /// Whether an update runs it again once it has changed.
+    pub fn can_repeat(&self) -> bool {
+        self.repeat != Repeat::Never
+    }
+
+    /// What an update that drops the step takes back. A file that is written only once is the node's identity.
+    pub fn undo(&self) -> Undo<'_> {
+        match self.action.undo() {
+            Undo::File(_) if !self.can_repeat() => Undo::Nothing,
+            undo => undo,
+        }
+    }
+}
+
+impl Update<'_> {
+    /// The files and links that the old plan put on the node, and the new one does not.
+    pub fn dropped_files(&self) -> BTreeSet<String> {
+        let mut dropped: BTreeSet<&str> = self.old.files.iter().map(|path| &**path).collect();
+        for step in self.old.steps() {
+            if let Undo::File(path) = step.undo() {
+                dropped.insert(path);
+            }
+        }
+        for (path, written) in self.new.steps().filter_map(|step| step.action.writes()) {
+            // Neither of these puts a file of its own in the old one's place.
+            if !matches!(written, Written::Directory | Written::Lines) {
+                dropped.remove(&**path);
+            }
+        }
+        dropped.into_iter().filter(|path| !self.new.files.contains(*path)).map(str::to_owned).collect()
+    }
+
+    /// The edits of an old step that no new one carries on.
+    pub fn dropped_edits<'e>(&self, old: &'e EditLines) -> Vec<&'e Edit> {
+        let mut dropped: Vec<&Edit> = old.edits.iter().collect();
+        for step in self.new.steps() {
+            if let Action::EditLines(new) = &step.action
+                && new.path == old.path
+            {
+                dropped.retain(|edit| !new.edits.iter().any(|kept| kept.concerns_same_lines(edit)));
+            }
+        }
+        dropped
+    }
+
+    /// The account, with only those keys and groups that the new plan no longer gives it.
+    pub fn dropped_access(&self, old: &User) -> User {
+        let mut dropped = old.clone();
+        for step in self.new.steps() {
+            if let Action::User(new) = &step.action
+                && new.name == old.name
+            {
+                dropped.ssh_keys.retain(|key| !new.ssh_keys.contains(key));
+                dropped.groups.retain(|group| !new.groups.contains(group));
+            }
+        }
+        dropped
+    }
+}
+
+impl Edit {
+    /// Whether an update that drops the edit takes it back.
+    pub fn is_undone(&self) -> bool {
+        match self {
+            Self::Set { .. } => true,
+            Self::CommentOut { .. } => false,
+        }
+    }
+
+    fn concerns_same_lines(&self, other: &Self) -> bool {
+        match self {
+            Self::Set { prefix, .. } => matches!(other, Self::Set { prefix: same, .. } if same == prefix),
+            Self::CommentOut { .. } => self == other,
+        }
+    }
+}
