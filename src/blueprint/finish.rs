@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::{Blueprint, Builder, HOLE_CYCLE, Phase, PlannedTask, TaskId, executor, step};
-use crate::bundle::{AbsPath, Action, Edit, HoleName, Mode, Owner, Render, Source, Step, Template};
+use crate::bundle::{AbsPath, Action, Hole, HoleGraph, Mode, Owner, Render, Source, Step, Template, holes_in};
 use crate::diagnostic::Spanned;
 use crate::source::codes::BOOT_VALUE_MISPLACED;
 
@@ -21,7 +21,8 @@ impl Builder<'_> {
         let mut files = std::mem::take(&mut self.out.files);
         for (path, file) in &mut files {
             let holes = || file.content.holes().map(|name| &**name);
-            let (late_task, has_holes) = (self.late_task(holes()), holes().next().is_some());
+            let late_task = self.late_task(holes());
+            let has_holes = holes().next().is_some();
             let mode =
                 *file.mode.get_or_insert(if self.secret_among(holes()).is_some() { Mode::SECRET } else { Mode::FILE });
             if file.written_in.is_none()
@@ -85,7 +86,7 @@ impl Builder<'_> {
     }
 
     fn refuse_late_holes(&mut self, step: &Spanned<Step>) {
-        let holes = templates_of(&step.action).into_iter().flat_map(Template::holes);
+        let holes = step.action.templates().into_iter().flat_map(Template::holes);
         if let Some(late) = holes.into_iter().find(|name| self.late_task([&***name]).is_some()) {
             let message = format!("`{late}` is only known once the node has joined, and this comes before that");
             self.report.add(BOOT_VALUE_MISPLACED, step.span, message, "use it in a file, a service or a later `stage`");
@@ -93,45 +94,22 @@ impl Builder<'_> {
     }
 
     fn keep_used_holes(&mut self) {
-        let in_steps =
-            self.out.steps().flat_map(|step| templates_of(&step.action)).chain(self.out.environment.values());
+        let in_steps = self.out.steps().flat_map(|step| step.action.templates()).chain(self.out.environment.values());
         let in_files = self.out.files.values().flat_map(|file| file.content.holes());
-        let named: BTreeSet<&HoleName> = in_steps.flat_map(Template::holes).chain(in_files).collect();
-        let mut kept = Vec::new();
-        let mut circular = Vec::new();
-        for (name, definition) in self.closure(named.into_iter().map(|name| &**name)) {
-            let inputs = self.closure(self.inputs_of(&definition.hole).map(|input| &**input));
-            if inputs.iter().any(|(input, _)| *input == name) {
-                circular.push((name.clone(), definition.origin));
+        let named: BTreeSet<&str> = holes_in(in_steps).chain(in_files.map(|name| &**name)).collect();
+        let graph = HoleGraph { holes: &self.holes, openbao: self.out.openbao.as_ref() };
+        for (name, definition) in graph.behind(named) {
+            if graph.is_circular(name) {
+                let message = format!("`{name}` is needed in order to find itself");
+                self.report.add(HOLE_CYCLE, definition.origin, message, "take one of the values from a file instead");
             }
-            let mut hole = definition.hole.clone();
-            hole.secret |= inputs.iter().any(|(_, input)| input.hole.secret);
-            kept.push((name.clone(), hole, definition.carried.clone().map(|secret| (secret, definition.origin))));
-        }
-        for (name, origin) in circular {
-            let message = format!("`{name}` is needed in order to find itself");
-            self.report.add(HOLE_CYCLE, origin, message, "take one of the values from a file instead");
-        }
-        for (name, hole, carried) in kept {
-            self.out.holes.insert(name, hole);
-            self.out.secrets.extend(carried);
+            self.out.holes.insert(name.clone(), Hole { secret: graph.is_secret(name), ..definition.hole.clone() });
+            if let Some(secret) = &definition.carried {
+                self.out.secrets.insert(secret.clone(), definition.origin);
+            }
         }
         if !self.out.holes.values().any(|hole| matches!(hole.source, Source::Openbao { .. })) {
             self.out.openbao = None;
         }
-    }
-}
-
-fn templates_of(action: &Action) -> Vec<&Template> {
-    match action {
-        Action::Exec(exec) => {
-            exec.command.iter().chain(&exec.unless).chain(&exec.recover).chain(exec.environment.values()).collect()
-        }
-        Action::EditLines(file) => file
-            .edits
-            .iter()
-            .filter_map(|edit| if let Edit::Set { line, .. } = edit { Some(line) } else { None })
-            .collect(),
-        _ => Vec::new(),
     }
 }

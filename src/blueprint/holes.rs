@@ -1,9 +1,9 @@
 //! Holes: how they are defined, and those that the manifest itself declares.
 
-use std::collections::BTreeSet;
+use std::borrow::Borrow;
 
 use super::{Builder, SECRET_EXPOSED, TaskId};
-use crate::bundle::{AbsPath, Check, Family, Hole, HoleName, SECRET_DIR, Source, Template, Transform};
+use crate::bundle::{AbsPath, Check, Family, Hole, HoleGraph, HoleName, SECRET_DIR, Source, Template, Transform};
 use crate::diagnostic::Span;
 use crate::manifest::{Command, Fact, Secret};
 use crate::resolve::Addresses;
@@ -38,12 +38,9 @@ impl Hole {
     }
 }
 
-pub(super) fn source_templates(source: &Source) -> Vec<&Template> {
-    match source {
-        Source::Command(words) => words.iter().collect(),
-        Source::Openbao { mount, path, .. } => vec![mount, path],
-        Source::Text(text) => vec![text],
-        Source::File(_) | Source::Credential(_) | Source::HostName | Source::Address { .. } => Vec::new(),
+impl Borrow<Hole> for Definition {
+    fn borrow(&self) -> &Hole {
+        &self.hole
     }
 }
 
@@ -77,42 +74,18 @@ impl Builder<'_> {
         self.holes.insert(HoleName::known(format!("secrets.{name}")), definition);
     }
 
-    /// The holes whose values go into this one's, or into finding it.
-    pub(super) fn inputs_of<'h>(&'h self, hole: &'h Hole) -> impl Iterator<Item = &'h HoleName> {
-        let mut templates = source_templates(&hole.source);
-        for transform in &hole.transforms {
-            if let Transform::UnlessPrefixed { prepend, .. } = transform {
-                templates.push(prepend);
-            }
-        }
-        if let (Source::Openbao { .. }, Some(openbao)) = (&hole.source, &self.out.openbao) {
-            templates.extend([&openbao.address, &openbao.mount, &openbao.role].into_iter().chain(&openbao.namespace));
-            templates.extend(source_templates(&openbao.jwt));
-        }
-        templates.into_iter().flat_map(Template::holes)
-    }
-
-    /// These holes, and all that they are made of.
-    pub(super) fn closure<'h>(&self, names: impl IntoIterator<Item = &'h str>) -> Vec<(&HoleName, &Definition)> {
-        let mut open: Vec<_> = names.into_iter().filter_map(|name| self.holes.get_key_value(name)).collect();
-        let (mut seen, mut found) = (BTreeSet::new(), Vec::new());
-        while let Some((name, definition)) = open.pop() {
-            if seen.insert(name) {
-                open.extend(self.inputs_of(&definition.hole).filter_map(|name| self.holes.get_key_value(name)));
-                found.push((name, definition));
-            }
-        }
-        found
+    pub(super) fn hole_graph(&self) -> HoleGraph<'_, Definition> {
+        HoleGraph { holes: &self.holes, openbao: self.out.openbao.as_ref() }
     }
 
     /// The secret, if any, that these holes hold.
     pub fn secret_among<'h>(&self, names: impl IntoIterator<Item = &'h str>) -> Option<HoleName> {
-        self.closure(names).into_iter().find(|(_, each)| each.hole.secret).map(|(name, _)| name.clone())
+        self.hole_graph().secret_among(names).cloned()
     }
 
     /// The task that must wait for these holes, if `main` cannot.
     pub fn late_task<'h>(&self, names: impl IntoIterator<Item = &'h str>) -> Option<TaskId> {
-        self.closure(names).into_iter().find_map(|(_, definition)| definition.task)
+        self.hole_graph().behind(names).into_iter().find_map(|(_, definition)| definition.task)
     }
 
     /// Refuses a secret in a word of a command line.
