@@ -24,6 +24,8 @@ mod manifest;
 #[cfg(feature = "compiler")]
 mod pipeline;
 #[cfg(feature = "compiler")]
+mod profile;
+#[cfg(feature = "compiler")]
 mod resolve;
 #[cfg(feature = "compiler")]
 mod review;

@@ -109,7 +109,7 @@ impl Builder<'_> {
         if self.delivery().0 != ExecutorDelivery::Image {
             return unit::command(["/bin/sh", INSTALLER_PATH]);
         }
-        let executor = self.node.executor_path();
+        let executor = self.node.system().executor_path();
         let complaint = "is missing or of the wrong architecture: put it in the image, or set delivery.executor";
         let script = format!(
             "{executor} --version >/dev/null || {{ echo '{executor} {complaint}' >&2; exit {FINAL_FAULT_STATUS}; }}"
@@ -122,8 +122,9 @@ pub(super) fn lower(b: &mut Builder<'_>) {
     let (origin, cluster) = (b.node.span(), b.node.cluster);
     let name = cluster.bootstrap_unit();
     let description = format!("{} node: apply the first-boot bundle", cluster.prefix());
-    let unit = task_unit(&description, &[b.executor_check(), unit::command([&*b.node.executor_path(), "apply"])])
-        .needs("network-online.target");
+    let unit =
+        task_unit(&description, &[b.executor_check(), unit::command([&*b.node.system().executor_path(), "apply"])])
+            .needs("network-online.target");
     let own = b.known_unit(&name, origin);
     own.content.get_or_insert_with(|| unit.finish(origin));
     // Presets count only while there is no machine ID.
@@ -177,7 +178,7 @@ fn deliver(b: &mut Builder<'_>) {
     }
     let base_url = b.node.cluster.manifest.delivery.base_url.as_ref().filter(|_| !is_embedded);
     let script = builtin!("executor.sh").render(context! {
-        executor => b.node.executor_path(),
+        executor => b.node.system().executor_path(),
         final_status => FINAL_FAULT_STATUS,
         base_url => base_url.map(|url| url.trim_end_matches('/')),
         embedded_dir => EMBEDDED_DIR,

@@ -4,6 +4,7 @@ mod builder;
 pub mod executor;
 mod finish;
 mod holes;
+mod inventory;
 mod model;
 mod pack;
 pub mod pins;
@@ -12,6 +13,7 @@ mod units;
 
 pub use builder::{Builder, exec, step};
 pub use executor::Executors;
+pub use inventory::AtPath;
 pub use model::{Blueprint, Content, File, Phase, PlannedTask, Published, Unit};
 pub use tasks::TaskId;
 

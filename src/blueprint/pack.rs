@@ -41,7 +41,7 @@ impl Blueprint {
             format: PLAN_FORMAT,
             cluster: node.cluster.name().to_string(),
             node: node.member.name.to_string(),
-            selinux: node.os().enforces_selinux(),
+            selinux: node.system().enforces_selinux,
             environment: self.environment.clone(),
             files: members,
             holes: self.holes.clone(),

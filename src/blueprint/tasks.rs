@@ -37,7 +37,7 @@ impl Builder<'_> {
         origin: Span,
     ) -> TaskId {
         let task = TaskId(name);
-        let command = unit::command([&*self.node.executor_path(), "task", name]);
+        let command = unit::command([&*self.node.system().executor_path(), "task", name]);
         self.unit(&task.unit(self.node.cluster), order(task_unit(description, &[command])), origin);
         self.tasks.insert(task);
         task

@@ -2,7 +2,7 @@
 
 use crate::blueprint::{Compiled, Subject};
 use crate::diagnostic::{Code, Report};
-use crate::emit::{self, Limit};
+use crate::emit;
 use crate::manifest::ExecutorDelivery;
 use crate::resolve::Cluster;
 
@@ -37,7 +37,7 @@ fn cluster(cluster: &Cluster, report: &mut Report) {
 
 fn node(compiled: &Compiled<'_>, report: &mut Report) {
     let node = &compiled.node;
-    let cloud = node.settings.platform.filter(|platform| Limit::of(platform.value).is_some());
+    let cloud = node.settings.platform.filter(|platform| platform.profile().is_cloud);
     if let Some(platform) = cloud.filter(|_| node.cluster.manifest.delivery.executor.is_none()) {
         let help =
             "set `delivery.executor` to `image` if yours holds it, or else to `download` with `delivery.baseUrl`";

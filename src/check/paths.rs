@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use crate::blueprint::{Compiled, PATH_CONFLICT};
 use crate::bundle::{AbsPath, DONE_PATH, PLAN_PATH, RECEIVED_PATH, SECRET_DIR, TEMPLATE_DIR, Written};
 use crate::diagnostic::{Report, Span};
-use crate::manifest::Os;
+use crate::profile::System;
 use crate::source::codes::VALUE_INVALID;
 
 crate::diagnostic::codes! {
@@ -87,7 +87,7 @@ pub(super) fn check(compiled: &Compiled<'_>, report: &mut Report) {
     });
     let mut claims: BTreeMap<&str, (Kind, Span)> = BTreeMap::new();
     for (path, kind, span) in files.chain(made) {
-        check_place(compiled.node.os(), path, kind, span, report);
+        check_place(compiled.node.system(), path, kind, span, report);
         let Some((other, other_span)) = claims.insert(path, (kind, span)) else { continue };
         if !(kind.is_folder() && other.is_folder() && (kind, other) != (Kind::Archive, Kind::Archive)) {
             let message = format!("{path} is both {} and {}", other.name(), kind.name());
@@ -115,7 +115,7 @@ pub(super) fn check(compiled: &Compiled<'_>, report: &mut Report) {
     }
 }
 
-fn check_place(os: Os, path: &AbsPath, kind: Kind, span: Span, report: &mut Report) {
+fn check_place(os: &System, path: &AbsPath, kind: Kind, span: Span, report: &mut Report) {
     let is_in = |folders: &[&str]| folders.iter().any(|folder| path.is_under(folder));
     let is_system_folder = SYSTEM_FOLDERS.contains(&&**path);
     let own = [PLAN_PATH, TEMPLATE_DIR, SECRET_DIR, RECEIVED_PATH, DONE_PATH];
@@ -127,8 +127,8 @@ fn check_place(os: Os, path: &AbsPath, kind: Kind, span: Span, report: &mut Repo
         report.add(PATH_READ_ONLY, span, format!("{path} belongs to the kernel, and cannot be replaced"), help);
     } else if !os.is_writable(path) {
         let name = path.rsplit('/').next().unwrap_or_default();
-        let help = format!("put programs in {0}, as in {0}/{name}, and anything else under /etc or /var", os.bin_dir());
-        report.add(PATH_READ_ONLY, span, format!("{path} is read-only on {}", os.name()), help);
+        let help = format!("put programs in {0}, as in {0}/{name}, and anything else under /etc or /var", os.bin_dir);
+        report.add(PATH_READ_ONLY, span, format!("{path} is read-only on {}", os.name), help);
     } else if is_in(&own) || own.contains(&&**path) {
         report.add(PATH_RESERVED, span, format!("{path} is the executor's own"), "choose another path");
     } else if is_in(&["/run", "/var/run", "/tmp", "/dev/shm"]) && kind != Kind::Directory {

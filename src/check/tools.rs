@@ -92,7 +92,7 @@ impl Tools {
                 self.file(Tool::Kubeadm, path, filled(compiled, file), file.origin, report);
             }
         }
-        let carrier = Carrier::native(compiled.node.os());
+        let carrier = Carrier::native(compiled.node.system());
         let tool = if carrier == Carrier::Ignition { Tool::Ignition } else { Tool::CloudInit };
         self.file(tool, carrier.file_name(), user_data(compiled, carrier), compiled.node.span(), report);
     }

@@ -53,7 +53,7 @@ pub fn run(args: Args) -> Outcome {
     let path = format!("images/{name}/{}", Carrier::Tar.file_name());
     let bundle = writer.file(path.clone(), &tarball(&image.payload(executor)), false)?;
     let mut index = Index::new(cluster);
-    let entry = ImageEntry { os: image.os.name().into(), arch, executor: image.executor_path().to_string(), bundle };
+    let entry = ImageEntry { os: image.os.name.into(), arch, executor: image.os.executor_path().to_string(), bundle };
     index.images.insert(name, entry);
     writer.finish(index, kept)?;
 

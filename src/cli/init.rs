@@ -7,7 +7,7 @@ use minijinja::context;
 
 use super::session::{Outcome, note};
 use crate::bundle::Invalid;
-use crate::manifest::{HostName, manifest_schema};
+use crate::manifest::{Distribution, HostName, manifest_schema};
 use crate::syntax::shell;
 use crate::syntax::templates::builtin;
 
@@ -20,14 +20,7 @@ pub struct Args {
     dir: PathBuf,
     /// Start a Kubernetes cluster rather than plain hosts
     #[arg(long, value_enum)]
-    distribution: Option<Starter>,
-}
-
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum Starter {
-    K3s,
-    K0s,
-    Kubeadm,
+    distribution: Option<Distribution>,
 }
 
 pub fn run(args: Args) -> Outcome {
@@ -35,14 +28,8 @@ pub fn run(args: Args) -> Outcome {
     if manifest.symlink_metadata().is_ok() {
         return Err(Invalid::new(format!("{} already exists", manifest.display()), "name another folder").into());
     }
-    let (distribution, version) = args
-        .distribution
-        .map(|starter| match starter {
-            Starter::K3s => ("k3s", "v1.34.3+k3s1"),
-            Starter::K0s => ("k0s", "v1.34.3+k0s.0"),
-            Starter::Kubeadm => ("kubeadm", "1.34.3"),
-        })
-        .unzip();
+    let profile = args.distribution.map(Distribution::profile);
+    let (distribution, version) = profile.map(|profile| (profile.name, profile.starter_version)).unzip();
     let name = cluster_name(&args.dir);
     let text = builtin!("starter.yaml").render(context! { schema_file => SCHEMA_FILE, name, distribution, version });
     let write = || {

@@ -1,5 +1,6 @@
 //! The Kubernetes distributions, and what they have in common.
 
+mod bootstrap_token;
 pub mod flags;
 mod founding;
 pub mod k0s;
@@ -57,7 +58,7 @@ pub fn kubelet_kubeconfig(node: &Node<'_>) -> AbsPath {
 pub fn kubectl(node: &Node<'_>, kubeconfig: &str) -> Vec<String> {
     let mut words = match distribution(node) {
         Distribution::Kubeadm => vec![program(node, "kubectl")],
-        other => vec![program(node, other.name()), "kubectl".to_owned()],
+        other => vec![program(node, other.profile().name), "kubectl".to_owned()],
     };
     words.extend(["--kubeconfig".to_owned(), kubeconfig.to_owned()]);
     words

@@ -9,7 +9,7 @@ use crate::resolve::kubernetes::Kubernetes;
 
 /// How to run `k3s`, `k0s`, `kubeadm`, `kubelet` or `kubectl` on this node.
 pub fn program(node: &Node<'_>, name: &str) -> String {
-    let in_bin_dir = format!("{}/{name}", node.os().bin_dir());
+    let in_bin_dir = format!("{}/{name}", node.system().bin_dir);
     let Some(kubernetes) = &node.cluster.kubernetes else { return in_bin_dir };
     let is_named = |path: &&Spanned<AbsPath>| path.rsplit('/').next() == Some(name);
     let provided = node.settings.provided.programs.iter().find(is_named);
@@ -24,7 +24,7 @@ pub fn program(node: &Node<'_>, name: &str) -> String {
 
 /// With `install: download`, fetches the one program of k3s or k0s. Gives its path in any case.
 pub(super) fn install_program(b: &mut Builder<'_>, kubernetes: &Kubernetes) -> AbsPath {
-    let path = AbsPath::known(program(b.node, kubernetes.distribution.name()));
+    let path = AbsPath::known(program(b.node, kubernetes.profile().name));
     if kubernetes.install.value == Install::Download {
         let pins = release_pins(b, kubernetes);
         b.fetch(Fetch::new(path.clone(), pins, Mode::PROGRAM), kubernetes.install.span);

@@ -6,13 +6,13 @@ use serde::{Deserialize, Serialize};
 
 use super::archive::{Effort, gzip};
 use super::cloud_config::{Files, cloud_config};
-use super::limits::{Gzip, Limit};
 use super::payload::{Payload, is_secret};
 use super::{Carrier, ignition, stub};
 use crate::blueprint::{Compiled, Published};
 use crate::bundle::{PLAN_PATH, TEMPLATE_DIR};
 use crate::diagnostic::Report;
 use crate::manifest::ExecutorDelivery;
+use crate::profile::{Gzip, UserDataLimit};
 use crate::resolve::Node;
 
 crate::diagnostic::codes! {
@@ -63,7 +63,7 @@ impl Fitted {
 
 pub(super) fn fit(compiled: &Compiled<'_>, payload: &Payload, carrier: Carrier, report: &mut Report) -> Fitted {
     let node = &compiled.node;
-    let Some(limit) = Limit::of(node.platform()) else { return Fitted::plain(plain(node, payload, carrier)) };
+    let Some(limit) = node.platform().user_data else { return Fitted::plain(plain(node, payload, carrier)) };
     let delivery = &node.cluster.manifest.delivery;
     let whole = shrink(node, payload, carrier, limit);
     if whole.bytes.len() <= limit.bytes {
@@ -92,7 +92,7 @@ fn plain(node: &Node<'_>, payload: &Payload, carrier: Carrier) -> Vec<u8> {
 }
 
 /// The first form that fits, or else the smallest.
-fn shrink(node: &Node<'_>, payload: &Payload, carrier: Carrier, limit: Limit) -> Fitted {
+fn shrink(node: &Node<'_>, payload: &Payload, carrier: Carrier, limit: UserDataLimit) -> Fitted {
     let plain = Fitted::plain(plain(node, payload, carrier));
     if plain.bytes.len() <= limit.bytes {
         return plain;
@@ -123,7 +123,14 @@ fn shrink(node: &Node<'_>, payload: &Payload, carrier: Carrier, limit: Limit) ->
     smallest.unwrap_or(plain)
 }
 
-fn too_large(compiled: &Compiled<'_>, payload: &Payload, size: usize, limit: Limit, fix: &str, report: &mut Report) {
+fn too_large(
+    compiled: &Compiled<'_>,
+    payload: &Payload,
+    size: usize,
+    limit: UserDataLimit,
+    fix: &str,
+    report: &mut Report,
+) {
     const NAMED: usize = 3;
     let node = &compiled.node;
     let mut largest: Vec<_> =
@@ -139,7 +146,7 @@ fn too_large(compiled: &Compiled<'_>, payload: &Payload, size: usize, limit: Lim
     });
     let message = format!(
         "the user-data takes {size} bytes even when compressed, and {} allows {}; the largest files are {}",
-        limit.platform,
+        node.platform().name,
         limit.bytes,
         names.collect::<Vec<_>>().join(", "),
     );

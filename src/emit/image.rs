@@ -10,14 +10,14 @@ use crate::bundle::{
     template_path,
 };
 use crate::diagnostic::Report;
-use crate::manifest::Os;
+use crate::profile::System;
 use crate::secrets::Material;
 
 /// In the plan, where a node's bundle has its name.
 const NOBODY: &str = "image";
 
 pub struct Image {
-    pub os: Os,
+    pub os: &'static System,
     pub arch: Option<Arch>,
     plan: Plan,
     /// Each step, with the template that it renders.
@@ -36,14 +36,14 @@ impl Image {
             _ => (step, None),
         };
         let steps = steps.map(with_template).collect();
-        Self { os: node.os(), arch: node.settings.arch.map(|arch| arch.value), plan, steps }
+        Self { os: node.system(), arch: node.settings.arch.map(|arch| arch.value), plan, steps }
     }
 
     /// Keeps what `other` has too. The rest is left to each node's first boot.
     pub fn share_with(mut self, other: Self) -> Result<Self, Invalid> {
         let fix = "make an image for each kind, with --node or a pool of its own";
-        if self.os != other.os {
-            let cause = format!("one image cannot serve both {} and {}", self.os.name(), other.os.name());
+        if self.os.name != other.os.name {
+            let cause = format!("one image cannot serve both {} and {}", self.os.name, other.os.name);
             return Err(Invalid::new(cause, fix));
         }
         if let Some((one, other)) = self.arch.zip(other.arch).filter(|(one, other)| one != other) {
@@ -70,17 +70,13 @@ impl Image {
         self.steps.iter().filter_map(|(_, template)| template.as_ref())
     }
 
-    pub fn executor_path(&self) -> AbsPath {
-        AbsPath::known(format!("{}/swc-boot", self.os.bin_dir()))
-    }
-
     pub fn step_names(&self) -> impl Iterator<Item = &str> {
         self.steps.iter().map(|(step, _)| &*step.name)
     }
 
     pub fn payload(&self, executor: &Executor) -> Payload {
         let mut files: BTreeMap<_, _> = self.steps.iter().filter_map(|(_, template)| template.clone()).collect();
-        files.insert(self.executor_path(), BundleFile { bytes: executor.bytes.clone(), mode: Mode::PROGRAM });
+        files.insert(self.os.executor_path(), BundleFile { bytes: executor.bytes.clone(), mode: Mode::PROGRAM });
         let member = |file: &BundleFile| Member { mode: file.mode, sha256: Some(Sha256::of(&file.bytes)) };
         let steps = || self.steps.iter().map(|(step, _)| step.clone()).collect();
         let main = self.plan.tasks.get_key_value(MAIN_TASK);

@@ -6,7 +6,7 @@ use std::sync::Mutex;
 use serde::{Deserialize, Serialize};
 
 use super::folder::{Layout, Stage};
-use super::{Carrier, Form, Limit, Shipment, iso};
+use super::{Carrier, Form, Shipment, iso};
 use crate::blueprint::Published;
 use crate::bundle::{Invalid, Sha256};
 use crate::diagnostic::Report;
@@ -133,13 +133,13 @@ impl Writer {
     /// Writes one node's folder.
     pub fn node(&self, shipment: &Shipment<'_>, carriers: &[Carrier], report: &mut Report) -> Result<Entry, Invalid> {
         let node = &shipment.compiled.node;
-        let (member, limit) = (node.member, Limit::of(node.platform()));
+        let (member, limit) = (node.member, node.platform().user_data);
         let mut entry = Entry {
             role: member.role.name().to_owned(),
             pools: member.pools.iter().map(|pool| pool.name.to_string()).collect(),
-            os: node.os().name().to_owned(),
+            os: node.system().name.to_owned(),
             arch: node.settings.arch.map(|arch| arch.value),
-            platform: limit.map_or("metal", |limit| limit.platform).to_owned(),
+            platform: node.platform().name.to_owned(),
             addresses: member.fixed_addresses().iter().map(ToString::to_string).collect(),
             pod_ranges: member.pod_ranges.iter().map(ToString::to_string).collect(),
             user_data: None,
@@ -158,7 +158,7 @@ impl Writer {
             let output = self.file(format!("{folder}/{}", carrier.file_name()), &fitted.bytes, private)?;
             let published = fitted.published.as_ref().map(|it| self.publish(it)).transpose()?;
             let is_user_data = matches!(carrier, Carrier::CloudInit | Carrier::Ignition);
-            if is_user_data && (entry.user_data.is_none() || carrier == Carrier::native(node.os())) {
+            if is_user_data && (entry.user_data.is_none() || carrier == Carrier::native(node.system())) {
                 let (path, limit, stub) = (output.path.clone(), limit.map(|it| it.bytes), published.is_some());
                 entry.user_data = Some(UserData { path, size: output.size, limit, form: fitted.form, stub });
             }

@@ -8,7 +8,7 @@ mod ignition;
 pub mod image;
 pub mod index;
 mod iso;
-mod limits;
+
 mod payload;
 pub mod raw;
 mod stub;
@@ -16,11 +16,10 @@ pub mod unpack;
 
 pub use archive::tarball;
 pub use fit::{Fitted, Form};
-pub use limits::Limit;
 
 use crate::blueprint::{Compiled, Inputs};
 use crate::diagnostic::Report;
-use crate::manifest::Os;
+use crate::profile::{FirstBoot, System};
 use payload::Payload;
 
 /// A way to hand a bundle to a machine.
@@ -38,14 +37,17 @@ pub enum Carrier {
 
 impl Carrier {
     /// The one that a system reads as it first boots.
-    pub fn native(os: Os) -> Self {
-        if os.uses_ignition() { Self::Ignition } else { Self::CloudInit }
+    pub fn native(system: &System) -> Self {
+        match system.first_boot {
+            FirstBoot::CloudInit => Self::CloudInit,
+            FirstBoot::Ignition => Self::Ignition,
+        }
     }
 
     /// User-data cannot configure the network, so a node with `interfaces` also gets a seed.
     pub fn defaults(compiled: &Compiled<'_>) -> Vec<Self> {
         let seed = compiled.blueprint.network_config.is_some().then_some(Self::Iso);
-        [Self::native(compiled.node.os())].into_iter().chain(seed).collect()
+        [Self::native(compiled.node.system())].into_iter().chain(seed).collect()
     }
 
     pub fn file_name(self) -> &'static str {
@@ -90,9 +92,9 @@ impl<'a> Shipment<'a> {
 
 /// Finds what only the node's carrier can show, such as its size, and writes nothing.
 pub fn check(compiled: &Compiled<'_>, inputs: &Inputs, report: &mut Report) {
-    let carrier = Carrier::native(compiled.node.os());
+    let carrier = Carrier::native(compiled.node.system());
     raw::warn_unused(compiled, &[carrier], report);
-    if Limit::of(compiled.node.platform()).is_some() {
+    if compiled.node.platform().user_data.is_some() {
         Shipment::new(compiled, inputs, report).carry(carrier, report);
     }
 }

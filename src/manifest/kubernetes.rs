@@ -80,6 +80,7 @@ sections! {
 }
 
 choices! {
+    #[derive(clap::ValueEnum)]
     pub enum Distribution {
         K3s,
         K0s,
@@ -91,15 +92,5 @@ choices! {
         Image,
         Download,
         Packages,
-    }
-}
-
-impl Distribution {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::K3s => "k3s",
-            Self::K0s => "k0s",
-            Self::Kubeadm => "kubeadm",
-        }
     }
 }

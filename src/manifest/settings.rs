@@ -5,7 +5,7 @@ use super::{
     LabelKey, Line, List, Map, Maybe, ModuleUse, Mount, Name, NodeAddress, Ordered, PackageName, PackageWish, Provided,
     Proxy, Range, RawMap, Repository, Run, Service, ServiceName, SysctlName, Taint, Unit, User, choices, sections,
 };
-use crate::bundle::{AbsPath, Arch, PackageManager, UnitName};
+use crate::bundle::{AbsPath, Arch, UnitName};
 use crate::diagnostic::Spanned;
 use crate::syntax::Text;
 
@@ -140,55 +140,12 @@ impl Settings {
 }
 
 impl Role {
+    pub const ALL: [Self; 2] = [Self::Worker, Self::ControlPlane];
+
     pub fn name(self) -> &'static str {
         match self {
             Self::Worker => "worker",
             Self::ControlPlane => "control-plane",
-        }
-    }
-}
-
-impl Os {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Debian => "debian",
-            Self::Ubuntu => "ubuntu",
-            Self::Rhel => "rhel",
-            Self::FedoraCoreos => "fedora-coreos",
-            Self::Flatcar => "flatcar",
-        }
-    }
-
-    /// Whether the system boots by Ignition rather than cloud-init.
-    pub fn uses_ignition(self) -> bool {
-        matches!(self, Self::FedoraCoreos | Self::Flatcar)
-    }
-
-    pub fn package_manager(self) -> Option<PackageManager> {
-        match self {
-            Self::Debian | Self::Ubuntu => Some(PackageManager::Apt),
-            Self::Rhel => Some(PackageManager::Dnf),
-            Self::FedoraCoreos | Self::Flatcar => None,
-        }
-    }
-
-    /// Where programs go.
-    pub fn bin_dir(self) -> &'static str {
-        if self == Self::Flatcar { "/opt/bin" } else { "/usr/local/bin" }
-    }
-
-    pub fn enforces_selinux(self) -> bool {
-        matches!(self, Self::Rhel | Self::FedoraCoreos)
-    }
-
-    pub fn is_writable(self, path: &AbsPath) -> bool {
-        let is_in = |folders: &[&str]| folders.iter().any(|folder| path.is_under(folder));
-        match self {
-            Self::Debian | Self::Ubuntu | Self::Rhel => true,
-            Self::Flatcar => !is_in(&["/usr", "/bin", "/sbin", "/lib", "/lib64"]),
-            Self::FedoraCoreos => {
-                is_in(&["/etc", "/var", "/usr/local", "/opt", "/home", "/root", "/srv", "/mnt", "/run", "/tmp"])
-            }
         }
     }
 }

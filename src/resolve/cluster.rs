@@ -74,9 +74,13 @@ impl Cluster {
         self.service("node-bootstrap")
     }
 
-    /// A generated file in `/etc/PREFIX/node`.
+    /// `/etc/PREFIX/node`, which holds generated files.
+    pub fn node_folder(&self) -> AbsPath {
+        AbsPath::known(format!("/etc/{}/node", self.prefix()))
+    }
+
     pub fn node_file(&self, name: &str) -> AbsPath {
-        AbsPath::known(format!("/etc/{}/node/{name}", self.prefix()))
+        AbsPath::known(format!("{}/{name}", self.node_folder()))
     }
 
     /// The listed nodes, by name.

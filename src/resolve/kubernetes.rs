@@ -2,11 +2,9 @@
 
 use super::Member;
 use crate::diagnostic::{Report, Span, Spanned};
-use crate::manifest::{self, Distribution, Endpoint, Install, LabelKey, Manifest, Maybe, Name, Role, Version};
+use crate::manifest::{self, Distribution, Endpoint, Install, LabelKey, Manifest, Maybe, Name, Role};
+use crate::profile::{DistributionProfile, Version};
 use crate::source::codes::VALUE_INVALID;
-
-/// The newest minor version of kubeadm that the tests boot.
-pub const NEWEST_TESTED_MINOR: u32 = 34;
 
 pub struct Kubernetes {
     /// The `kubernetes` key.
@@ -39,6 +37,10 @@ pub enum JoinKind {
 }
 
 impl Kubernetes {
+    pub fn profile(&self) -> &'static DistributionProfile {
+        self.distribution.profile()
+    }
+
     pub fn control_planes<'a>(&'a self, members: &'a [Member]) -> impl ExactSizeIterator<Item = &'a Member> + Clone {
         self.control_planes.iter().map(|&at| &members[at])
     }
@@ -56,7 +58,7 @@ impl Kubernetes {
 pub fn resolve(manifest: &Manifest, members: &[Member], report: &mut Report) -> Option<Kubernetes> {
     let written = manifest.kubernetes.as_ref()?;
     let distribution = *written.distribution;
-    let default_install = if distribution == Distribution::Kubeadm { Install::Packages } else { Install::Download };
+    let profile = distribution.profile();
     let join = join_kind(written);
     let founded = written.founded.is_some_and(|founded| founded.value);
 
@@ -77,15 +79,15 @@ pub fn resolve(manifest: &Manifest, members: &[Member], report: &mut Report) -> 
     };
     let direct_port = endpoint.as_ref().filter(|endpoint| is_direct(endpoint)).map(|endpoint| endpoint.port);
     // A stand-in for a bad version lets the other mistakes be found.
-    let version = Version::parse(&written.version, distribution)
+    let version = Version::parse(&written.version, profile)
         .map_or_else(|invalid| refuse(invalid, written.version.span, report), Some)
-        .unwrap_or(Version { minor: NEWEST_TESTED_MINOR, patch: 0, suffix: String::new() });
+        .unwrap_or(Version { minor: profile.newest_minor.0, patch: 0, suffix: String::new() });
 
     Some(Kubernetes {
         span: written.span,
         distribution,
         version: Spanned::new(version, written.version.span),
-        install: written.install.unwrap_or(Spanned::new(default_install, written.distribution.span)),
+        install: written.install.unwrap_or(Spanned::new(profile.default_install, written.distribution.span)),
         endpoint,
         api_port: direct_port.unwrap_or(Endpoint::DEFAULT_PORT),
         founder: founder.filter(|_| !founded && join.value != JoinKind::Token).map(|node| node.name.value.clone()),

@@ -5,11 +5,10 @@ use serde::de::DeserializeOwned;
 use super::members::{NODE_KEYS, POOL_KEYS};
 use super::project::Sections;
 use super::{Addresses, Cluster, Member, Project, modules};
-use crate::bundle::{AbsPath, Family};
+use crate::bundle::Family;
 use crate::diagnostic::{Report, Span, Spanned};
-use crate::manifest::{
-    Fact, Join, KubernetesManifest, Map, Maybe, Name, OpenBaoSettings, Os, Platform, RawMap, Secret, Settings,
-};
+use crate::manifest::{Fact, Join, KubernetesManifest, Map, Maybe, Name, OpenBaoSettings, RawMap, Secret, Settings};
+use crate::profile::{PlatformProfile, System};
 use crate::source::{Evaluator, Place, Scope, Stack, Tree, read};
 use crate::syntax::Text;
 
@@ -35,16 +34,12 @@ pub struct Node<'a> {
 }
 
 impl Node<'_> {
-    pub fn os(&self) -> Os {
-        self.settings.os.map(|os| os.value).unwrap_or_default()
+    pub fn system(&self) -> &'static System {
+        self.settings.os.map(|os| os.value).unwrap_or_default().profile()
     }
 
-    pub fn platform(&self) -> Platform {
-        self.settings.platform.map(|platform| platform.value).unwrap_or_default()
-    }
-
-    pub fn executor_path(&self) -> AbsPath {
-        AbsPath::known(format!("{}/swc-boot", self.os().bin_dir()))
+    pub fn platform(&self) -> &'static PlatformProfile {
+        self.settings.platform.map(|platform| platform.value).unwrap_or_default().profile()
     }
 
     /// The origin of what no one setting causes.

@@ -9,7 +9,7 @@ use std::{fs, io};
 use super::flow::flow;
 use crate::blueprint::Compiled;
 use crate::bundle::{Repeat, Step};
-use crate::emit::{Limit, raw};
+use crate::emit::raw;
 use crate::syntax::data::yaml;
 
 pub const INDEX: &str = "INDEX";
@@ -70,8 +70,8 @@ pub fn real_path(name: &str) -> String {
 fn index(Compiled { node, blueprint }: &Compiled<'_>) -> String {
     let mut out = String::with_capacity(4096);
     let mut line = |text: std::fmt::Arguments<'_>| writeln!(out, "{text}").expect("writing to memory succeeds");
-    line(format_args!("os {}", node.os().name()));
-    line(format_args!("platform {}", Limit::of(node.platform()).map_or("metal", |limit| limit.platform)));
+    line(format_args!("os {}", node.system().name));
+    line(format_args!("platform {}", node.platform().name));
     if node.cluster.kubernetes.is_some() {
         line(format_args!("role {}", node.member.role.name()));
     }

@@ -1,6 +1,8 @@
 //! The one list of what `swc-gen secrets` makes for a cluster.
 
-use crate::manifest::{Distribution, Mesh};
+use crate::manifest::{Mesh, Role};
+pub use crate::profile::Pinning;
+use crate::profile::{BootstrapToken, JoinSecrets};
 use crate::resolve::Cluster;
 
 /// Files that are made together.
@@ -29,15 +31,6 @@ pub enum Need {
     },
 }
 
-/// How a joining node recognises an authority.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Pinning {
-    /// `sha256:` and the hash of its public key, for kubeadm.
-    PublicKey,
-    /// The bare hash that follows `K10` in a k3s token.
-    K10,
-}
-
 pub const KUBECONFIG: &str = "admin.kubeconfig";
 pub const WIREGUARD_PREFIX: &str = "wireguard-";
 
@@ -46,27 +39,26 @@ pub fn of(cluster: &Cluster) -> Vec<Need> {
     let Some(kubernetes) = &cluster.kubernetes else { return Vec::new() };
     let mut needs = Vec::new();
     if kubernetes.has_own_secrets() {
-        let authority = |stem| Need::Authority { stem, pin: Pinning::PublicKey };
-        let tokens = ["worker-token", "controller-token"].map(Need::BootstrapToken);
-        let (mut server, mut client, mut group) = ("ca", "ca", "system:masters");
-        match kubernetes.distribution {
-            Distribution::Kubeadm => {
-                needs.extend(["ca", "front-proxy-ca", "etcd-ca"].map(authority));
-                needs.push(Need::ServiceAccountKey);
-                needs.extend(tokens);
-                // Unlike system:masters, this group gets its rights from a binding, which can be removed.
-                if kubernetes.version.minor >= 29 {
-                    group = "kubeadm:cluster-admins";
-                }
+        let secrets = &kubernetes.profile().secrets;
+        needs.extend(secrets.authorities.iter().map(|stem| Need::Authority { stem, pin: secrets.pinning }));
+        if secrets.has_service_account_key {
+            needs.push(Need::ServiceAccountKey);
+        }
+        match secrets.join {
+            JoinSecrets::BootstrapTokens => {
+                needs.extend(Role::ALL.map(|role| Need::BootstrapToken(BootstrapToken::of(role).secret)))
             }
-            Distribution::K0s => needs.extend([authority("ca")].into_iter().chain(tokens)),
-            Distribution::K3s => {
-                (server, client) = ("server-ca", "client-ca");
-                needs.extend([server, client].map(|stem| Need::Authority { stem, pin: Pinning::K10 }));
-                needs.extend(["server-token", "agent-token"].map(|name| Need::Password(name.to_owned())));
-                needs.extend(cluster.nodes().map(|node| Need::Password(format!("node-password-{}", node.name))));
+            JoinSecrets::Passwords => {
+                let roles = [Role::ControlPlane, Role::Worker].map(|role| JoinSecrets::role_password(role).to_owned());
+                let nodes = cluster.nodes().map(|node| JoinSecrets::node_password(&node.name));
+                needs.extend(roles.into_iter().chain(nodes).map(Need::Password));
             }
         }
+        let group = match secrets.admin_group {
+            Some((since, group)) if kubernetes.version.minor >= since => group,
+            _ => "system:masters",
+        };
+        let (server, client) = (secrets.server_ca, secrets.client_ca);
         needs.extend(kubernetes.endpoint.iter().map(|api| Need::Kubeconfig { server, client, group, url: api.url() }));
     }
     if cluster.network.as_ref().is_some_and(|network| *network.mesh == Mesh::Wireguard) {

@@ -1,11 +1,13 @@
 //! Rules over what a unit names: other units, programs, files and accounts.
 
 use super::codes::*;
-use super::node::{Entry, Node, is_stock_program};
+use super::node::Node;
 use super::stock;
 use super::unit::{Mention, NEEDS, REFERS, STARTED_BY, Unit, kind, stem};
+use crate::blueprint::AtPath;
 use crate::bundle::{Mode, Owner};
 use crate::diagnostic::{Report, Span, closest};
+use crate::profile::stock::{FILES, SEARCH_PATH, is_stock_program};
 
 pub fn check(node: &Node, unit: &Unit, all: &[Unit], report: &mut Report) {
     let mut rules = Rules { node, unit, all, report };
@@ -118,10 +120,10 @@ impl<'r> Rules<'r> {
         };
         let is_overridden = mention.key != "SupplementaryGroups"
             && self.unit.last(mention.key).is_some_and(|last| last.value != mention.item.text);
-        if is_overridden || self.node.may_have_account(name) || self.all.iter().any(is_dynamic) {
+        if is_overridden || self.node.compiled.may_get_account(name) || self.all.iter().any(is_dynamic) {
             return;
         }
-        let help = match closest(name, self.node.accounts()) {
+        let help = match closest(name, self.node.compiled.accounts()) {
             Some(likely) => format!("did you mean `{likely}`?"),
             None => "add it under `users`, or list it in `provided.users` if the image brings it".to_owned(),
         };
@@ -139,20 +141,21 @@ impl<'r> Rules<'r> {
         self.unit.settings.iter().any(|found| is_tested(found.key) && found.value.ends_with(path))
             || ["RootDirectory", "RootImage", "BindPaths", "BindReadOnlyPaths"].iter().any(|key| self.unit.has(key))
             || self.all.iter().any(passes_it)
-            || self.node.may_get_path(path)
+            || self.node.compiled.may_get_path(path)
     }
 
     /// A known path of the same file name, or one that is nearly `path`.
     fn path_help(&self, path: &str) -> Option<String> {
         let name = |path: &'_ str| path.rsplit('/').next().unwrap_or_default().to_owned();
-        let elsewhere = self.node.paths().find(|known| name(known) == name(path));
-        let slip = || closest(path, self.node.paths()).filter(|likely| strsim::osa_distance(likely, path) <= 2);
+        let elsewhere = self.node.compiled.paths().find(|known| name(known) == name(path));
+        let slip =
+            || closest(path, self.node.compiled.paths()).filter(|likely| strsim::osa_distance(likely, path) <= 2);
         elsewhere.or_else(slip).map(|likely| format!("did you mean `{likely}`?"))
     }
 
     fn file(&mut self, mention: Mention, path: &str) {
-        if self.node.entry(path).is_none()
-            && !stock::FILES.contains(&path)
+        if self.node.compiled.entry(path).is_none()
+            && !FILES.contains(&path)
             && !path.contains(['*', '?'])
             && !self.expects(path)
         {
@@ -165,9 +168,9 @@ impl<'r> Rules<'r> {
     fn program(&mut self, mention: Mention, program: &str) {
         let is_bare = !program.starts_with('/');
         let on_search_path =
-            || stock::SEARCH_PATH.iter().find_map(|folder| self.node.entry(&format!("{folder}/{program}")));
-        match if is_bare { on_search_path() } else { self.node.entry(program) } {
-            Some(Entry::File { mode, owner, start, origin }) => {
+            || SEARCH_PATH.iter().find_map(|folder| self.node.compiled.entry(&format!("{folder}/{program}")));
+        match if is_bare { on_search_path() } else { self.node.compiled.entry(program) } {
+            Some(AtPath::File { mode, owner, start, origin }) => {
                 if let Some((cause, fix)) = self.unrunnable(mention, mode, owner, start) {
                     let message = format!("{program} {cause}");
                     self.report
@@ -175,13 +178,13 @@ impl<'r> Rules<'r> {
                         .also(origin, "it comes from here");
                 }
             }
-            Some(Entry::Directory(origin)) => {
+            Some(AtPath::Directory(origin)) => {
                 let (message, help) = (format!("{program} is a directory"), "name the program inside it");
                 self.report
                     .add(UNIT_PROGRAM_UNRUNNABLE, mention.span(), message, help)
                     .also(origin, "it comes from here");
             }
-            Some(Entry::Assumed) => {}
+            Some(AtPath::Assumed) => {}
             None if mention.item.optional || is_stock_program(program) => {}
             None if is_bare => self.off_search_path(mention, program),
             None if self.expects(program) => {}
@@ -198,10 +201,10 @@ impl<'r> Rules<'r> {
     fn off_search_path(&mut self, mention: Mention, name: &str) {
         let is_it = |path: &&str| {
             path.rsplit('/').next() == Some(name)
-                && matches!(self.node.entry(path), Some(Entry::File { mode, .. }) if mode.bits() & 0o111 != 0)
+                && matches!(self.node.compiled.entry(path), Some(AtPath::File { mode, .. }) if mode.bits() & 0o111 != 0)
         };
-        if let Some(path) = self.node.paths().find(is_it).filter(|_| !self.unit.has("ExecSearchPath")) {
-            let message = format!("systemd looks for {name} only in {}", stock::SEARCH_PATH.join(", "));
+        if let Some(path) = self.node.compiled.paths().find(is_it).filter(|_| !self.unit.has("ExecSearchPath")) {
+            let message = format!("systemd looks for {name} only in {}", SEARCH_PATH.join(", "));
             self.report.add(UNIT_PROGRAM_MISSING, mention.span(), message, format!("write `{path}`"));
         }
     }

@@ -12,46 +12,12 @@ const BOOT_ORDER: &str = include_str!("data/boot-order.txt");
 /// The other units of systemd and of common server images.
 const OTHER_UNITS: &str = include_str!("data/stock-units.txt");
 
-/// What Fedora CoreOS and Flatcar bring beyond that, since they install no packages.
-pub const CONTAINER_HOST_UNITS: &str = "containerd.service docker.service docker.socket podman.service podman.socket \
-    wg-quick@.service wg-quick.target zincati.service rpm-ostreed.service afterburn.service afterburn-checkin.service \
-    afterburn-sshkeys@.service coreos-metadata.service coreos-metadata-sshkeys@.service update-engine.service \
-    locksmithd.service etcd-member.service ignition-firstboot-complete.service";
-
-/// Packages whose units and accounts have unlike names, and how those names start.
-const PACKAGE_STEMS: &[(&str, &str)] = &[
-    ("wireguard", "wg"),
-    ("docker", "containerd"),
-    ("moby", "docker containerd"),
-    ("kubeadm", "kubelet"),
-    ("nfs", "rpc"),
-    ("openssh", "ssh"),
-    ("open-iscsi", "iscsi"),
-    ("mariadb", "mysql"),
-    ("bind", "named"),
-    ("samba", "smb nmb"),
-    ("httpd", "apache"),
-    ("cri-o", "crio"),
-    ("iptables-persistent", "netfilter"),
-];
-
 const ALIASES: &[(&str, &str)] = &[
     ("default.target", "graphical.target"),
     ("sshd.service", "ssh.service"),
     ("cloud-init.service", "cloud-init-network.service"),
 ];
 
-/// Those beyond `Settings::has_account` that units run as.
-pub const ACCOUNTS: &str = "messagebus dbus sshd _apt games news uucp list irc ftp dip plugdev input render";
-
-pub const PROGRAM_FOLDERS: &[&str] =
-    &["/usr/bin/", "/usr/sbin/", "/bin/", "/sbin/", "/usr/lib/", "/usr/libexec/", "/lib/"];
-/// What a distribution brings, however it is installed.
-pub const KUBERNETES_PROGRAMS: &[&str] =
-    &["k3s", "k0s", "kubeadm", "kubelet", "kubectl", "containerd", "crictl", "ctr"];
-/// Where systemd looks for a program that is named without a path.
-pub const SEARCH_PATH: &[&str] = &["/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin"];
-pub const FILES: &[&str] = &["/etc/environment", "/etc/os-release", "/usr/lib/os-release", "/etc/default/locale"];
 /// The stems of mounts that systemd makes before it reads any unit.
 pub const API_MOUNTS: &[&str] = &["proc", "sys", "dev", "run", "dev-shm", "dev-pts", "sys-fs-cgroup", "sys-fs-bpf"];
 
@@ -101,19 +67,4 @@ pub fn may_be_oneshot(name: &str) -> bool {
         crond chrony chronyd rsyslog nginx dbus NetworkManager systemd-networkd systemd-resolved systemd-timesyncd \
         systemd-journald systemd-logind systemd-udevd";
     !daemons.split(' ').any(|daemon| stem(name).split('@').next() == Some(daemon))
-}
-
-/// Whether `package` may bring a unit, account or file called `name`. Only the names can tell.
-pub fn may_come_with(package: &str, name: &str) -> bool {
-    let first_word = |text: &str| {
-        text.trim_start_matches('_').split(|c: char| !c.is_ascii_alphabetic()).next().unwrap_or_default().to_lowercase()
-    };
-    let (of_package, of_name) = (first_word(package), first_word(name));
-    let starts = |long: &str, short: &str| short.len() >= 3 && long.starts_with(short) || long == short;
-    let mut unlike =
-        PACKAGE_STEMS.iter().filter(|(start, _)| package.starts_with(start)).flat_map(|(_, stems)| stems.split(' '));
-    starts(&of_package, &of_name)
-        || starts(&of_name, &of_package)
-        || package.split('-').any(|word| word == of_name)
-        || unlike.any(|stem| name.starts_with(stem))
 }

@@ -14,6 +14,7 @@ use crate::blueprint::{Builder, File};
 use crate::bundle::{AbsPath, Check, Hole, Mode, Source, Transform};
 use crate::feature::{network, openbao};
 use crate::manifest::Role;
+use crate::profile::JoinSecrets;
 use crate::resolve::Node;
 use crate::resolve::kubernetes::{JoinKind, Kubernetes};
 use crate::syntax::unit::{self, UnitFile};
@@ -59,7 +60,7 @@ pub(super) fn lower(b: &mut Builder<'_>, kubernetes: &Kubernetes) {
         .extend(node.settings.files.keys().filter(|path| &*path.value == REGISTRIES).map(|it| it.value.clone()));
     service = match (node.member.role, openbao::prep_unit(node)) {
         (_, Some(prep)) => service.join_through_link(node, &prep),
-        (Role::Worker, None) => service.join(b, kubernetes, "agent-token", "node"),
+        (Role::Worker, None) => service.join(b, kubernetes),
         (Role::ControlPlane, None) => service.serve(b, kubernetes, raw.contains_key("datastore-endpoint")),
     };
 
@@ -122,11 +123,11 @@ impl Service {
         Self { unit, ..self }
     }
 
-    fn join(mut self, b: &mut Builder<'_>, kubernetes: &Kubernetes, secret: &str, user: &str) -> Self {
-        self.write_token(b, kubernetes, secret, user);
+    fn join(mut self, b: &mut Builder<'_>, kubernetes: &Kubernetes) -> Self {
+        self.write_token(b, kubernetes);
         // The cluster remembers a name's password, and would refuse a rebuilt node that made up a new one.
         if kubernetes.has_own_secrets() && !b.node.member.elastic {
-            let password = b.generated_secret(&format!("node-password-{}", b.node.member.name), kubernetes.span);
+            let password = b.generated_secret(&JoinSecrets::node_password(&b.node.member.name), kubernetes.span);
             b.file(AbsPath::known(NODE_PASSWORD), File::new(password, kubernetes.span).once());
         }
         kubernetes.endpoint.iter().for_each(|endpoint| self.set("server", format!("https://{endpoint}")));
@@ -134,8 +135,10 @@ impl Service {
     }
 
     /// The token holds the hash of the server CA, without which a node would trust whoever answers.
-    fn write_token(&mut self, b: &mut Builder<'_>, kubernetes: &Kubernetes, secret: &str, user: &str) {
-        let origin = kubernetes.join.span;
+    fn write_token(&mut self, b: &mut Builder<'_>, kubernetes: &Kubernetes) {
+        let (origin, role) = (kubernetes.join.span, b.node.member.role);
+        let secret = JoinSecrets::role_password(role);
+        let user = if role == Role::Worker { "node" } else { "server" };
         let (token, hash) = match (kubernetes.join.value, &b.node.join) {
             (JoinKind::Token, Some(join)) => {
                 let hash = join.ca_hash.as_ref().map(|hash| match hash.as_literal() {
@@ -167,9 +170,9 @@ impl Service {
 
     fn serve(mut self, b: &mut Builder<'_>, kubernetes: &Kubernetes, has_database: bool) -> Self {
         let (node, origin) = (b.node, kubernetes.span);
-        self = self.join(b, kubernetes, "server-token", "server");
+        self = self.join(b, kubernetes);
         if kubernetes.has_own_secrets() {
-            let token = b.generated_secret("agent-token", kubernetes.join.span);
+            let token = b.generated_secret(JoinSecrets::role_password(Role::Worker), kubernetes.join.span);
             self.secret_file(b, "agent-token", token, kubernetes);
         }
         // Servers that share a database meet there, and whichever starts first fills it.

@@ -18,7 +18,6 @@ use crate::syntax::{Text, data};
 
 pub(super) const CONTAINERD_SOCKET: &str = "unix:///run/containerd/containerd.sock";
 const CONTROL_PLANE_TAINT: &str = "node-role.kubernetes.io/control-plane";
-/// The default lies under `/usr`, which Flatcar and Fedora CoreOS keep read-only.
 const WRITABLE_VOLUME_PLUGINS: &str = "/opt/libexec/kubernetes/kubelet-plugins/volume/exec/";
 
 /// Where each kind of document holds command-line arguments.
@@ -171,6 +170,11 @@ impl Writer<'_> {
     }
 }
 
+/// Whether the usual folder of volume plugins is read-only.
+fn needs_other_volume_plugins(node: &Node<'_>) -> bool {
+    !node.system().is_writable(&AbsPath::known("/usr/libexec/kubernetes"))
+}
+
 fn text(value: &Value) -> String {
     value.as_str().map_or_else(|| value.to_string(), str::to_owned)
 }
@@ -190,7 +194,7 @@ fn cluster(node: &Node<'_>, kubernetes: &Kubernetes, network: &Network) -> Value
     } else {
         arguments.insert("allocate-node-cidrs".to_owned(), "false".to_owned());
     }
-    if node.os().uses_ignition() {
+    if needs_other_volume_plugins(node) {
         arguments.insert("flex-volume-plugin-dir".to_owned(), WRITABLE_VOLUME_PLUGINS.to_owned());
     }
     json!({
@@ -263,7 +267,7 @@ fn kubelet_patch(node: &Node<'_>, network: &Network) -> Option<(Value, Span)> {
     if node.settings.swap.is_some_and(|swap| swap.value) {
         patch.insert("failSwapOn".into(), false.into());
     }
-    if node.os().uses_ignition() {
+    if needs_other_volume_plugins(node) {
         patch.insert("volumePluginDir".into(), WRITABLE_VOLUME_PLUGINS.into());
     }
     if let Value::Object(raw) = raw_json(&node.settings.kubelet) {

@@ -5,9 +5,9 @@ use serde_json::{Value, json};
 use super::config::{CONTAINERD_SOCKET, Config};
 use super::raw_json;
 use crate::blueprint::{Builder, File, Phase, TaskId, exec, step};
-use crate::bundle::{AbsPath, Action, PackageManager, UnitName};
+use crate::bundle::{AbsPath, Action, UnitName};
 use crate::feature::network;
-use crate::manifest::{Install, Os};
+use crate::manifest::Install;
 use crate::resolve::Node;
 use crate::resolve::kubernetes::Kubernetes;
 use crate::syntax::unit::UnitFile;
@@ -38,9 +38,8 @@ pub(super) fn lower(b: &mut Builder<'_>, kubernetes: &Kubernetes, config: &Confi
     }
     b.enable(&unit, origin).reads.push(path);
     b.kernel_module("overlay", origin);
-    if node.os() == Os::Flatcar {
-        // Flatcar's unit names a configuration under /usr.
-        let drop_in = UnitFile::default().service("ExecStart", "").service("ExecStart", "/usr/bin/containerd");
+    if let Some(command) = node.system().containerd_command {
+        let drop_in = UnitFile::default().service("ExecStart", "").service("ExecStart", command);
         b.drop_in(&unit, &format!("10-{}.conf", node.cluster.prefix()), drop_in, origin);
     }
     match *kubernetes.install {
@@ -81,15 +80,15 @@ fn install(b: &mut Builder<'_>, kubernetes: &Kubernetes, unit: &UnitName) {
     let is_supplied = settings.packages.keys().any(|name| name.starts_with("containerd"))
         || settings.provided.units.iter().any(|provided| provided.value == *unit)
         || settings.units.get(unit).is_some_and(|written| written.content.is_some());
-    match b.node.os().package_manager().filter(|_| !is_supplied) {
-        Some(PackageManager::Apt) => b.package("containerd", None, kubernetes.install.span),
-        Some(PackageManager::Dnf) => {
+    let Some(packages) = b.node.system().packages.filter(|_| !is_supplied) else { return };
+    match packages.containerd {
+        Some(package) => b.package(package, None, kubernetes.install.span),
+        None => {
             let help = "add a repository that has it and `packages: {containerd.io: true}`, or list \
                         `containerd.service` under `provided.units`";
             let span = settings.os.map_or(kubernetes.span, |os| os.span);
             b.report.add(RUNTIME_MISSING, span, "nothing installs containerd on this system", help);
         }
-        None => {}
     }
 }
 

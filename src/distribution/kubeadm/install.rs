@@ -11,7 +11,6 @@ use crate::manifest::Install;
 use crate::resolve::kubernetes::Kubernetes;
 use crate::syntax::unit::{self, UnitFile};
 
-const PROGRAMS: [&str; 3] = ["kubeadm", "kubectl", "kubelet"];
 const KUBELET_CONFIG: &str = "/var/lib/kubelet/config.yaml";
 
 pub(super) fn lower(b: &mut Builder<'_>, kubernetes: &Kubernetes, runtime: Option<&UnitName>) {
@@ -21,19 +20,20 @@ pub(super) fn lower(b: &mut Builder<'_>, kubernetes: &Kubernetes, runtime: Optio
         Install::Download => download(b, kubernetes),
         Install::Image => {}
     }
-    if *kubernetes.install != Install::Image {
-        let is_apt = b.node.os().package_manager() == Some(PackageManager::Apt);
+    if let Some(packages) = b.node.system().packages
+        && *kubernetes.install != Install::Image
+    {
         // The portmap plugin runs it.
-        b.package(if is_apt { "iptables" } else { "iptables-nft" }, None, origin);
+        b.package(packages.iptables, None, origin);
         if kubernetes.version.minor < 32 {
-            b.package(if is_apt { "conntrack" } else { "conntrack-tools" }, None, origin);
+            b.package(packages.conntrack, None, origin);
         }
     }
     kubelet(b, kubernetes, runtime);
 }
 
 fn packages(b: &mut Builder<'_>, kubernetes: &Kubernetes) {
-    let Some(manager) = b.node.os().package_manager() else { return };
+    let Some(manager) = b.node.system().package_manager() else { return };
     let (version, origin) = (&kubernetes.version, kubernetes.install.span);
     let written = b.node.cluster.manifest.kubernetes.as_ref().and_then(|written| written.repository.as_ref());
     let (kind, key_file) = match manager {
@@ -55,7 +55,9 @@ fn packages(b: &mut Builder<'_>, kubernetes: &Kubernetes) {
         b.repository(Repository { name: "kubernetes", url: &url, suite: "/", components: Vec::new(), key }, url.span);
     }
     let held = format!("1.{}.{}{}", version.minor, version.patch, version.suffix.replace('-', "~"));
-    PROGRAMS.into_iter().for_each(|name| b.package(name, Some(held.clone()), version.span));
+    for name in kubernetes.profile().programs {
+        b.package(name, Some(held.clone()), version.span);
+    }
 }
 
 /// The release archive also holds licences and sources, so it gets a folder of its own.
@@ -63,7 +65,7 @@ fn download(b: &mut Builder<'_>, kubernetes: &Kubernetes) {
     let (folder, origin) = (AbsPath::known("/opt/kubernetes"), kubernetes.install.span);
     let fetch = Fetch::new(folder.clone(), release_pins(b, kubernetes), Mode::PROGRAM);
     b.fetch(Fetch { unpack: Some(Unpack { strip: 1 }), ..fetch }, origin);
-    for name in PROGRAMS {
+    for name in kubernetes.profile().programs {
         b.link(TaskId::MAIN, AbsPath::known(program(b.node, name)), &format!("{folder}/node/bin/{name}"), origin);
     }
 }

@@ -6,21 +6,24 @@ use super::raw_document;
 use crate::blueprint::{Builder, File, Phase, TaskId, exec, step};
 use crate::bundle::{Action, Check, Exec, Hole, Source, Step, Template, Transform};
 use crate::diagnostic::Span;
+use crate::distribution::bootstrap_token;
 use crate::manifest::Role;
+use crate::profile::BootstrapToken;
 use crate::resolve::kubernetes::Kubernetes;
 use crate::syntax::{Text, data};
 
 const GROUP: &str = "system:bootstrappers:kubeadm:default-node-token";
 
-/// A role's token: its fixed ID, and its secret half.
-fn generated(b: &mut Builder<'_>, role: Role, origin: Span) -> (&'static str, Text) {
-    let (id, name) = match role {
-        Role::Worker => ("worker", "worker-token"),
-        Role::ControlPlane => ("contrl", "controller-token"),
-    };
-    let secret = b.generated_secret(name, origin);
-    let is_declared = b.node.secrets.keys().any(|declared| &*declared.value == name);
-    (id, if is_declared { one_word(b, name, &secret, origin) } else { secret })
+fn secret_half(b: &mut Builder<'_>, token: BootstrapToken, origin: Span) -> Text {
+    let secret = b.generated_secret(token.secret, origin);
+    let is_declared = b.node.secrets.keys().any(|declared| &*declared.value == token.secret);
+    if is_declared { one_word(b, token.secret, &secret, origin) } else { secret }
+}
+
+/// The whole token of a role.
+fn generated(b: &mut Builder<'_>, role: Role, origin: Span) -> Text {
+    let token = BootstrapToken::of(role);
+    format!("{}.{}", token.id, secret_half(b, token, origin)).into()
 }
 
 /// A value from a file or a command usually ends in a line break.
@@ -31,16 +34,17 @@ fn one_word(b: &mut Builder<'_>, name: &str, text: &Text, origin: Span) -> Text 
 
 /// `bootstrapTokens`. They never expire, since a machine may be powered on at any later time.
 pub(super) fn for_init(b: &mut Builder<'_>, origin: Span) -> Value {
-    let each = [Role::Worker, Role::ControlPlane].map(|role| generated(b, role, origin));
-    each.iter().map(|(id, secret)| json!({"token": format!("{id}.{secret}"), "ttl": "0s"})).collect()
+    Role::ALL.into_iter().map(|role| json!({"token": generated(b, role, origin), "ttl": "0s"})).collect()
 }
 
 /// `discovery.bootstrapToken`.
 pub(super) fn for_join(b: &mut Builder<'_>, kubernetes: &Kubernetes) -> Value {
     let (node, origin) = (b.node, kubernetes.join.span);
     let (token, hash) = if kubernetes.has_own_secrets() {
-        let (id, secret) = generated(b, node.member.role, origin);
-        (Some(format!("{id}.{secret}").into()), Some(b.inputs.material.public("ca.hash", origin, b.report).into()))
+        (
+            Some(generated(b, node.member.role, origin)),
+            Some(b.inputs.material.public("ca.hash", origin, b.report).into()),
+        )
     } else {
         let token = node.join.as_ref().and_then(|join| join.token.as_ref());
         let hash = node.join.as_ref().and_then(|join| join.ca_hash.as_ref());
@@ -71,22 +75,10 @@ pub(super) fn keep_current(b: &mut Builder<'_>, task: TaskId, kubernetes: &Kuber
         return;
     }
     let origin = kubernetes.join.span;
-    let secrets = [Role::Worker, Role::ControlPlane].map(|role| {
-        let (id, secret) = generated(b, role, origin);
-        json!({
-            "apiVersion": "v1",
-            "kind": "Secret",
-            "type": "bootstrap.kubernetes.io/token",
-            "metadata": {"name": format!("bootstrap-token-{id}"), "namespace": "kube-system"},
-            "stringData": {
-                "token-id": id,
-                "token-secret": secret,
-                "usage-bootstrap-authentication": "true",
-                "usage-bootstrap-signing": "true",
-                "auth-extra-groups": GROUP,
-            },
-        })
-    });
+    let fields = json!({"usage-bootstrap-authentication": "true", "usage-bootstrap-signing": "true", "auth-extra-groups": GROUP});
+    let secrets = Role::ALL
+        .map(BootstrapToken::of)
+        .map(|token| bootstrap_token::secret(token, &secret_half(b, token, origin), fields.clone()));
     let path = b.node.cluster.node_file("join-tokens.yaml");
     b.file(path.clone(), File::new(data::yaml(&secrets), origin));
     let words = kubectl.iter().map(String::as_str).chain(["apply", "--server-side", "--force-conflicts", "-f", &path]);

@@ -11,7 +11,7 @@ mod topology;
 use crate::blueprint::{Compiled, Subject};
 use crate::diagnostic::{Report, Span};
 use crate::manifest::{Distribution, Install, Role};
-use crate::resolve::kubernetes::{Kubernetes, NEWEST_TESTED_MINOR};
+use crate::resolve::kubernetes::Kubernetes;
 use crate::resolve::{Cluster, Node};
 use crate::syntax::{Piece, Text};
 
@@ -67,17 +67,21 @@ fn node(compiled: &Compiled<'_>, report: &mut Report) {
     let distribution = kubernetes.distribution;
     for (key, _) in RAW.iter().filter(|(_, readers)| !readers.contains(&distribution)) {
         if let Some(span) = key_span(node, key) {
-            let name = distribution.name();
+            let name = distribution.profile().name;
             let message = format!("{name} does not read `{key}` settings");
             let help = format!("remove them, or write them for {name} under `{name}`");
             report.add(WRONG_DISTRIBUTION, span, message, help).also(kubernetes.span, "the distribution");
         }
     }
-    if let Some(os) = node.settings.os.filter(|os| os.package_manager().is_none())
+    if let Some(os) = node.settings.os.filter(|os| os.profile().packages.is_none())
         && *kubernetes.install == Install::Packages
-        && distribution == Distribution::Kubeadm
+        && kubernetes.profile().has_packages
     {
-        let message = format!("kubeadm is installed from packages, and {} has no package manager", os.name());
+        let message = format!(
+            "{} is installed from packages, and {} has no package manager",
+            kubernetes.profile().name,
+            os.profile().name
+        );
         let help = "set `kubernetes.install` to `download` or `image`";
         report
             .add(INSTALL_UNAVAILABLE, os.span, message, help)
@@ -128,10 +132,7 @@ fn plain_hosts(cluster: &Cluster, report: &mut Report) {
 
 fn version(kubernetes: &Kubernetes, report: &mut Report) {
     let version = &kubernetes.version;
-    let (newest, known_by) = match kubernetes.distribution {
-        Distribution::Kubeadm => (NEWEST_TESTED_MINOR, "that the tests boot"),
-        Distribution::K3s | Distribution::K0s => (36, "whose flags are known"),
-    };
+    let (newest, known_by) = kubernetes.profile().newest_minor;
     if version.minor > newest {
         let message = format!("{version} is newer than 1.{newest}, the newest version {known_by}");
         report.add(VERSION_UNTESTED, version.span, message, "upgrade swc-gen, or try one node and waive this code");
@@ -143,8 +144,8 @@ fn version(kubernetes: &Kubernetes, report: &mut Report) {
 }
 
 fn installation(cluster: &Cluster, kubernetes: &Kubernetes, report: &mut Report) {
-    let (install, name) = (kubernetes.install, kubernetes.distribution.name());
-    if *install == Install::Packages && kubernetes.distribution != Distribution::Kubeadm {
+    let (install, name) = (kubernetes.install, kubernetes.profile().name);
+    if *install == Install::Packages && !kubernetes.profile().has_packages {
         report.add(INSTALL_UNAVAILABLE, install.span, format!("{name} has no packages"), "use `download` or `image`");
     }
     let Some(written) = &cluster.manifest.kubernetes else { return };

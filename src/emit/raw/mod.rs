@@ -54,7 +54,7 @@ pub fn warn_unused(Compiled { node, blueprint }: &Compiled<'_>, carriers: &[Carr
         let Some(first) = raw.as_ref().and_then(|raw| raw.0.entries().first()) else { continue };
         if !readers.iter().any(|reader| carriers.contains(reader)) {
             let message = format!("`{key}` has no effect, since no {} is written", readers[0].file_name());
-            let help = format!("check `os`, which is {}, and `--emit`; or set `{key}: null` here", node.os().name());
+            let help = format!("check `os`, which is {}, and `--emit`; or set `{key}: null` here", node.system().name);
             report.add(RAW_UNUSED, first.key.span, message, help);
         }
     }

@@ -2,7 +2,6 @@
 
 use crate::blueprint::{Builder, File, Phase, TaskId, exec, step};
 use crate::bundle::{AbsPath, Action, Edit, EditLines};
-use crate::manifest::Os;
 
 /// `hostname` needs no D-Bus, but not every image has it.
 const SET_HOST_NAME: &str = r#"hostname "$0" 2>/dev/null || hostnamectl set-hostname --transient "$0""#;
@@ -17,8 +16,7 @@ pub(super) fn lower(b: &mut Builder<'_>) {
         let set = Action::Exec(exec(["/bin/sh", "-c", SET_HOST_NAME, name]));
         b.step(TaskId::MAIN, Phase::Identity, step("set the host name", set), origin);
     }
-    // These systems resolve their own name through this line, and sudo stalls without it.
-    if matches!(node.os(), Os::Debian | Os::Ubuntu) && !node.settings.files.contains_key(&hosts) {
+    if node.system().has_own_name_in_hosts && !node.settings.files.contains_key(&hosts) {
         let edits = vec![Edit::Set { prefix: "127.0.1.1".into(), line: format!("127.0.1.1 {name}").as_str().into() }];
         let edit = Action::EditLines(EditLines { path: hosts, edits });
         b.step(TaskId::MAIN, Phase::Identity, step("edit /etc/hosts", edit), origin);

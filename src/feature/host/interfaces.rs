@@ -9,19 +9,20 @@ use serde_json::{Map, Value, json};
 use crate::blueprint::{Builder, File};
 use crate::bundle::{AbsPath, Family, Mode};
 use crate::diagnostic::Spanned;
-use crate::manifest::{Address, Interface, Os};
+use crate::manifest::{Address, Interface};
+use crate::profile::NetworkForm;
 
 pub fn lower(b: &mut Builder<'_>) {
     let (interfaces, prefix) = (&b.node.settings.interfaces, b.node.cluster.prefix());
     let Some(first) = interfaces.keys().next() else { return };
-    match b.node.os() {
-        Os::Flatcar => {
+    match b.node.system().network_form {
+        NetworkForm::Networkd => {
             for (name, interface) in interfaces {
                 let path = AbsPath::known(format!("/etc/systemd/network/10-{prefix}-{name}.network"));
                 b.file(path, File::new(networkd(name, interface), name.span));
             }
         }
-        Os::FedoraCoreos => {
+        NetworkForm::NetworkManager => {
             for (name, interface) in interfaces {
                 let id = format!("{prefix}-{name}");
                 let path = AbsPath::known(format!("/etc/NetworkManager/system-connections/{id}.nmconnection"));
@@ -29,7 +30,7 @@ pub fn lower(b: &mut Builder<'_>) {
                 b.file(path, File::new(keyfile(&id, name, interface), name.span).with_mode(Mode::SECRET));
             }
         }
-        Os::Debian | Os::Ubuntu | Os::Rhel => {
+        NetworkForm::CloudInit => {
             let ethernets: Map<_, _> =
                 interfaces.iter().map(|(name, each)| (name.to_string(), ethernet(each))).collect();
             b.out.network_config = Some(Spanned::new(json!({"version": 2, "ethernets": ethernets}), first.span));

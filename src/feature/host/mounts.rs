@@ -17,7 +17,7 @@ pub fn lower(b: &mut Builder<'_>) {
     let mounts = &b.node.settings.mounts;
     let xfs = mounts.values().filter_map(|mount| mount.format).find(|format| format.value == FilesystemType::Xfs);
     // The manifest's packages come later, as they may install onto the disk.
-    if let (Some(xfs), Some(manager)) = (xfs, b.node.os().package_manager()) {
+    if let (Some(xfs), Some(manager)) = (xfs, b.node.system().package_manager()) {
         let packages = Packages { manager, install: BTreeMap::from([("xfsprogs".to_owned(), None)]) };
         let install = Step { image: true, ..step("install xfsprogs", Action::Packages(packages)) };
         b.step(TaskId::MAIN, Phase::Mounts, install, xfs.span);
@@ -33,7 +33,7 @@ pub fn lower(b: &mut Builder<'_>) {
         // A first boot that resumes without its disk must not write below the mount point.
         let start = Step { repeat: Repeat::Always, ..step(format!("mount {path}"), Action::Units(start)) };
         b.step(TaskId::MAIN, Phase::Mounts, start, path.span);
-        if b.node.os().enforces_selinux() {
+        if b.node.system().enforces_selinux {
             let label = Action::Exec(Exec { optional: true, ..exec(["restorecon", &**path]) });
             b.step(TaskId::MAIN, Phase::Mounts, step(format!("label {path}"), label), path.span);
         }

@@ -25,7 +25,7 @@ pub enum SigningKey {
 impl Builder<'_> {
     /// Adds an apt or dnf source, where the system has a package manager.
     pub fn repository(&mut self, repository: Repository<'_>, origin: Span) {
-        let Some(manager) = self.node.os().package_manager() else { return };
+        let Some(manager) = self.node.system().package_manager() else { return };
         let Repository { name, url, suite, components, key } = repository;
         // apt tells the two forms of a key apart by the file's name.
         let is_binary = match &key {
@@ -97,7 +97,7 @@ pub(super) fn lower(b: &mut Builder<'_>) {
             PackageWish::LeftOut => drop(b.packages.remove(&*name.value)),
         }
     }
-    if let (Some(manager), Some(first)) = (b.node.os().package_manager(), b.packages.values().next()) {
+    if let (Some(manager), Some(first)) = (b.node.system().package_manager(), b.packages.values().next()) {
         let install: BTreeMap<_, _> =
             b.packages.iter().map(|(name, version)| (name.clone(), version.value.clone())).collect();
         let step = Step { image: true, ..step("install packages", Action::Packages(Packages { manager, install })) };

@@ -6,12 +6,12 @@ use crate::blueprint::{Builder, File, PATH_CONFLICT};
 use crate::bundle::UnitName;
 use crate::diagnostic::{Span, Spanned};
 use crate::manifest::{Restart, Service, ServiceName};
+use crate::profile::stock;
 use crate::source::codes::VALUE_INVALID;
 use crate::source::{Raw, Tree, Value};
 use crate::syntax::unit::{self, UnitFile};
 use crate::syntax::{Text, env};
 
-const USUAL_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 /// Raw directives of these names add to the generated ones.
 const ADDITIVE: [&str; 4] = ["After", "Wants", "Environment", "EnvironmentFile"];
 
@@ -73,7 +73,13 @@ fn unit_file(b: &mut Builder<'_>, name: &Spanned<ServiceName>, unit_name: &UnitN
     }
     file = file.service("ExecStart", words.join(" ")).because(service.command.program().span);
     if let Some(first) = service.path.first() {
-        let folders: Vec<&str> = service.path.iter().map(|folder| &*folder.value).chain([USUAL_PATH]).collect();
+        let folders: Vec<&str> = service
+            .path
+            .iter()
+            .map(|folder| &*folder.value)
+            .chain(stock::SEARCH_PATH)
+            .chain(["/sbin", "/bin"])
+            .collect();
         file = file.service("Environment", unit::word(&format!("PATH={}", folders.join(":")))).because(first.span);
     }
     for (variable, value) in &service.environment {

@@ -19,7 +19,7 @@ pub(super) fn lower(b: &mut Builder<'_>, network: &Network) {
     let Some(meshd) = network.written.meshd.as_ref().filter(|_| *network.mesh == Mesh::Meshd) else { return };
     let (node, origin) = (b.node, network.mesh.span);
     let (cluster, prefix) = (node.cluster, node.cluster.prefix());
-    let program = AbsPath::known(format!("{}/socialweb-meshd", node.os().bin_dir()));
+    let program = AbsPath::known(format!("{}/socialweb-meshd", node.system().bin_dir));
     install(b, meshd, &program);
 
     let (variables, kubeconfig) = (cluster.node_file("meshd.env"), kubelet_kubeconfig(node));

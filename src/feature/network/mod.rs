@@ -18,7 +18,7 @@ use crate::blueprint::{Builder, Content};
 use crate::bundle::UnitName;
 use crate::diagnostic::Span;
 use crate::distribution::{k0s, k3s};
-use crate::manifest::{Distribution, Mesh, Os};
+use crate::manifest::{Distribution, Mesh};
 use crate::resolve::{Cluster, Node};
 use crate::syntax::data;
 use crate::syntax::unit::UnitFile;
@@ -94,5 +94,7 @@ fn setup_unit(node: &Node<'_>, job: &str) -> UnitFile {
 }
 
 fn install_ip(b: &mut Builder<'_>, origin: Span) {
-    b.package(if b.node.os() == Os::Rhel { "iproute" } else { "iproute2" }, None, origin);
+    if let Some(packages) = b.node.system().packages {
+        b.package(packages.ip, None, origin);
+    }
 }

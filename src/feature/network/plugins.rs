@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::blueprint::{Builder, TaskId};
-use crate::bundle::{AbsPath, Arch, Fetch, Mode, PackageManager, Unpack};
+use crate::bundle::{AbsPath, Arch, Fetch, Mode, Unpack};
 use crate::diagnostic::{Span, Spanned};
 use crate::distribution::k3s;
 use crate::manifest::{ByArch, Distribution, Install, KubernetesDownload, OneOr, Url};
@@ -63,11 +63,10 @@ pub(super) fn supply(b: &mut Builder<'_>, network: &Network, names: &[&str], tas
         let multicall = format!("{}/data/current/bin/cni", k3s::data_dir(node));
         return missing.into_iter().for_each(|(_, path)| b.link(task, path, &multicall, origin));
     }
-    let packaged = match node.os().package_manager() {
-        Some(PackageManager::Apt) => "/usr/lib/cni",
-        Some(PackageManager::Dnf) => "/usr/libexec/cni",
-        None => return download(b, &KubernetesDownload { url: None, sha256: None }, origin),
+    let Some(packages) = node.system().packages else {
+        return download(b, &KubernetesDownload { url: None, sha256: None }, origin);
     };
+    let packaged = packages.cni_plugin_dir;
     b.package("containernetworking-plugins", None, origin);
     missing.into_iter().for_each(|(name, path)| b.link(task, path, &format!("{packaged}/{name}"), origin));
 }

@@ -49,7 +49,7 @@ impl Claim {
 
     /// The script that each provider puts on its machines.
     pub fn login_command(&self, node: &Node<'_>) -> Source {
-        let script = format!("{}/guest-login.sh", node.os().bin_dir());
+        let script = format!("{}/guest-login.sh", node.system().bin_dir);
         Source::Command(vec![script.as_str().into(), "token".into(), self.audience.raw()])
     }
 }

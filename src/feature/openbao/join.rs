@@ -127,7 +127,7 @@ fn write_files(b: &mut Builder<'_>, task: TaskId, material: &Material, origin: S
     ] {
         b.file(path, File::new(content, origin).with_mode(Mode::SECRET).in_task(task, phase).once());
     }
-    for folder in [&format!("/etc/{}/node", cluster.prefix()), K3S_NODE_DIR] {
+    for folder in [&*cluster.node_folder(), K3S_NODE_DIR] {
         b.directory(AbsPath::known(folder), Mode::PRIVATE_DIRECTORY, origin);
     }
 }

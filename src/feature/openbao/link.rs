@@ -15,7 +15,7 @@ pub(super) const TICKET_FILE: &str = "openbao-ticket";
 fn dumbpipe(node: &Node<'_>) -> String {
     let mut named = node.settings.provided.programs.iter().chain(node.settings.downloads.keys());
     let path = named.find(|path| path.ends_with("/dumbpipe"));
-    path.map_or_else(|| format!("{}/dumbpipe", node.os().bin_dir()), ToString::to_string)
+    path.map_or_else(|| format!("{}/dumbpipe", node.system().bin_dir), ToString::to_string)
 }
 
 fn link_unit(node: &Node<'_>, target: &str) -> UnitFile {

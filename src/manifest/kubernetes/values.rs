@@ -4,7 +4,6 @@ use std::fmt;
 use std::net::{IpAddr, Ipv6Addr};
 use std::str::FromStr;
 
-use super::Distribution;
 use crate::bundle::{Invalid, checked_string, string_form};
 use crate::diagnostic::suggest;
 
@@ -102,59 +101,6 @@ impl fmt::Display for Taint {
 
 string_form!(Taint);
 
-/// A release of Kubernetes 1. It prints as its tag: `v1.34.3` or `v1.34.3+k3s1`.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Version {
-    pub minor: u32,
-    pub patch: u32,
-    /// What follows the numbers: `-rc.1`, `+k3s1` or both.
-    pub suffix: String,
-}
-
-impl Version {
-    pub fn parse(text: &str, distribution: Distribution) -> Result<Self, Invalid> {
-        let (mark, first) = match distribution {
-            Distribution::K3s => ("+k3s", "+k3s1"),
-            Distribution::K0s => ("+k0s.", "+k0s.0"),
-            Distribution::Kubeadm => ("", ""),
-        };
-        let invalid = |numbers: &str| {
-            let cause = format!("{text:?} is not a release of {}", distribution.name());
-            Invalid::new(cause, format!("write the release's whole name, such as `v{numbers}{first}`"))
-        };
-        let number = |part: &str| part.parse::<u32>().ok().filter(|number| number.to_string() == part);
-        let bare = text.strip_prefix(['v', 'V']).unwrap_or(text);
-        let (numbers, suffix) = bare.split_at(bare.find(['-', '+']).unwrap_or(bare.len()));
-        let (minor, patch) = match numbers.split('.').map(number).collect::<Vec<_>>()[..] {
-            [Some(1), Some(minor), Some(patch)] => (minor, patch),
-            [Some(1), Some(minor)] => return Err(invalid(&format!("1.{minor}.0"))),
-            _ => return Err(invalid("1.34.3")),
-        };
-        let (stage, build) = suffix.split_at(suffix.find('+').unwrap_or(suffix.len()));
-        let is_numbered = |rest: &str| number(rest.strip_prefix('.').unwrap_or(rest)).is_some();
-        let is_stage = ["-alpha", "-beta", "-rc"].iter().any(|name| stage.strip_prefix(name).is_some_and(is_numbered));
-        let is_build = match mark {
-            "" => build.is_empty(),
-            _ => build.strip_prefix(mark).and_then(number).is_some(),
-        };
-        match (stage.is_empty() || is_stage) && is_build {
-            true => Ok(Self { minor, patch, suffix: suffix.to_owned() }),
-            false => Err(invalid(numbers)),
-        }
-    }
-
-    /// The tag as a part of a URL.
-    pub fn in_url(&self) -> String {
-        self.to_string().replace('+', "%2B")
-    }
-}
-
-impl fmt::Display for Version {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "v1.{}.{}{}", self.minor, self.patch, self.suffix)
-    }
-}
-
 /// Where the API answers. It prints as `host:port`, with an IPv6 address in brackets.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Endpoint {
@@ -215,26 +161,6 @@ impl fmt::Display for Endpoint {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn versions_fit_their_distribution() {
-        use Distribution::{K0s, K3s, Kubeadm};
-        for (text, distribution, tag) in [
-            ("1.34.3", Kubeadm, Some("v1.34.3")),
-            ("v1.35.0-rc.1", Kubeadm, Some("v1.35.0-rc.1")),
-            ("1.34.3+k3s1", K3s, Some("v1.34.3+k3s1")),
-            ("v1.34.3-rc2+k3s1", K3s, Some("v1.34.3-rc2+k3s1")),
-            ("v1.34.3+k0s.0", K0s, Some("v1.34.3+k0s.0")),
-            ("1.34", Kubeadm, None),
-            ("1.34.3-00", Kubeadm, None),
-            ("1.34.3+k3s1", Kubeadm, None),
-            ("1.34.3", K3s, None),
-            ("v1.34.3+k0s0", K0s, None),
-            ("latest", K0s, None),
-        ] {
-            assert_eq!(Version::parse(text, distribution).ok().map(|it| it.to_string()).as_deref(), tag, "{text}");
-        }
-    }
 
     #[test]
     fn endpoints_have_one_form() {

@@ -5,7 +5,7 @@ mod pod_ranges;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 use std::sync::{Arc, Mutex, OnceLock};
 
-use ipnet::{IpNet, Ipv4Net, Ipv6Net};
+use ipnet::{IpNet, Ipv6Net};
 
 pub use pod_ranges::{CODES, RANGE_TOO_SMALL};
 
@@ -14,7 +14,8 @@ use super::kubernetes::Kubernetes;
 use super::lock::Lock;
 use crate::bundle::{Family, Sha256};
 use crate::diagnostic::{Report, Span, Spanned};
-use crate::manifest::{self, Cni, Distribution, Line, List, Manifest, Maybe, Mesh, Range};
+use crate::manifest::{self, Cni, Line, List, Manifest, Maybe, Mesh, Range};
+use crate::profile::DistributionProfile;
 use crate::source::codes::VALUE_INVALID;
 
 /// What meshd's tunnel carries unless it is told otherwise.
@@ -118,11 +119,11 @@ pub fn resolve(
 ) -> Network {
     let span = manifest.network.as_ref().map_or(kubernetes.span, |network| network.span);
     let written = manifest.network.clone().unwrap_or_default().value;
-    let distribution = kubernetes.distribution;
+    let distribution = kubernetes.profile();
     let (pods, services, ranges_are_whole) = cluster_ranges(manifest, &written, distribution, span, report);
 
     let cni = written.cni.unwrap_or_else(|| match written.mesh {
-        None if distribution != Distribution::Kubeadm => Spanned::new(Cni::Distribution, span),
+        None if distribution.has_own_cni => Spanned::new(Cni::Distribution, span),
         mesh => Spanned::new(Cni::Bridge, mesh.map_or(span, |mesh| mesh.span)),
     });
     let default_mesh = if *cni == Cni::Bridge { Mesh::Routes } else { Mesh::None };
@@ -169,24 +170,20 @@ pub fn resolve(
 fn cluster_ranges(
     manifest: &Manifest,
     written: &manifest::Network,
-    distribution: Distribution,
+    distribution: &DistributionProfile,
     span: Span,
     report: &mut Report,
 ) -> (List<IpNet>, List<IpNet>, bool) {
-    let private = |second, length| IpNet::V4(Ipv4Net::new_assert(Ipv4Addr::new(10, second, 0, 0), length));
-    let (default_pods, default_services) = match distribution {
-        Distribution::K3s => (private(42, 16), private(43, 16)),
-        Distribution::K0s | Distribution::Kubeadm => (private(244, 16), private(96, 12)),
-    };
     let ula = ula_range(&manifest.name);
     let mut pods = read_ranges(&written.pods, None, report);
     let mut services = read_ranges(&written.services, Some(ula), report);
     let are_whole = pods.len() == written.pods.len() && services.len() == written.services.len();
     if pods.is_empty() {
-        pods.push(Spanned::new(default_pods, span));
+        pods.push(Spanned::new(distribution.default_pods.into(), span));
     }
     if services.is_empty() {
-        let default = |pods: &Spanned<IpNet>| if pods.addr().is_ipv4() { default_services } else { ula };
+        let default =
+            |pods: &Spanned<IpNet>| if pods.addr().is_ipv4() { distribution.default_services.into() } else { ula };
         services = pods.iter().map(|pods| Spanned::new(default(pods), span)).collect();
         services.dedup();
     }

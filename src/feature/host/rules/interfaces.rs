@@ -7,7 +7,8 @@ use std::net::IpAddr;
 
 use crate::bundle::Family;
 use crate::diagnostic::{Code, Report, Span, Spanned};
-use crate::manifest::{Cni, Interface, Mesh, Platform};
+use crate::manifest::{Cni, Interface, Mesh};
+use crate::profile::FirstBoot;
 use crate::resolve::{Cluster, Member, Node};
 use crate::source::{Tree, Value};
 
@@ -153,14 +154,14 @@ fn check_node_addresses(node: &Node<'_>, report: &mut Report) {
 
 fn check_carrier(node: &Node<'_>, interfaces: Span, report: &mut Report) {
     let settings = &node.settings;
-    if node.os().uses_ignition() {
+    if node.system().first_boot == FirstBoot::Ignition {
         let remote = settings.ignition.as_ref().and_then(|raw| remote_source(&raw.0));
         if let Some(source) = remote.filter(|_| !settings.interfaces.values().any(Interface::uses_dhcp)) {
             let message = "Ignition fetches this before the static addresses are in force";
             let help = "move it to `downloads`, or waive this if kernel arguments give the initramfs a network";
             report.add(INTERFACES_TOO_LATE, source, message, help).also(interfaces, "no interface uses DHCP");
         }
-    } else if let Some(platform) = settings.platform.filter(|platform| platform.value != Platform::Metal) {
+    } else if let Some(platform) = settings.platform.filter(|platform| platform.profile().is_cloud) {
         let message = "cloud-init reads no network settings from a cloud's user-data, so this would never be in force";
         let help = "leave the network to the cloud, or set `platform: metal` and boot from seed.iso";
         report.add(INTERFACES_TOO_LATE, interfaces, message, help).also(platform.span, "the platform");

@@ -5,7 +5,6 @@ use std::collections::BTreeMap;
 use crate::blueprint::Compiled;
 use crate::bundle::{AbsPath, Action, Invalid, STATE_DIR, UnitName};
 use crate::diagnostic::{Report, Span};
-use crate::manifest::Os;
 
 crate::diagnostic::codes! {
     DEVICE_TWICE = Error "device-twice",
@@ -35,16 +34,6 @@ const SYSTEM: [&str; 16] = [
     "/var/lib/cloud",
     STATE_DIR,
     "/var/run",
-];
-
-/// Fedora CoreOS's links into `/var`. systemd refuses a mount point behind a link.
-const COREOS_LINKS: [(&str, &str); 6] = [
-    ("/home", "/var/home"),
-    ("/mnt", "/var/mnt"),
-    ("/opt", "/var/opt"),
-    ("/root", "/var/roothome"),
-    ("/srv", "/var/srv"),
-    ("/usr/local", "/var/usrlocal"),
 ];
 
 pub fn check(compiled: &Compiled<'_>, report: &mut Report) {
@@ -89,22 +78,22 @@ fn written_path(action: &Action) -> Option<&AbsPath> {
 }
 
 fn check_mount_point(compiled: &Compiled<'_>, path: &AbsPath) -> Result<(), Invalid> {
-    let (os, settings) = (compiled.node.os(), &compiled.node.settings);
+    let (os, settings) = (compiled.node.system(), &compiled.node.settings);
     let is_in = |folder: &str| path.is_within(folder);
     let elsewhere = |cause: String| Err(Invalid::new(cause, "choose a folder for data, such as /var/lib/data"));
-    if let Some((link, target)) = COREOS_LINKS.iter().find(|(link, _)| os == Os::FedoraCoreos && is_in(link)) {
+    if let Some((link, target)) = os.linked_folders.iter().find(|(link, _)| is_in(link)) {
         let fix = format!("write `{}`", path.replacen(link, target, 1));
         return Err(Invalid::new(
-            format!("{link} is a link on Fedora CoreOS, and no mount point may lie behind one"),
+            format!("{link} is a link on {}, and no mount point may lie behind one", os.title),
             fix,
         ));
     }
-    let mut needed = SYSTEM.into_iter().chain([os.bin_dir()]);
+    let mut needed = SYSTEM.into_iter().chain([os.bin_dir]);
     if let Some(folder) = needed.find(|folder| is_in(folder) || AbsPath::known(folder).is_under(path)) {
         return elsewhere(format!("a disk at {path} would hide files in {folder}, which the node needs to boot"));
     }
     if !os.is_writable(path) {
-        return elsewhere(format!("{path} cannot be made on {}, where that place is read-only", os.name()));
+        return elsewhere(format!("{path} cannot be made on {}, where that place is read-only", os.name));
     }
     if let Some(link) = settings.links.keys().find(|link| is_in(link)) {
         let fix = "mount the disk at the link's target";

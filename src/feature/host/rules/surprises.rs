@@ -4,6 +4,7 @@ use crate::blueprint::{Compiled, TaskId};
 use crate::bundle::{Action, Source, file_name};
 use crate::diagnostic::Report;
 use crate::manifest::{Command, PackageWish};
+use crate::profile::stock;
 
 crate::diagnostic::codes! {
     BOOT_VALUE_TOO_EARLY = Warning "boot-value-too-early",
@@ -22,9 +23,6 @@ crate::diagnostic::codes! {
 /// Programs whose use in two commands says nothing about their order.
 const GENERAL_PROGRAMS: [&str; 9] = ["sh", "bash", "env", "cat", "echo", "printf", "curl", "python3", "systemctl"];
 const OTHER_ARCHIVES: [&str; 8] = [".zip", ".xz", ".txz", ".bz2", ".zst", ".tar", ".deb", ".rpm"];
-/// Those that get the number 1000 on stock images.
-const FIRST_ACCOUNTS: [&str; 6] = ["admin", "cloud-user", "core", "debian", "ec2-user", "ubuntu"];
-const STOCK_SHELLS: [&str; 6] = ["sh", "bash", "dash", "rbash", "nologin", "false"];
 
 pub(super) fn check(compiled: &Compiled<'_>, report: &mut Report) {
     early_values(compiled, report);
@@ -96,13 +94,15 @@ fn archives(compiled: &Compiled<'_>, report: &mut Report) {
 fn users(compiled: &Compiled<'_>, report: &mut Report) {
     let settings = &compiled.node.settings;
     for (name, user) in &settings.users {
-        let is_taken =
-            |uid: u32| (uid == 0 && &*name.value != "root") || (uid == 1000 && !FIRST_ACCOUNTS.contains(&&*name.value));
+        let is_taken = |uid: u32| {
+            (uid == 0 && &*name.value != "root")
+                || (uid == 1000 && !compiled.node.system().default_users.contains(&&*name.value))
+        };
         if let Some(uid) = user.uid.filter(|uid| is_taken(uid.value)) {
             let message = format!("a stock image gives the number {uid} to another account");
             report.add(UID_TAKEN, uid.span, message, "choose a number above 1000, or leave it out");
         }
-        let Some(shell) = user.shell.as_ref().filter(|shell| !STOCK_SHELLS.contains(&file_name(shell))) else {
+        let Some(shell) = user.shell.as_ref().filter(|shell| !stock::SHELLS.contains(&file_name(shell))) else {
             continue;
         };
         let is_brought = settings.provided.programs.iter().any(|program| program.value == *shell)

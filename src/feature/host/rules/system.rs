@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use crate::blueprint::Compiled;
-use crate::bundle::{Action, PackageManager};
+use crate::blueprint::{AtPath, Compiled};
+use crate::bundle::PackageManager;
 use crate::diagnostic::{Report, Spanned, closest, suggest};
-use crate::manifest::{AccountName, PackageWish, Settings};
+use crate::manifest::{AccountName, PackageWish};
+use crate::profile::stock::is_stock_program;
 use crate::source::codes::VALUE_INVALID;
 
 crate::diagnostic::codes! {
@@ -23,45 +24,8 @@ crate::diagnostic::codes! {
         "A unit is both masked and enabled, or the bootstrap unit, on which the whole bundle rests, is turned off.";
 }
 
-/// Users and groups that Debian and Red Hat systems start with.
-const STOCK_ACCOUNTS: [&str; 33] = [
-    "root",
-    "daemon",
-    "bin",
-    "sys",
-    "adm",
-    "tty",
-    "disk",
-    "lp",
-    "mail",
-    "man",
-    "proxy",
-    "kmem",
-    "dialout",
-    "cdrom",
-    "tape",
-    "sudo",
-    "audio",
-    "video",
-    "www-data",
-    "backup",
-    "operator",
-    "shadow",
-    "utmp",
-    "staff",
-    "users",
-    "wheel",
-    "kvm",
-    "nobody",
-    "nogroup",
-    "systemd-journal",
-    "systemd-network",
-    "systemd-resolve",
-    "syslog",
-];
 const SYSCTL_GROUPS: [&str; 11] =
     ["abi", "crypto", "debug", "dev", "fs", "fscache", "kernel", "net", "sunrpc", "user", "vm"];
-const STOCK_PROGRAM_FOLDERS: [&str; 6] = ["/usr/bin", "/usr/sbin", "/bin", "/sbin", "/usr/lib", "/usr/libexec"];
 const SHELL_WORDS: [&str; 8] = ["|", "||", "&&", ">", ">>", "<", "2>&1", "&"];
 
 pub(super) fn check(compiled: &Compiled<'_>, report: &mut Report) {
@@ -96,30 +60,16 @@ pub(super) fn check(compiled: &Compiled<'_>, report: &mut Report) {
     }
 }
 
-impl Settings {
-    /// Whether the node has this user or group by the time that files are written and units start.
-    pub fn has_account(&self, name: &str) -> bool {
-        // A package's own account usually bears its name.
-        let is_of_package = |package: &str| package == name || package.split('-').next() == Some(name);
-        STOCK_ACCOUNTS.contains(&name)
-            || (name == "core" && self.os.is_some_and(|os| os.uses_ignition()))
-            || self.declared_accounts().any(|declared| declared == name)
-            || self.packages.iter().any(|(package, wish)| wish.value != PackageWish::LeftOut && is_of_package(package))
-    }
-
-    fn declared_accounts(&self) -> impl Iterator<Item = &str> {
-        let groups = self.users.values().flat_map(|user| &user.groups);
-        self.users.keys().chain(groups).chain(&self.provided.users).map(|name| &*name.value)
-    }
-}
-
 fn accounts(compiled: &Compiled<'_>, report: &mut Report) {
     let settings = &compiled.node.settings;
     let owners = settings.files.values().map(|file| [&file.owner, &file.group]);
     let owners = owners.chain(settings.directories.values().map(|directory| [&directory.owner, &directory.group]));
     let owners = owners.chain(settings.downloads.values().map(|download| [&download.owner, &download.group]));
-    for name in owners.flatten().flatten().filter(|name| !settings.has_account(name)) {
-        let help = match closest(name, settings.declared_accounts().chain(STOCK_ACCOUNTS)) {
+    for name in owners.flatten().flatten().filter(|name| !compiled.has_account(name)) {
+        let help = match closest(
+            name,
+            compiled.accounts().chain(compiled.node.system().stock_accounts().map(|name| -> &str { name })),
+        ) {
             Some(likely) => format!("did you mean `{likely}`?"),
             None => "add it under `users` or, if the image or a package brings it, under `provided.users`".into(),
         };
@@ -135,14 +85,14 @@ fn accounts(compiled: &Compiled<'_>, report: &mut Report) {
 }
 
 fn packages(compiled: &Compiled<'_>, report: &mut Report) {
-    let (settings, os) = (&compiled.node.settings, compiled.node.os());
+    let (settings, os) = (&compiled.node.settings, compiled.node.system());
     match os.package_manager() {
         None => {
             let wanted = settings.packages.iter().filter(|(_, wish)| wish.value != PackageWish::LeftOut);
             for span in wanted.map(|(name, _)| name.span).chain(settings.repositories.keys().map(|name| name.span)) {
                 let help = "use `downloads` or a container, and set this to `null` for these nodes";
                 let diagnostic =
-                    report.add(NO_PACKAGE_MANAGER, span, format!("{} has no package manager", os.name()), help);
+                    report.add(NO_PACKAGE_MANAGER, span, format!("{} has no package manager", os.name), help);
                 diagnostic.also(settings.os.map_or(span, |os| os.span), "chosen here");
             }
         }
@@ -158,7 +108,7 @@ fn packages(compiled: &Compiled<'_>, report: &mut Report) {
         Some(PackageManager::Dnf) => {
             for suite in settings.repositories.values().filter_map(|repository| repository.suite.as_ref()) {
                 let help = "give these nodes a dnf repository: only `url` and its key";
-                report.add(VALUE_INVALID, suite.span, format!("`suite` is for apt, and {} uses dnf", os.name()), help);
+                report.add(VALUE_INVALID, suite.span, format!("`suite` is for apt, and {} uses dnf", os.name), help);
             }
         }
     }
@@ -185,30 +135,18 @@ fn commands(compiled: &Compiled<'_>, report: &mut Report) {
 }
 
 fn program(compiled: &Compiled<'_>, program: Spanned<&str>, must_be_known: bool, report: &mut Report) {
-    let (blueprint, path) = (&compiled.blueprint, program.value);
-    let is_under = |folder: &str| path.strip_prefix(folder).is_some_and(|rest| rest.starts_with('/'));
-    let mut written = blueprint.files.get(path).map(|file| (file.mode(), file.origin));
-    let mut is_known = !path.starts_with('/') || STOCK_PROGRAM_FOLDERS.into_iter().any(is_under);
-    for step in blueprint.steps() {
-        match &step.action {
-            Action::Fetch(fetch) if *fetch.path == *path => written = Some((fetch.mode, step.span)),
-            Action::Fetch(fetch) => is_known |= is_under(&fetch.path),
-            Action::Link(link) => is_known |= *link.path == *path || is_under(&link.path),
-            _ => {}
-        }
-    }
-    let provided = compiled.node.settings.provided.programs.iter().map(|provided| &*provided.value);
-    let installed = [compiled.node.os().bin_dir(), "/"].concat();
-    let is_installed = path.strip_prefix(&installed).is_some_and(|name| ["swc-boot", "k3s", "k0s"].contains(&name));
-    match written {
-        Some((mode, origin)) if mode.bits() & 0o111 == 0 => {
+    let path = program.value;
+    let is_known = || !path.starts_with('/') || is_stock_program(path) || compiled.is_own_program(path);
+    match compiled.entry(path) {
+        Some(AtPath::File { mode, origin, .. }) if mode.bits() & 0o111 == 0 => {
             let message = format!("{path} has mode {mode}, so it cannot be run");
             report
                 .add(COMMAND_NOT_EXECUTABLE, program.span, message, "give it `mode: \"0755\"`")
                 .also(origin, "written here");
         }
-        None if must_be_known && !is_known && !is_installed && !provided.clone().any(|provided| provided == path) => {
-            let help = match closest(path, blueprint.files.keys().map(|path| &**path).chain(provided)) {
+        None if must_be_known && !is_known() => {
+            let provided = compiled.node.settings.provided.programs.iter().map(|provided| &*provided.value);
+            let help = match closest(path, compiled.paths().chain(provided)) {
                 Some(likely) => format!("did you mean `{likely}`?"),
                 None => "add it under `files` or `downloads` or, if the image has it, under `provided.programs`".into(),
             };

@@ -5,7 +5,7 @@ use ipnet::IpNet;
 use super::has_gaps;
 use crate::blueprint::Compiled;
 use crate::diagnostic::{Report, Span};
-use crate::manifest::{Cni, Distribution, Mesh};
+use crate::manifest::{Cni, Mesh};
 use crate::resolve::network::Network;
 use crate::resolve::{Cluster, Node};
 use crate::source::Tree;
@@ -30,9 +30,11 @@ pub(super) fn settings(cluster: &Cluster, report: &mut Report) {
     let mut conflict = |span: Span, message: String, help: &str| {
         report.add(NETWORK_CONFLICT, span, message, help).also(cni.span, format!("the CNI is `{}`", cni.name()));
     };
-    let is_kubeadm = cluster.kubernetes.as_ref().is_some_and(|it| it.distribution == Distribution::Kubeadm);
-    if *cni == Cni::Distribution && is_kubeadm {
-        conflict(cni.span, "kubeadm brings no CNI".into(), "use `bridge`, `custom` or `external`");
+    if let Some(distribution) = cluster.kubernetes.as_ref().map(|kubernetes| kubernetes.profile())
+        && *cni == Cni::Distribution
+        && !distribution.has_own_cni
+    {
+        conflict(cni.span, format!("{} brings no CNI", distribution.name), "use `bridge`, `custom` or `external`");
     }
     if let Some(mesh) = written.mesh.filter(|mesh| **mesh != Mesh::None && !cni.is_generated()) {
         let message = format!("`cni: {}` carries pod traffic itself", cni.name());

@@ -4,7 +4,7 @@ use std::net::IpAddr;
 
 use crate::bundle::Family;
 use crate::diagnostic::Report;
-use crate::manifest::{Cni, Interface, Mesh, Platform};
+use crate::manifest::{Cni, Interface, Mesh};
 use crate::resolve::network::Network;
 use crate::resolve::{Addresses, Cluster, Node};
 
@@ -110,11 +110,8 @@ fn platform_mtu(node: &Node<'_>, network: &Network, report: &mut Report) {
     }
     let Some(platform) = node.settings.platform.filter(|_| network.written.link_mtu.is_none()) else { return };
     let is_private = matches!(node.member.address_of(Family::Ipv4), Some(IpAddr::V4(address)) if address.is_private());
-    let usual = match *platform {
-        Platform::Gcp => 1460,
-        Platform::Hetzner if is_private => 1450,
-        _ => return,
-    };
+    let usual = if is_private { node.platform().private_mtu } else { node.platform().mtu };
+    let Some(usual) = usual else { return };
     if needed > usual {
         let message = format!("this platform's network usually carries {usual} bytes, and pod traffic needs {needed}");
         report.add(
@@ -128,7 +125,7 @@ fn platform_mtu(node: &Node<'_>, network: &Network, report: &mut Report) {
 
 fn shared_link(node: &Node<'_>, network: &Network, report: &mut Report) {
     const HELP: &str = "use `mesh: wireguard`, or `mesh: none` if the network routes each node's pod range";
-    if let Some(platform) = node.settings.platform.filter(|platform| **platform != Platform::Metal)
+    if let Some(platform) = node.settings.platform.filter(|platform| platform.profile().is_cloud)
         && network.written.mesh.is_none()
     {
         let message = "the default mesh, `routes`, sends packets from pod addresses, which this platform drops";

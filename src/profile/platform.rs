@@ -1,0 +1,66 @@
+//! The platforms that machines run on.
+
+use crate::manifest::Platform;
+
+pub struct PlatformProfile {
+    /// As the manifest writes it.
+    pub name: &'static str,
+    /// Its machines start from stock images, on a network that the platform sets up and filters.
+    pub is_cloud: bool,
+    pub user_data: Option<UserDataLimit>,
+    /// What its network usually carries, where that is less than 1500 bytes.
+    pub mtu: Option<u16>,
+    /// The same, between private addresses.
+    pub private_mtu: Option<u16>,
+}
+
+#[derive(Clone, Copy)]
+pub struct UserDataLimit {
+    /// Of the file as it is written.
+    pub bytes: usize,
+    pub gzip: Gzip,
+}
+
+/// How the platform passes gzipped user-data to cloud-init.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Gzip {
+    Binary,
+    Base64,
+    /// Not at all, or only with a further setting.
+    Refused,
+}
+
+const fn cloud(name: &'static str, bytes: usize, gzip: Gzip) -> PlatformProfile {
+    PlatformProfile {
+        name,
+        is_cloud: true,
+        user_data: Some(UserDataLimit { bytes, gzip }),
+        mtu: None,
+        private_mtu: None,
+    }
+}
+
+const METAL: PlatformProfile =
+    PlatformProfile { name: "metal", is_cloud: false, user_data: None, mtu: None, private_mtu: None };
+const AWS: PlatformProfile = cloud("aws", 16_384, Gzip::Binary);
+const AZURE: PlatformProfile = cloud("azure", 65_535, Gzip::Binary);
+const DIGITALOCEAN: PlatformProfile = cloud("digitalocean", 65_536, Gzip::Refused);
+const GCP: PlatformProfile =
+    PlatformProfile { mtu: Some(1460), private_mtu: Some(1460), ..cloud("gcp", 262_144, Gzip::Refused) };
+const HETZNER: PlatformProfile = PlatformProfile { private_mtu: Some(1450), ..cloud("hetzner", 32_768, Gzip::Base64) };
+/// Its limit is 65,535 bytes of base64.
+const OPENSTACK: PlatformProfile = cloud("openstack", 49_149, Gzip::Binary);
+
+impl Platform {
+    pub fn profile(self) -> &'static PlatformProfile {
+        match self {
+            Self::Metal => &METAL,
+            Self::Aws => &AWS,
+            Self::Azure => &AZURE,
+            Self::Digitalocean => &DIGITALOCEAN,
+            Self::Gcp => &GCP,
+            Self::Hetzner => &HETZNER,
+            Self::Openstack => &OPENSTACK,
+        }
+    }
+}
