@@ -1,9 +1,11 @@
-//! The manifests in `faults/`. Each first line gives the severity and the lines to expect, or `ok`; these labels are
-//! model-labelled. Each mistake is then made again in the other places where it can be written.
+//! The manifests in `faults/`. Each mistake is also made again in the other places where it can be written.
+//!
+//! A first line is `# SEVERITY[CODE] at line N or M: why`, or `# ok: why`. A reason that ends in `suggest WORDS` asks
+//! for those words in the help. These labels are model-labelled.
 
-use swc_lab::Project;
+use swc_lab::{Diagnostic, Project, assert_none, codes, project};
 
-use crate::{Diagnostic, assert_none, check, codes, diagnostics, example, examples, host, names_in, saved_as};
+use crate::{example, examples, host, names_in};
 
 pub struct Fault {
     pub name: String,
@@ -18,54 +20,75 @@ pub fn faults() -> Vec<Fault> {
     names_in("tests/check/faults").into_iter().map(read).collect()
 }
 
+struct Expected<'a> {
+    severity: &'a str,
+    code: &'a str,
+    lines: Vec<usize>,
+    suggestion: &'a str,
+}
+
+impl<'a> Expected<'a> {
+    fn parse(first_line: &'a str) -> Option<Self> {
+        let (severity, rest) = first_line.strip_prefix("# ")?.split_once('[')?;
+        let (code, rest) = rest.split_once("] at line ")?;
+        let (lines, reason) = rest.split_once(": ")?;
+        let lines = lines.split(" or ").map(|line| line.parse().ok()).collect::<Option<_>>()?;
+        let suggestion = reason.split_once("suggest ").map_or("", |(_, words)| words.trim_matches('"'));
+        Some(Self { severity, code, lines, suggestion })
+    }
+
+    /// One mistake gives one code, though perhaps in several places.
+    fn fits(&self, found: &[Diagnostic]) -> bool {
+        found.iter().all(|each| each.code == self.code && each.severity == self.severity)
+            && found.iter().any(|each| self.lines.contains(&each.line) && each.help.contains(self.suggestion))
+    }
+}
+
 impl Fault {
+    fn first_line(&self) -> &str {
+        self.text.lines().next().unwrap()
+    }
+
+    /// What the first line asks for, or `None` for `ok`.
+    fn expected(&self) -> Option<Expected<'_>> {
+        if self.first_line().starts_with("# ok: ") {
+            return None;
+        }
+        let expected = Expected::parse(self.first_line());
+        assert!(expected.is_some(), "{} must start with `# SEVERITY[CODE] at line N: why`", self.name);
+        expected
+    }
+
     /// Why `found` is not what the first line says.
     fn mismatch(&self, found: &[Diagnostic]) -> Option<String> {
-        let first = self.text.lines().next().unwrap();
-        let (label, reason) = first.trim_start_matches("# ").split_once(": ").unwrap();
-        let fits = match label.split_once(" at line ") {
+        let fits = match self.expected() {
             None => found.is_empty(),
-            Some((severity, lines)) => {
-                let suggestion = reason.split_once("suggest ").map_or("", |(_, words)| words.trim_matches('"'));
-                let is_it = |each: &Diagnostic| {
-                    each.severity == severity
-                        && lines.split(" or ").any(|line| line == each.line.to_string())
-                        && each.help.contains(suggestion)
-                };
-                found.iter().any(is_it) && found.iter().all(|each| severity == "error" || each.severity != "error")
-            }
+            Some(expected) => expected.fits(found),
         };
-        (!fits).then(|| format!("{}: {first}\n  found {found:?}", self.name))
+        (!fits).then(|| format!("{}: {}\n  found {found:?}", self.name, self.first_line()))
     }
 
     /// The head of the manifest and the settings of its one plain host, without their indentation.
     fn settings(&self) -> Option<(&str, String)> {
         let (head, body) = self.text.split_once("nodes:\n  host-1:\n")?;
         let lines: Option<Vec<&str>> = body.lines().map(|line| line.strip_prefix("    ")).collect();
-        // Only a node can name its pools.
-        Some((head, lines?.join("\n") + "\n")).filter(|(_, settings)| !settings.contains("pools:"))
+        let settings = lines?.join("\n") + "\n";
+        // Only a node can name its pools, and no two nodes can share an address.
+        let is_shareable = !settings.contains("pools:") && !settings.contains("addresses:");
+        is_shareable.then_some((head, settings))
     }
 }
 
 #[test]
 fn each_fault_gives_what_its_first_line_says() {
-    assert_none(faults().iter().filter_map(|fault| fault.mismatch(&diagnostics(&saved_as(&fault.text)))));
-}
-
-#[test]
-fn one_mistake_gives_one_diagnostic() {
-    let several = |fault: &Fault| {
-        let found = diagnostics(&saved_as(&fault.text));
-        found.iter().any(|each| each.code != found[0].code).then(|| format!("{}: {found:?}", fault.name))
-    };
-    assert_none(faults().iter().filter_map(several));
+    assert_none(faults().iter().filter_map(|fault| fault.mismatch(&project!(&fault.text).diagnostics())));
 }
 
 #[test]
 fn messages_name_what_the_first_lines_ask_for() {
     let says = |name: &str| {
         let fault = faults().into_iter().find(|fault| fault.name == format!("{name}.yaml")).unwrap();
-        check(&saved_as(fault.text), &[])
+        project!(fault.text).check(&[])
     };
     says("unit-cycle").says("b.service waits for a.service, which waits for b.service");
     says("unit-percent").says("%%F");
@@ -79,7 +102,7 @@ fn messages_name_what_the_first_lines_ask_for() {
 #[test]
 fn every_example_passes_with_warnings_denied() {
     for name in examples() {
-        check(&example(&name), &["--deny-warnings"]).exits(0);
+        example(&name).check(&["--deny-warnings"]).exits(0);
     }
 }
 
@@ -87,7 +110,7 @@ fn every_example_passes_with_warnings_denied() {
 fn quoted(project: &Project) -> Vec<(String, String)> {
     let quote =
         |each: Diagnostic| (each.code, project.read(&each.file).lines().nth(each.line - 1).unwrap().trim().to_owned());
-    let mut quoted: Vec<_> = diagnostics(project).into_iter().map(quote).collect();
+    let mut quoted: Vec<_> = project.diagnostics().into_iter().map(quote).collect();
     quoted.sort();
     quoted
 }
@@ -101,7 +124,7 @@ fn a_mistake_in_a_shared_layer_is_reported_once_at_its_line() {
     let mut tried = 0;
     for fault in faults() {
         let Some((head, settings)) = fault.settings() else { continue };
-        let expected = quoted(&saved_as(&fault.text));
+        let expected = quoted(&project!(&fault.text));
         let (two, four) = (indent(2, &settings), indent(4, &settings));
         let forms = [
             ("defaults", format!("{head}defaults:\n{two}{}", nodes("{}")), String::new()),
@@ -119,7 +142,7 @@ fn a_mistake_in_a_shared_layer_is_reported_once_at_its_line() {
             ),
         ];
         for (form, manifest, other) in forms {
-            let found = quoted(saved_as(manifest).write("parts/other.yaml", other));
+            let found = quoted(project!(manifest).write("parts/other.yaml", other));
             tried += 1;
             if found != expected {
                 failures.push(format!("{} in {form}:\n  expected {expected:?}\n  found {found:?}", fault.name));
@@ -133,8 +156,8 @@ fn a_mistake_in_a_shared_layer_is_reported_once_at_its_line() {
 #[test]
 fn a_whole_manifest_may_lie_in_an_include() {
     let differs = |fault: &Fault| {
-        let project = saved_as("apiVersion: swc/v1\ninclude: [parts/all.yaml]\n");
-        let found = diagnostics(project.write("parts/all.yaml", &fault.text));
+        let project = project!("apiVersion: swc/v1\ninclude: [parts/all.yaml]\n");
+        let found = project.write("parts/all.yaml", &fault.text).diagnostics();
         let elsewhere =
             found.iter().find(|each| each.file != "parts/all.yaml").map(|each| format!("{}: {each:?}", fault.name));
         fault.mismatch(&found).or(elsewhere)
@@ -144,7 +167,7 @@ fn a_whole_manifest_may_lie_in_an_include() {
 
 #[test]
 fn five_unrelated_mistakes_show_in_one_run() {
-    let project = saved_as(
+    let project = project!(
         "apiVersion: swc/v1
 name: demo
 kubernetes: {distribution: kubeadm, version: 1.34.3, install: image}
@@ -167,17 +190,17 @@ nodes:
           ExecStart=/usr/bin/date +%F
 ",
     );
-    let lines: Vec<usize> = diagnostics(&project).iter().map(|each| each.line).collect();
+    let lines: Vec<usize> = project.diagnostics().iter().map(|each| each.line).collect();
     assert!(matches!(lines[..], [5 | 6, 8, 14, 15, 20]), "{lines:?}");
 }
 
 #[test]
 fn a_script_with_windows_line_ends_is_caught() {
     let project = host("files: {/usr/local/bin/app: {source: app.sh, mode: '0755'}}");
-    let found = diagnostics(project.write("app.sh", "#!/bin/sh\r\ntrue\r\n"));
+    let found = project.write("app.sh", "#!/bin/sh\r\ntrue\r\n").diagnostics();
     assert!(found.len() == 1 && format!("{found:?}").contains("CRLF"), "{found:?}");
     let project = host("files: {/etc/systemd/system/a.service: {source: a.service}}");
-    let found = diagnostics(project.write("a.service", "[Service]\r\nExecStart=/usr/bin/true\r\n"));
+    let found = project.write("a.service", "[Service]\r\nExecStart=/usr/bin/true\r\n").diagnostics();
     assert_eq!(codes(&found), ["unit-crlf"]);
 }
 
@@ -193,7 +216,7 @@ downloads:
   /opt/b: {url: 'https://example.org/b'}",
     );
     assert_eq!(
-        codes(&diagnostics(&project)),
+        codes(&project.diagnostics()),
         ["key-unknown", "choice-unclear", "value-invalid", "value-invalid", "pin-missing"]
     );
 }

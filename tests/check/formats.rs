@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde_json::{Value, json};
 use swc_lab::{Project, project};
 
-use crate::{check, host};
+use crate::host;
 
 /// An error with a second place, and a warning.
 fn two_mistakes() -> Project {
@@ -27,10 +27,10 @@ fn output(project: &Project, file: &str, format: &str) -> String {
 
 #[test]
 fn people_see_both_places_the_fix_and_a_tally() {
-    let ran = check(&two_mistakes(), &[]).exits(1).says("error[unit-exec-twice]").says("cluster.yaml:10:21");
+    let ran = two_mistakes().check(&[]).exits(1).says("error[unit-exec-twice]").says("cluster.yaml:10:21");
     let ran = ran.says("the first command").says("help: in a drop-in").says("1 error and 1 warning");
     assert_eq!(ran.stdout, "");
-    check(&host("{}"), &[]).exits(0).says("no mistakes found");
+    host("{}").check(&[]).exits(0).says("no mistakes found");
 }
 
 #[test]
@@ -73,22 +73,21 @@ fn sarif_has_rules_results_and_regions() {
 #[test]
 fn a_file_that_cannot_be_read_is_reported_in_the_format_asked_for() {
     for (format, text) in [("json", "\"file-unreadable\""), ("sarif", "\"file-unreadable\""), ("github", "::error ")] {
-        assert!(check(&project!(), &["--format", format]).exits(1).stdout.contains(text));
+        assert!(project!().check(&["--format", format]).exits(1).stdout.contains(text));
     }
 }
 
 #[test]
 fn warnings_fail_only_when_denied() {
     let project = host("services: {a: {command: [/opt/a]}}");
-    check(&project, &[]).exits(0).says("warning[unit-program-missing]");
-    check(&project, &["--deny-warnings", "--format", "json"]).exits(1).says("\"severity\": \"warning\"");
+    project.check(&[]).exits(0).says("warning[unit-program-missing]");
+    project.check(&["--deny-warnings", "--format", "json"]).exits(1).says("\"severity\": \"warning\"");
 }
 
 #[test]
 fn every_code_is_listed_once_and_explained() {
     let project = project!();
-    let listing = project.swc_gen(&["explain", "--format", "markdown"]).ok();
-    let listed: Vec<&str> = listing.lines().filter_map(|row| row.strip_prefix("| `")?.split('`').next()).collect();
+    let listed = crate::codes::listed();
     assert_eq!(listed.iter().collect::<BTreeSet<_>>().len(), listed.len(), "a code is listed twice");
     // The sources tell which codes exist, whether or not a subject lists them.
     let pattern = r#"= \(Error\|Warning\) "[a-z0-9-]*""#;
@@ -97,7 +96,7 @@ fn every_code_is_listed_once_and_explained() {
     )
     .ok();
     let declared: BTreeSet<&str> = sources.lines().filter_map(|line| line.split('"').nth(1)).collect();
-    assert_eq!(listed.into_iter().collect::<BTreeSet<_>>(), declared);
+    assert_eq!(listed.iter().map(String::as_str).collect::<BTreeSet<_>>(), declared);
 
     project.swc_gen(&["explain", "unit-cycle"]).exits(0).says("unit-cycle (error)").says("wait for each other");
     project.swc_gen(&["explain", "unit-cylce"]).exits(2).says("did you mean `unit-cycle`?");

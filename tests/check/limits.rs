@@ -3,17 +3,13 @@
 use std::process::Command;
 use std::time::Instant;
 
-use swc_lab::{Project, Ran, Run};
-
-use crate::{assert_none, codes, parse, saved_as};
-
-const HEAD: &str = "apiVersion: swc/v1\nname: demo\n";
+use swc_lab::{Diagnostic, HEAD, Project, Ran, Run, assert_none, codes, project};
 
 /// A run that goes on for a minute of processor time is killed.
-pub fn capped(project: &Project, arguments: &[&str]) -> Ran {
+pub fn capped_check(project: &Project) -> Ran {
     let mut command = Command::new("sh");
     command.args(["-c", "ulimit -v 262144 && ulimit -t 60 && exec \"$0\" \"$@\"", env!("CARGO_BIN_EXE_swc-gen")]);
-    command.args(arguments).current_dir(project.root()).run()
+    command.args(["check", "cluster.yaml", "--format", "json"]).current_dir(project.root()).run()
 }
 
 fn numbered(count: usize, line: impl Fn(usize) -> String) -> String {
@@ -22,7 +18,7 @@ fn numbered(count: usize, line: impl Fn(usize) -> String) -> String {
 
 fn with_vars(vars: &str, expression: &str, nodes: usize) -> Project {
     let defaults = format!("defaults:\n  files:\n    /etc/a:\n      content: |-\n        ${{{{ {expression} }}}}\n");
-    saved_as(format!(
+    project!(format!(
         "{HEAD}vars:\n  text: {}\n{vars}{defaults}nodes:\n{}",
         "a".repeat(10_000),
         numbered(nodes, |n| format!("  n{n}:"))
@@ -30,7 +26,7 @@ fn with_vars(vars: &str, expression: &str, nodes: usize) -> Project {
 }
 
 fn includes(count: usize, each: impl Fn(usize) -> String) -> Project {
-    let project = saved_as(format!("{HEAD}include: 1.yaml\nnodes: {{a: }}\n"));
+    let project = project!(format!("{HEAD}include: 1.yaml\nnodes: {{a: }}\n"));
     for number in 1..=count {
         project.write(&format!("{number}.yaml"), each(number));
     }
@@ -38,7 +34,7 @@ fn includes(count: usize, each: impl Fn(usize) -> String) -> Project {
 }
 
 fn oversized() -> Vec<(&'static str, Project)> {
-    let plain = |body: String| saved_as(format!("{HEAD}nodes: {{a: }}\n{body}"));
+    let plain = |body: String| project!(format!("{HEAD}nodes: {{a: }}\n{body}"));
     let laughs = |first: &str| {
         format!(
             "vars:\n  v0: &v0 {first}\n{}",
@@ -120,9 +116,12 @@ fn input_past_a_limit_is_refused_with_the_limit_named() {
     let mut failures = Vec::new();
     for (number, (limit, project)) in oversized().into_iter().enumerate() {
         let start = Instant::now();
-        let ran = capped(&project, &["check", "cluster.yaml", "--format", "json"]);
+        let ran = capped_check(&project);
         println!("{:5} ms  {limit}", start.elapsed().as_millis());
-        if ran.code != Some(1) || !ran.stdout.contains(limit) || codes(&parse(ran.clone())) != ["limit-exceeded"] {
+        if ran.code != Some(1)
+            || !ran.stdout.contains(limit)
+            || codes(&Diagnostic::parse(ran.clone())) != ["limit-exceeded"]
+        {
             failures.push(format!("case {number}, {limit}: {:.900}", ran.to_string()));
         }
     }
@@ -134,7 +133,7 @@ fn expressions_as_long_or_deep_as_allowed_do_not_overflow_the_stack() {
     let (sum, filters) = ("1+".repeat(1000) + "1", "1".to_owned() + &"|e".repeat(1000));
     let (brackets, signs) = ("(".repeat(1000) + "1" + &")".repeat(1000), "-".repeat(2000) + "1");
     for expression in [sum, filters, brackets, signs, "vars".to_owned() + &".a".repeat(1000)] {
-        parse(capped(&with_vars("", &expression, 2), &["check", "cluster.yaml", "--format", "json"]));
+        Diagnostic::parse(capped_check(&with_vars("", &expression, 2)));
     }
 }
 
@@ -143,8 +142,8 @@ fn five_thousand_nodes_that_merge_one_anchor_compile() {
     let files = numbered(8, |n| format!("      /etc/app/{n}.conf: {{content: {}, mode: '0640'}}", "x".repeat(200)));
     let peers = "      /etc/app/peers: {content: \"${{ cluster.nodes | map(attribute='name') | list | length }}\"}\n";
     let nodes = numbered(4999, |n| format!("  n{n}: {{<<: *shared, vars: {{number: {n}}}}}"));
-    let project = saved_as(format!("{HEAD}nodes:\n  n0: &shared\n    files:\n{files}{peers}{nodes}"));
-    assert_eq!(parse(capped(&project, &["check", "cluster.yaml", "--format", "json"])), []);
+    let project = project!(format!("{HEAD}nodes:\n  n0: &shared\n    files:\n{files}{peers}{nodes}"));
+    assert_eq!(Diagnostic::parse(capped_check(&project)), []);
     project.swc_gen(&["bundle", "cluster.yaml", "--node", "n4999"]).ok();
     assert!(project.read("out/nodes/n4999/user-data").contains("5000"));
 }
@@ -155,6 +154,6 @@ fn large_json_on_one_line_is_read_with_its_columns() {
         r#"{{"apiVersion":"swc/v1","nmae":"demo","nodes":{{"a":{{}}}},"vars":{{"a":[{}1]}}}}"#,
         "1,".repeat(350_000)
     );
-    let found = parse(capped(&saved_as(text), &["check", "cluster.yaml", "--format", "json"]));
+    let found = Diagnostic::parse(capped_check(&project!(text)));
     assert_eq!(found.iter().map(|each| (each.code.as_str(), each.column)).collect::<Vec<_>>(), [("key-unknown", 24)]);
 }

@@ -4,11 +4,11 @@
 use std::process::Command;
 
 use fastrand::Rng;
-use swc_lab::{Lab, Project, Run, need, write_file};
+use swc_lab::{Diagnostic, HEAD, Lab, Project, Run, assert_none, need, project, write_file};
 
 use crate::faults::faults;
-use crate::limits::capped;
-use crate::{assert_none, example, examples, host, parse, saved_as};
+use crate::limits::capped_check;
+use crate::{example, examples, host};
 
 const VALUES: &[&str] = &[
     "",
@@ -138,9 +138,9 @@ fn unit_entry(name: &str, text: &str) -> String {
 
 /// Whether `check` passes. It must end with a status and diagnostics that agree.
 fn passes(project: &Project) -> bool {
-    let ran = capped(project, &["check", "cluster.yaml", "--format", "json"]);
+    let ran = capped_check(project);
     assert!(matches!(ran.code, Some(0 | 1)), "{ran}\n{}", project.read("cluster.yaml"));
-    parse(ran).iter().all(|each| each.severity != "error")
+    Diagnostic::parse(ran).iter().all(|each| !each.is_error())
 }
 
 #[test]
@@ -155,7 +155,7 @@ fn mutated_units_never_crash_the_rules() {
         format!("  n{number}: {{{}}}\n", unit_entry(name, &mutate(&mut rng, text, "=", &lines)))
     };
     let nodes: String = (0..8 * setting("SWC_MUTANTS", 640)).map(node).collect();
-    assert!(!passes(&saved_as(format!("apiVersion: swc/v1\nname: demo\nnodes:\n{nodes}"))));
+    assert!(!passes(&project!(format!("{HEAD}nodes:\n{nodes}"))));
 }
 
 #[test]
@@ -175,7 +175,7 @@ fn mutants_never_crash_and_those_that_pass_compile_to_valid_files() {
             break;
         }
         let project = match number % 4 {
-            0 => saved_as(rng.choice(&faults).unwrap()),
+            0 => project!(rng.choice(&faults).unwrap()),
             1 => rng
                 .choice(&units)
                 .map(|(name, text)| host(&unit_entry(name, &mutate(&mut rng, text, "=", &lines))))

@@ -1,9 +1,9 @@
 //! Manifests as editors, shells and other programs save them.
 
-use swc_lab::Project;
+use swc_lab::{HEAD, project};
 
 use crate::faults::faults;
-use crate::{check, diagnostics, example, examples, saved_as};
+use crate::{example, examples};
 
 fn utf16(text: &str, unit: fn(u16) -> [u8; 2]) -> Vec<u8> {
     text.encode_utf16().flat_map(unit).collect()
@@ -55,18 +55,14 @@ fn rewritten(text: &str) -> Vec<(&'static str, Vec<u8>)> {
     forms.into_iter().map(|(name, text)| (name, text.into())).collect()
 }
 
-fn golden(project: &Project, more: &[&str]) -> swc_lab::Ran {
-    project.swc_gen(&[&["golden", "cluster.yaml", "golden"], more].concat())
-}
-
 #[test]
 fn each_form_of_an_example_gives_the_same_files() {
     for name in examples() {
         let project = example(&name);
-        golden(&project, &[]).ok();
+        project.golden(&[]).ok();
         let text = project.read("cluster.yaml");
         for (form, bytes) in encodings(&text).into_iter().chain(rewritten(&text)) {
-            let ran = golden(project.write("cluster.yaml", bytes), &["--check"]);
+            let ran = project.write("cluster.yaml", bytes).golden(&["--check"]);
             assert!(ran.success(), "{name} with {form}:\n{ran}");
         }
     }
@@ -75,39 +71,38 @@ fn each_form_of_an_example_gives_the_same_files() {
 #[test]
 fn lines_and_columns_do_not_depend_on_the_encoding() {
     for fault in faults().iter().filter(|fault| fault.name.starts_with("unit-p") || fault.name.starts_with("key-")) {
-        let expected = diagnostics(&saved_as(&fault.text));
+        let expected = project!(&fault.text).diagnostics();
         for (form, bytes) in encodings(&fault.text) {
-            assert_eq!(diagnostics(&saved_as(bytes)), expected, "{} with {form}", fault.name);
+            assert_eq!(project!(bytes).diagnostics(), expected, "{} with {form}", fault.name);
         }
     }
 }
 
 #[test]
 fn json_may_spell_a_character_as_two_escapes() {
-    let project = saved_as(
+    let project = project!(
         r#"{"apiVersion":"swc\/v1","name":"demo","nodes":{"a":{"files":{"/a":{"content":"\ud83d\ude00 \u00e9 \\ud83d\\ude00"}}}}}"#,
     );
-    golden(&project, &[]).ok();
+    project.golden(&[]).ok();
     assert_eq!(project.read("golden/nodes/a/a"), "\u{1f600} \u{e9} \\ud83d\\ude00");
 }
 
 #[test]
 fn what_is_ambiguous_gets_a_message_that_names_the_cause() {
-    let head = "apiVersion: swc/v1\nname: demo\n";
     let cases: [(Vec<u8>, &str); 8] = [
-        (format!("```yaml\n{head}nodes: {{a: }}\n```\n").into(), "Markdown fence"),
-        (format!("{head}prefix:\u{a0}a\nnodes: {{a: }}\n").into(), "no-break space"),
-        ([head.as_bytes(), b"# caf\xe9\nnodes: {a: }\n"].concat(), "not UTF-8 at line 3"),
-        (format!("{head}nodes: {{a: }}\n---\n{head}").into(), "second YAML document"),
-        (format!("{head}nodes:\n\u{a0}\u{a0}a: {{}}\n").into(), "no-break space"),
-        (format!("{head}nodes:\n  a:\n    os: \u{201c}debian\u{201d}\n").into(), "typographic quote"),
+        (format!("```yaml\n{HEAD}nodes: {{a: }}\n```\n").into(), "Markdown fence"),
+        (format!("{HEAD}prefix:\u{a0}a\nnodes: {{a: }}\n").into(), "no-break space"),
+        ([HEAD.as_bytes(), b"# caf\xe9\nnodes: {a: }\n"].concat(), "not UTF-8 at line 3"),
+        (format!("{HEAD}nodes: {{a: }}\n---\n{HEAD}").into(), "second YAML document"),
+        (format!("{HEAD}nodes:\n\u{a0}\u{a0}a: {{}}\n").into(), "no-break space"),
+        (format!("{HEAD}nodes:\n  a:\n    os: \u{201c}debian\u{201d}\n").into(), "typographic quote"),
         (
-            format!("{head}nodes:\n<<<<<<< HEAD\n  a: {{}}\n=======\n  b: {{}}\n>>>>>>> other\n").into(),
+            format!("{HEAD}nodes:\n<<<<<<< HEAD\n  a: {{}}\n=======\n  b: {{}}\n>>>>>>> other\n").into(),
             "merge conflict",
         ),
-        (format!("{head}nodes:\n  a:\n    os: debian\u{200b}\n").into(), "invisible"),
+        (format!("{HEAD}nodes:\n  a:\n    os: debian\u{200b}\n").into(), "invisible"),
     ];
     for (bytes, cause) in cases {
-        check(&saved_as(bytes), &[]).exits(1).says(cause);
+        project!(bytes).check(&[]).exits(1).says(cause);
     }
 }

@@ -1,8 +1,8 @@
 //! `check --with-tools`, with the real programs.
 
-use swc_lab::{Lab, Project, Run, kube, need, write_file};
+use swc_lab::{Diagnostic, Lab, Project, Run, codes, kube, need, write_file};
 
-use crate::{check, codes, example, examples, host, parse};
+use crate::{example, examples, host};
 
 const ASK: &[&str] = &["--with-tools", "--format", "json"];
 
@@ -17,8 +17,8 @@ fn tools_that_are_not_installed_are_named() {
 fn ignition_validate_refuses_what_the_rules_do_not_know() {
     let Some(_) = need::program("ignition-validate", "ignition") else { return };
     let project = host("os: flatcar\nignition: {storage: {raid: [{name: a, level: raid99, devices: [/dev/a]}]}}");
-    check(&project, &[]).exits(0);
-    let found = parse(check(&project, ASK));
+    project.check(&[]).exits(0);
+    let found = Diagnostic::parse(project.check(ASK));
     assert!(codes(&found) == ["tool-error"] && found[0].message.contains("raid"), "{found:?}");
 }
 
@@ -29,7 +29,7 @@ fn kubeadm_is_asked_about_its_configuration() {
         let path = project.path("bin");
         std::fs::create_dir_all(&path).unwrap();
         std::os::unix::fs::symlink(programs.join("kubeadm"), path.join("kubeadm")).unwrap();
-        parse(project.command().args(["check", "cluster.yaml"]).args(ASK).env("PATH", path).run())
+        Diagnostic::parse(project.command().args(["check", "cluster.yaml"]).args(ASK).env("PATH", path).run())
     };
     assert_eq!(ask(&example("kubeadm-wireguard")), []);
     assert_eq!(ask(&example("kubeadm-dual-stack")), []);
@@ -51,7 +51,7 @@ fn debians_tools_pass_the_examples_find_faults_and_change_nothing() {
     node.boot();
     let ask = |project: &Project| {
         std::process::Command::new("cp").arg("-rT").arg(project.root()).arg(node.path("/srv")).run().ok();
-        parse(node.run("cd /srv && swc-gen check cluster.yaml --with-tools --format json"))
+        Diagnostic::parse(node.run("cd /srv && swc-gen check cluster.yaml --with-tools --format json"))
     };
     let state = "nft list ruleset; find /etc /root /tmp/* /var/lib /run/systemd/system -newer /usr/local/bin/swc-gen | sort; true";
     let before = node.sh(state);

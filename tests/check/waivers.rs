@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use swc_lab::Project;
+use swc_lab::{Project, assert_none, codes, project};
 
 use crate::faults::faults;
-use crate::{assert_none, check, codes, diagnostics, host, saved_as};
+use crate::host;
 
 fn waiving(project: Project, entries: &str) -> Project {
     project.write("cluster.yaml", format!("{}waive: {{{entries}}}\n", project.read("cluster.yaml")));
@@ -17,25 +17,25 @@ fn a_waived_code_is_silent_and_the_others_are_not() {
     let mistakes = || {
         host("services:\n  a: {command: [/opt/a], after: [b.service]}\n  b: {command: [/bin/sh], after: [a.service]}")
     };
-    assert_eq!(codes(&diagnostics(&waiving(mistakes(), "unit-cycle: never both"))), ["unit-program-missing"]);
+    assert_eq!(codes(&waiving(mistakes(), "unit-cycle: never both").diagnostics()), ["unit-program-missing"]);
     let project = waiving(mistakes(), "unit-cycle: never both, unit-program-missing: the image has it");
-    check(&project, &["--deny-warnings"]).exits(0);
+    project.check(&["--deny-warnings"]).exits(0);
     project.swc_gen(&["bundle", "cluster.yaml"]).exits(0);
 }
 
 #[test]
 fn a_waiver_needs_a_known_code_and_a_reason() {
-    check(&waiving(host("{}"), "unit-cylce: why"), &[]).exits(1).says("did you mean `unit-cycle`?");
+    waiving(host("{}"), "unit-cylce: why").check(&[]).exits(1).says("did you mean `unit-cycle`?");
     for reason in ["''", "", "true"] {
-        check(&waiving(host("{}"), &format!("unit-cycle: {reason}")), &[]).exits(1).says("without a reason");
+        waiving(host("{}"), &format!("unit-cycle: {reason}")).check(&[]).exits(1).says("without a reason");
     }
-    check(&waiving(host("{}"), "waiver-invalid: why, nonsense: why"), &[]).exits(1);
+    waiving(host("{}"), "waiver-invalid: why, nonsense: why").check(&[]).exits(1);
 }
 
 #[test]
 fn a_fault_that_leaves_something_out_cannot_be_waived() {
     let project = waiving(host("files: {/etc/a: {source: missing}}"), "file-unreadable: it will come");
-    check(&project, &[]).exits(1).says("leaves no bundle to build");
+    project.check(&[]).exits(1).says("leaves no bundle to build");
     project.swc_gen(&["bundle", "cluster.yaml"]).exits(1);
 }
 
@@ -43,11 +43,11 @@ fn a_fault_that_leaves_something_out_cannot_be_waived() {
 fn whatever_can_be_waived_still_compiles() {
     let mut failures = Vec::new();
     for fault in faults() {
-        let project = saved_as(&fault.text);
-        let found = diagnostics(&project);
+        let project = project!(&fault.text);
+        let found = project.diagnostics();
         let entries: BTreeSet<String> = found.iter().map(|each| format!("{}: a test", each.code)).collect();
         let project = waiving(project, &Vec::from_iter(entries).join(", "));
-        if found.iter().any(|each| each.severity == "error") && diagnostics(&project).is_empty() {
+        if found.iter().any(|each| each.is_error()) && project.diagnostics().is_empty() {
             println!("{:?} can be waived", codes(&found));
             project.swc_gen(&["secrets", "cluster.yaml"]);
             let ran = project.swc_gen(&["bundle", "cluster.yaml"]);

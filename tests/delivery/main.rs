@@ -11,15 +11,13 @@ mod stubs;
 use std::process::Command;
 
 use serde_json::Value;
-use swc_lab::{Node, Project, Ran, Run};
+use swc_lab::{HEAD, Node, Project, Ran, Run};
 
 const SECRET: &str = "correct-horse-battery-staple";
 
 /// A project whose `cluster.yaml` is the cluster `demo`, with `rest` from line 3 on.
 fn demo(rest: &str) -> Project {
-    let project = swc_lab::project!();
-    project.write("cluster.yaml", format!("apiVersion: swc/v1\nname: demo\n{rest}"));
-    project
+    swc_lab::project!(format!("{HEAD}{rest}"))
 }
 
 /// `swc-gen`, with [`SECRET`] as the build-time secret `key`.

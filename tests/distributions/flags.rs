@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::support::{Golden, K0S, K3S, diagnostics, manifest};
+use crate::support::{Golden, K0S, K3S, manifest};
 
 const K3S_FLAGS: &str = include_str!("../lab/contracts/k3s-flags.tsv");
 const K0S_FLAGS: &str = include_str!("../lab/contracts/k0s-flags.tsv");
@@ -34,8 +34,9 @@ fn a_raw_setting_is_known_exactly_where_the_program_takes_it() {
             let project = manifest(version, &(head + &node));
             let (text, own) = (project.read("cluster.yaml"), flags_of(table, command));
             let flag_at = |line: usize| text.lines().nth(line - 1).unwrap().trim().split(':').next().unwrap();
-            let found = diagnostics(&project);
-            let with = |code: &str| found.iter().filter(|it| it.0 == code).map(|it| flag_at(it.1)).collect::<Vec<_>>();
+            let found = project.diagnostics();
+            let with =
+                |code: &str| found.iter().filter(|it| it.code == code).map(|it| flag_at(it.line)).collect::<Vec<_>>();
             let foreign: Vec<&str> = every.keys().copied().filter(|name| !own.contains_key(name)).collect();
             assert_eq!(with("flag-other-role"), foreign, "{command}");
             assert_eq!([with("flag-unknown"), with("value-invalid")].concat(), [""; 0], "{command}");

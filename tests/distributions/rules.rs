@@ -1,6 +1,6 @@
 //! Mistakes in k3s and k0s settings, and near misses that are none.
 
-use crate::support::{K0S, K3S, diagnostics, manifest};
+use crate::support::{K0S, K3S, manifest};
 
 /// The first is the control plane's setting, the second the worker's. `#!` marks the line of the mistake.
 fn two_nodes(server: &str, worker: &str) -> String {
@@ -22,10 +22,11 @@ fn three_planes(first: &str, second: &str) -> String {
 fn assert_only(version: &str, rest: &str, code: &str, help: &str) {
     let project = manifest(version, rest);
     let marked = project.read("cluster.yaml").lines().position(|line| line.ends_with("#!")).map(|at| at + 1);
-    let found = diagnostics(&project);
-    let places: Vec<_> = found.iter().map(|it| (&*it.0, it.1)).filter(|it| !it.0.starts_with("version-")).collect();
+    let found = project.diagnostics();
+    let places: Vec<_> =
+        found.iter().map(|it| (&*it.code, it.line)).filter(|it| !it.0.starts_with("version-")).collect();
     assert_eq!(places, Vec::from_iter(marked.map(|line| (code, line))), "{rest}");
-    assert!(found.is_empty() || found.iter().any(|it| it.2.contains(help)), "{found:?}");
+    assert!(found.is_empty() || found.iter().any(|it| it.help.contains(help)), "{found:?}");
 }
 
 #[test]
@@ -85,7 +86,7 @@ fn settings_of_a_control_plane() {
 #[test]
 fn a_secret_that_is_written_out_is_not_shown() {
     let project = manifest(K3S, &two_nodes("", "k3s: {token: hunter2, dbug: true}"));
-    let ran = project.swc_gen(&["check", "cluster.yaml"]).exits(1).says("flag-secret-inline");
+    let ran = project.check(&[]).exits(1).says("flag-secret-inline");
     assert!(!ran.output().contains("hunter2"), "{ran}");
 }
 

@@ -5,35 +5,24 @@ use std::time::Duration;
 use std::{io, thread};
 
 use serde_json::Value;
-use swc_lab::{Carrier, HOST, Node, Project, stand_in};
+use swc_lab::{Carrier, HEAD, HOST, Node, Project, stand_in};
 
 /// Three lines of `kubernetes`, to which `rest` may add.
 pub fn manifest(version: &str, rest: &str) -> Project {
     let distribution = if version.contains("k3s") { "k3s" } else { "k0s" };
-    let project = swc_lab::project!();
     let head = format!("kubernetes:\n  distribution: {distribution}\n  version: {version}\n  install: image\n");
-    project.write("cluster.yaml", format!("apiVersion: swc/v1\nname: demo\n{head}{rest}"));
-    project
+    swc_lab::project!(format!("{HEAD}{head}{rest}"))
 }
 
 pub const K3S: &str = "v1.34.3+k3s1";
 pub const K0S: &str = "v1.34.3+k0s.0";
-
-/// Each diagnostic's code, line and help.
-pub fn diagnostics(project: &Project) -> Vec<(String, usize, String)> {
-    let ran = project.swc_gen(&["check", "cluster.yaml", "--format", "json"]);
-    let report: Value = serde_json::from_str(&ran.stdout).unwrap_or_else(|_| panic!("{ran}"));
-    let text = |value: &Value| value.as_str().unwrap().to_owned();
-    let found = report["diagnostics"].as_array().unwrap().iter();
-    found.map(|it| (text(&it["code"]), it["line"].as_u64().unwrap() as usize, text(&it["help"]))).collect()
-}
 
 /// The golden tree of a project.
 pub struct Golden(pub Project);
 
 impl Golden {
     pub fn of(project: Project) -> Self {
-        project.swc_gen(&["golden", "cluster.yaml", "golden"]).ok();
+        project.golden(&[]).ok();
         Self(project)
     }
 
@@ -56,8 +45,7 @@ impl Golden {
 }
 
 pub fn compile(project: &Project) {
-    project.swc_gen(&["secrets", "cluster.yaml"]).ok();
-    project.swc_gen(&["bundle", "cluster.yaml", "-o", "out", "--emit", "tar,cloud-init,ignition"]).ok();
+    project.compile(&["--emit", "tar,cloud-init,ignition"]);
 }
 
 /// Gives a blank machine the stand-in `program` and a bundle, and boots it.

@@ -103,7 +103,7 @@ fn etc_environment_refuses_a_value_or_gives_it_back_to_pam_and_to_a_shell() {
     let mut strings = awkward_strings();
     strings.retain(|text| {
         write(numbered(1, |_| "A".into(), |_| written(text).into()));
-        let ran = project.swc_gen(&["check", "cluster.yaml"]);
+        let ran = project.check(&[]);
         let is_beyond_quoting = text.contains('\'') && text.contains(['"', '\\', '$', '`']);
         assert_eq!(!ran.success(), text.contains(['\n', '#']) || is_beyond_quoting, "{text:?}: {}", ran.output());
         assert!(ran.success() || ran.output().contains("/etc/environment cannot hold"));
@@ -128,5 +128,5 @@ fn nul_is_refused() {
     let project = project!();
     project
         .write("cluster.yaml", "apiVersion: swc/v1\nname: demo\nnodes: {a: {files: {/etc/a: {content: \"a\\0b\"}}}}\n");
-    project.swc_gen(&["check", "cluster.yaml"]).exits(1).says("holds a NUL character");
+    project.check(&[]).exits(1).says("holds a NUL character");
 }

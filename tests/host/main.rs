@@ -10,7 +10,7 @@ use swc_lab::{Carrier, Lab, Node, Project, executor};
 
 /// Compiles `cluster.yaml` for every carrier.
 fn bundle(project: &Project) {
-    project.swc_gen(&["bundle", "cluster.yaml", "-o", "out", "--emit", "cloud-init,ignition"]).exits(0);
+    project.bundle(&["--emit", "cloud-init,ignition"]);
 }
 
 /// A node that holds the executor and its bundle, and is ready to boot.

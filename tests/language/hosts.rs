@@ -121,7 +121,7 @@ fn mistakes_are_caught_at_their_line() {
         let settings: String = settings;
         let project = manifest(&format!("\nsecrets: {{key: {{file: /run/key}}}}\nnodes:\n  a: {{{settings}}}\n"));
         assert_finds(&project, &format!("cluster.yaml:5 {code}"), text);
-        assert!(!project.swc_gen(&["check", "cluster.yaml"]).output().contains("hunter2"));
+        assert!(!project.check(&[]).output().contains("hunter2"));
     }
 }
 

@@ -50,8 +50,8 @@ fn a_key_with_nothing_after_it_removes_nothing() {
 #[test]
 fn a_misspelt_var_on_the_command_line_is_noticed() {
     let project = manifest("\nvars: {domain: x}\nnodes: {a: {}}\n");
-    project.swc_gen(&["check", "cluster.yaml", "--var", "domian=y"]).exits(0).says("did you mean `domain`?");
-    project.swc_gen(&["check", "cluster.yaml", "--var", "domain=y", "--deny-warnings"]).exits(0);
+    project.check(&["--var", "domian=y"]).exits(0).says("did you mean `domain`?");
+    project.check(&["--var", "domain=y", "--deny-warnings"]).exits(0);
 }
 
 #[test]

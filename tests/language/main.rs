@@ -5,31 +5,23 @@ mod hosts;
 mod layers;
 mod modules;
 
-use serde_json::Value;
-use swc_lab::{Project, project};
+use swc_lab::{Diagnostic, HEAD, Project, project};
 
 /// A project whose `cluster.yaml` has `body` from its third line on.
 fn manifest(body: &str) -> Project {
-    let project = project!();
-    project.write("cluster.yaml", format!("apiVersion: swc/v1\nname: demo{body}"));
-    project
+    project!(format!("{}{body}", HEAD.trim_end()))
 }
 
 /// Compiles, and gives a reader of the golden files, by `NODE/PATH`.
 fn golden<'a>(project: &'a Project, more: &[&str]) -> impl Fn(&str) -> String + use<'a> {
-    project.swc_gen(&[&["golden", "cluster.yaml", "golden"], more].concat()).exits(0);
+    project.golden(more).exits(0);
     |path| std::fs::read_to_string(project.path(&format!("golden/nodes/{path}"))).unwrap_or_else(|_| "absent".into())
 }
 
 /// Each diagnostic as `FILE:LINE CODE: MESSAGE; HELP`.
 fn findings(project: &Project) -> Vec<String> {
-    let report: Value =
-        serde_json::from_str(&project.swc_gen(&["check", "cluster.yaml", "--format", "json"]).stdout).unwrap();
-    let line = |each: &Value| {
-        let [file, code, message, help] = ["file", "code", "message", "help"].map(|key| each[key].as_str().unwrap());
-        format!("{file}:{} {code}: {message}; {help}", each["line"])
-    };
-    report["diagnostics"].as_array().unwrap().iter().map(line).collect()
+    let line = |each: &Diagnostic| format!("{}:{} {}: {}", each.file, each.line, each.code, each.text());
+    project.diagnostics().iter().map(line).collect()
 }
 
 /// Asserts that there is one diagnostic, which starts with `place` and holds `text`.

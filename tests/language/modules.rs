@@ -9,7 +9,7 @@ fn agent(old: &str, new: &str) -> Project {
 }
 
 fn line_of(project: &Project, text: &str) -> String {
-    format!("cluster.yaml:{}", project.read("cluster.yaml").lines().position(|line| line.contains(text)).unwrap() + 1)
+    format!("cluster.yaml:{}", project.line_of(text))
 }
 
 #[test]

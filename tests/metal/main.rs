@@ -8,15 +8,12 @@ use swc_lab::Project;
 
 /// A project whose manifest is `body` under the two lines that every manifest starts with.
 fn project(body: &str) -> Project {
-    let project = swc_lab::project!();
-    project.write("cluster.yaml", format!("apiVersion: swc/v1\nname: metal\n{body}\n"));
-    project
+    swc_lab::project!(format!("apiVersion: swc/v1\nname: metal\n{body}\n"))
 }
 
 /// [`project`], compiled to `out`.
 fn bundled(body: &str) -> Project {
     let project = project(body);
-    project.swc_gen(&["secrets", "cluster.yaml"]).ok();
-    project.swc_gen(&["bundle", "cluster.yaml", "-o", "out"]).ok();
+    project.compile(&[]);
     project
 }

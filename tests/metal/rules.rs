@@ -1,4 +1,4 @@
-use serde_json::Value;
+use swc_lab::Diagnostic;
 
 use crate::project;
 
@@ -9,14 +9,8 @@ network: {pods: [10.42.0.0/16], services: [10.43.0.0/16]}";
 fn diagnostics(body: &str) -> Vec<(String, String)> {
     let project = project(body);
     let manifest = project.read("cluster.yaml");
-    let output: Value =
-        serde_json::from_str(&project.swc_gen(&["check", "cluster.yaml", "--format=json"]).stdout).unwrap();
-    let found = output["diagnostics"].as_array().unwrap().iter().map(|each| {
-        let index = |key: &str| usize::try_from(each[key].as_u64().unwrap()).unwrap() - 1;
-        assert_ne!(each["help"], "");
-        (each["code"].as_str().unwrap().into(), manifest.lines().nth(index("line")).unwrap()[index("column")..].into())
-    });
-    found.collect()
+    let rest_of_line = |each: &Diagnostic| manifest.lines().nth(each.line - 1).unwrap()[each.column - 1..].to_owned();
+    project.diagnostics().iter().map(|each| (each.code.clone(), rest_of_line(each))).collect()
 }
 
 #[track_caller]
@@ -147,6 +141,6 @@ fn a_nodes_addresses_default_to_those_of_the_interface_with_the_gateway() {
     lan: {addresses: ["${{ vars.own }}/24", 2001:db8::10/64], gateways: [192.0.2.1]}
 nodes: {a: {vars: {own: 192.0.2.10}}}"#,
     );
-    project.swc_gen(&["golden", "cluster.yaml", "golden"]).ok();
+    project.golden(&[]).ok();
     assert_eq!(project.read("golden/nodes/a/etc/addresses").trim_end(), "192.0.2.10 2001:db8::10");
 }

@@ -2,12 +2,12 @@
 
 use std::net::UdpSocket;
 
-use swc_lab::{HOST, HOST_V6, Lab, PATIENCE};
+use swc_lab::{HOST, HOST_V6, Lab, PATIENCE, project};
 
 use crate::nodes::{
-    Place, WORKERS, assert_dropped_from_outside, assert_open_from_outside, bundle, listen_outside, ready, start, update,
+    CARRIER, Place, WORKERS, assert_dropped_from_outside, assert_open_from_outside, listen_outside, ready, start,
+    update,
 };
-use crate::project_of;
 
 const HOST_MANIFEST: &str = r#"apiVersion: swc/v1
 name: fleet
@@ -32,8 +32,8 @@ nodes:
 #[test]
 fn a_plain_host_answers_only_what_is_allowed() {
     let Some(lab) = Lab::new() else { return };
-    let project = project_of(HOST_MANIFEST);
-    bundle(&project);
+    let project = project!(HOST_MANIFEST);
+    project.bundle(CARRIER);
     let mut node = start(&lab, &project, "a");
     ready(&node);
     let (v4, v6) = (node.address(), node.address_v6());
@@ -64,7 +64,7 @@ fn a_plain_host_answers_only_what_is_allowed() {
 
     node.sh("nft add table ip foreign");
     project.write("cluster.yaml", HOST_MANIFEST.split("      tables:").next().unwrap().replace("[80, ", "[85, "));
-    bundle(&project);
+    project.bundle(CARRIER);
     update(&node, &project);
     [85, 8001].into_iter().for_each(|port| assert_open_from_outside(v4, port));
     assert_dropped_from_outside(v4, 80);
@@ -78,7 +78,7 @@ fn a_plain_host_answers_only_what_is_allowed() {
     assert_dropped_from_outside(v4, 80);
 
     project.write("cluster.yaml", "apiVersion: swc/v1\nname: fleet\nnodes: {a: {}}\n");
-    bundle(&project);
+    project.bundle(CARRIER);
     update(&node, &project);
     assert_open_from_outside(v4, 80);
 }
@@ -86,7 +86,7 @@ fn a_plain_host_answers_only_what_is_allowed() {
 #[test]
 fn pod_access_lets_connections_out_and_not_in() {
     let Some(lab) = Lab::new() else { return };
-    let project = project_of(&format!(
+    let project = project!(format!(
         r#"{WORKERS}  firewall:
     podMetadata: drop
     podAccess:
@@ -97,7 +97,7 @@ nodes:
   a: {{addresses: [192.0.2.10, "2001:db8::10"]}}
 "#
     ));
-    bundle(&project);
+    project.bundle(CARRIER);
     let node = start(&lab, &project, "a");
     ready(&node);
     lab.ip("route add 2001:db8:42::/64 via 2001:db8::10\nroute add 10.244.0.0/24 via 192.0.2.10");
@@ -120,13 +120,13 @@ nodes:
 #[test]
 fn the_dns_address_comes_up_and_answers_pods() {
     let Some(lab) = Lab::new() else { return };
-    let project = project_of(&format!(
+    let project = project!(format!(
         "{WORKERS}  firewall: {{inbound: drop}}\n  run: {{link: {{command: [ip, link, add, swdns0, type, bridge]}}}}\n\
          network: {{cni: bridge, nodeLocalDns: 169.254.20.10, nodeRanges: [192.0.2.0/24]}}\n\
          nodes: {{a: {{addresses: [192.0.2.10]}}}}\n"
     ));
     // The test's kernel may have no dummy links, so the unit finds a link of that name.
-    bundle(&project);
+    project.bundle(CARRIER);
     let node = start(&lab, &project, "a");
     ready(&node);
     node.sh("systemctl restart swc-node-dns-link");

@@ -1,15 +1,14 @@
 //! Pods of two booted nodes reach each other, behind `inbound: drop`.
 
-use swc_lab::{HOST, HOST_V6, Lab, Node, Project};
+use swc_lab::{HOST, HOST_V6, Lab, Node, Project, project};
 
-use crate::nodes::{Place, WORKERS, assert_dropped_from_outside, bundle, listen_outside, ready, start, update};
-use crate::project_of;
+use crate::nodes::{CARRIER, Place, WORKERS, assert_dropped_from_outside, listen_outside, ready, start, update};
 
 const SECOND: &str = "  b: {addresses: [192.0.2.11, \"2001:db8::11\"]}\n";
 const THIRD: &str = "  c: {addresses: [192.0.2.12, \"2001:db8::12\"]}\n";
 
 fn two_nodes(network: &str) -> Project {
-    let project = project_of(&format!(
+    let project = project!(format!(
         r#"{WORKERS}  firewall: {{inbound: drop}}
 network:
   pods: [10.244.0.0/16, "fd00:244::/56"]
@@ -19,13 +18,8 @@ nodes:
   a: {{addresses: [192.0.2.10, "2001:db8::10"]}}
 {SECOND}"#
     ));
-    compile(&project);
+    project.compile(CARRIER);
     project
-}
-
-fn compile(project: &Project) {
-    project.swc_gen(&["secrets", "cluster.yaml"]).ok();
-    bundle(project);
 }
 
 /// Pods keep their addresses among themselves, in both families, and nodes and pods reach each other.
@@ -63,7 +57,7 @@ fn routes_carry_pod_traffic_and_follow_updates_and_reboots() {
     }
 
     project.replace("cluster.yaml", SECOND, THIRD);
-    compile(&project);
+    project.compile(CARRIER);
     update(&a, &project);
     let routes = a.sh("ip route show table all | grep -o '^.* via .* dev eth0' | grep -v default");
     assert_eq!(routes, "10.244.2.0/24 via 192.0.2.12 dev eth0\nfd00:244:0:2::/64 via 2001:db8::12 dev eth0");
@@ -90,7 +84,7 @@ fn wireguard_carries_pod_traffic_and_follows_updates_and_reboots() {
     assert_eq!(a.sh("nstat -asz IpFragCreates | awk '/Frag/ {print $2}'"), "0");
 
     project.replace("cluster.yaml", SECOND, &format!("{SECOND}{THIRD}"));
-    compile(&project);
+    project.compile(CARRIER);
     let c = start(&lab, &project, "c");
     update(&a, &project);
     ready(&c);

@@ -35,9 +35,8 @@ done
 jq -r '.ips[].address | split("/")[0]' <<<"$result"
 "#;
 
-pub fn bundle(project: &Project) {
-    project.swc_gen(&["bundle", "cluster.yaml", "-o", "out", "--emit", "cloud-init"]).ok();
-}
+/// The flags for the carrier that these nodes boot from.
+pub const CARRIER: &[&str] = &["--emit", "cloud-init"];
 
 /// Starts a node, and leaves the wait to `ready`, so that several boot at once.
 pub fn start(lab: &Lab, project: &Project, name: &str) -> Node {

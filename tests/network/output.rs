@@ -3,9 +3,9 @@
 use std::process::Command;
 
 use serde_json::{Value, json};
-use swc_lab::{ApiServer, LOOPBACK, Project, Run, free_port, need, project};
+use swc_lab::{ApiServer, HEAD, LOOPBACK, Project, Run, free_port, need, project};
 
-use crate::{findings, project_of, review};
+use crate::findings;
 
 const K3S: &str = "k3s, version: v1.34.3+k3s1";
 const K0S: &str = "k0s, version: v1.34.3+k0s.0";
@@ -13,15 +13,15 @@ const KUBEADM: &str = "kubeadm, version: 1.34.3";
 
 fn cluster(distribution: &str, network: &str, defaults: &str) -> String {
     format!(
-        "apiVersion: swc/v1\nname: demo\nkubernetes: {{distribution: {distribution}, install: image}}\n\
+        "{HEAD}kubernetes: {{distribution: {distribution}, install: image}}\n\
          network: {{{network}}}\ndefaults: {{{defaults}}}\nnodes:\n  cp: {{role: control-plane, addresses: 192.0.2.10}}\n  \
          w: {{addresses: 192.0.2.11}}\n"
     )
 }
 
 fn reviewed(manifest: &str) -> Project {
-    let project = project_of(manifest);
-    review(&project);
+    let project = project!(manifest);
+    project.golden(&[]).ok();
     project
 }
 
@@ -29,7 +29,7 @@ fn reviewed(manifest: &str) -> Project {
 fn a_custom_conflist_holds_each_nodes_own_ranges() {
     let project = project!();
     project.copy_from("examples/kubeadm-dual-stack");
-    review(&project);
+    project.golden(&[]).ok();
     let conflist = project.read("golden/nodes/worker-1/etc/cni/net.d/10-swc-custom.conflist");
     let ranges = json!({
         "subnet_ipv4": "10.39.200.0/24",

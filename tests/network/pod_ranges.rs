@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use swc_lab::{Project, project};
 
-use crate::{KUBEADM, review};
+use crate::KUBEADM;
 
 type Ranges = BTreeMap<String, Vec<String>>;
 
@@ -47,7 +47,7 @@ fn adding_removing_and_reordering_nodes_moves_no_other_range() {
     }
     assert_eq!(ever.len(), 8);
 
-    review(&project);
+    project.golden(&[]).ok();
     for (name, ranges) in &before {
         let conflist = project.read(&format!("golden/nodes/{name}/etc/cni/net.d/10-swc-bridge.conflist"));
         assert!(ranges.iter().all(|range| conflist.contains(&format!("\"{range}\""))), "{conflist}");
@@ -75,7 +75,7 @@ fn a_fixed_range_cannot_take_a_running_nodes() {
     let project = project!();
     locked(&project, "pods: [10.42.0.0/16]", &[]);
     write(&project, "pods: [10.42.0.0/16]", &["x 10.42.0.0/25"]);
-    project.swc_gen(&["check", "cluster.yaml"]).exits(1).says("the lock file gives to `cp`");
+    project.check(&[]).exits(1).says("the lock file gives to `cp`");
 }
 
 #[test]

@@ -1,5 +1,7 @@
 //! Each kind of network mistake, and its near misses.
 
+use swc_lab::{HEAD, assert_none};
+
 use crate::{KUBEADM, findings};
 
 /// `network` (line 4), what the worker (line 7) says, and what is found.
@@ -109,8 +111,7 @@ fn assert_all<'a>(cases: impl Iterator<Item = (String, &'a [&'a str])>) {
         let found = findings(&manifest);
         (found != expected).then(|| format!("{manifest}expected {expected:?}, found {found:?}\n"))
     };
-    let wrong: Vec<String> = cases.filter_map(differ).collect();
-    assert!(wrong.is_empty(), "{}", wrong.join("\n"));
+    assert_none(cases.filter_map(differ));
 }
 
 #[test]
@@ -135,6 +136,6 @@ fn clusters_that_hand_out_ranges() {
 fn plain_hosts() {
     assert_all(HOSTS.iter().map(|&(host, expected)| {
         let host = host.replace("KEY", KEY);
-        (format!("apiVersion: swc/v1\nname: demo\nnodes:\n  a: {{addresses: 192.0.2.10}}\n  b: {{{host}}}\n"), expected)
+        (format!("{HEAD}nodes:\n  a: {{addresses: 192.0.2.10}}\n  b: {{{host}}}\n"), expected)
     }));
 }

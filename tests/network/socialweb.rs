@@ -5,14 +5,13 @@ use std::net::IpAddr;
 use swc_lab::{HOST, Lab, project};
 
 use crate::nodes::{Place, listen_outside};
-use crate::review;
 
 #[test]
 fn pod_traffic_is_masqueraded_only_outside_the_pod_range() {
     let Some(lab) = Lab::new() else { return };
     let project = project!();
     project.copy_from("examples/socialweb");
-    review(&project);
+    project.golden(&[]).ok();
     let (conflist, script) = ("/etc/cni/net.d/10-socialweb-bridge.conflist", "/etc/socialweb/node/pod-masquerade.nft");
     let emitted = |path| project.read(&format!("golden/nodes/node-1{path}"));
     let mut node = lab.node("node-1");

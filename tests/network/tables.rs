@@ -2,9 +2,9 @@
 
 use std::process::Command;
 
-use swc_lab::{Run, need};
+use swc_lab::{HEAD, Run, need, project};
 
-use crate::{findings, project_of, review};
+use crate::findings;
 
 const INPUT: &str = "chain c {\n  type filter hook input priority 0; policy accept;\n  RULE\n}";
 
@@ -48,7 +48,7 @@ fn cases() -> impl Iterator<Item = (String, Option<usize>)> {
 /// The body starts on line 8.
 fn manifest(body: &str) -> String {
     let body: String = body.lines().map(|line| format!("          {line}\n")).collect();
-    format!("apiVersion: swc/v1\nname: demo\nnodes:\n  a:\n    firewall:\n      tables:\n        inet mine: |\n{body}")
+    format!("{HEAD}nodes:\n  a:\n    firewall:\n      tables:\n        inet mine: |\n{body}")
 }
 
 #[test]
@@ -64,8 +64,8 @@ fn a_fault_is_found_on_its_line() {
 fn nft_loads_exactly_what_check_passes() {
     let Some(nft) = need::root().and_then(|()| need::program("nft", "nftables")) else { return };
     for (body, line) in cases() {
-        let project = project_of(&format!("{}waive: {{nft-syntax: nft is the judge}}\n", manifest(&body)));
-        review(&project);
+        let project = project!(format!("{}waive: {{nft-syntax: nft is the judge}}\n", manifest(&body)));
+        project.golden(&[]).ok();
         let script = project.path("golden/nodes/a/etc/swc/node/firewall.nft");
         let ran = Command::new("unshare").arg("--net").arg(&nft).arg("-f").arg(script).run();
         assert_eq!(ran.success(), line.is_none(), "{body}\n{ran}");

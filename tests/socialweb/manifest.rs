@@ -1,13 +1,11 @@
 //! What the example compiles to, and the mistakes that its OpenBao settings can hold.
 
-use serde_json::Value;
-
 use crate::world::example;
 
 #[test]
 fn units_have_the_names_and_order_of_socialwebs_own() {
     let project = example();
-    project.swc_gen(&["golden", "cluster.yaml", "golden"]).ok();
+    project.golden(&[]).ok();
     let expected = [
         ("node-bootstrap.service", "network-online.target"),
         ("node-prep.service", "network-online.target setup-secrets.service socialweb-guest-secrets.service"),
@@ -53,11 +51,10 @@ fn mistakes_are_reported_at_their_line() {
         ("{mount: socialweb-nodes,", "{  ", "key-missing"),
     ] {
         let project = example();
-        let line = project.read("cluster.yaml").lines().position(|line| line.contains(old)).unwrap() + 1;
+        let line = project.line_of(old);
         project.replace("cluster.yaml", old, new);
-        let ran = project.swc_gen(&["check", "cluster.yaml", "--deny-warnings", "--format", "json"]).exits(1);
-        let report: Value = serde_json::from_str(&ran.stdout).unwrap();
-        let found = report["diagnostics"].as_array().unwrap();
-        assert!(found.iter().any(|it| it["code"] == code && it["line"] == line), "{new}: {report:#}");
+        project.check(&["--deny-warnings"]).exits(1);
+        let found = project.diagnostics();
+        assert!(found.iter().any(|it| it.code == code && it.line == line), "{new}: {found:#?}");
     }
 }

@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use swc_lab::{Lab, write_file};
+use swc_lab::{Diagnostic, Lab, assert_none, write_file};
 
-use crate::manifest::{Found, Manifest, assert_none, blocks, mismatch};
+use crate::manifest::{Manifest, blocks, mismatch};
 
 struct Case {
     heading: &'static str,
@@ -14,7 +14,7 @@ struct Case {
     files: BTreeMap<String, (String, usize)>,
 }
 
-fn cases() -> (Vec<Case>, Vec<Found>) {
+fn cases() -> (Vec<Case>, Vec<Diagnostic>) {
     let mut manifest = Manifest::new();
     let mut cases = Vec::new();
     for (heading, body) in blocks(include_str!("cases.txt"), "=== ") {
@@ -44,12 +44,12 @@ fn cases() -> (Vec<Case>, Vec<Found>) {
 }
 
 impl Case {
-    fn own<'a>(&self, found: &'a [Found]) -> Vec<&'a Found> {
+    fn own<'a>(&self, found: &'a [Diagnostic]) -> Vec<&'a Diagnostic> {
         found.iter().filter(|each| self.lines.contains(&each.line)).collect()
     }
 
     /// Whether `found` has what one line of `systemd-analyze verify` says: on the same line, where it names one.
-    fn covers(&self, printed: &str, found: &[&Found]) -> bool {
+    fn covers(&self, printed: &str, found: &[&Diagnostic]) -> bool {
         let mut parts = printed.trim_start_matches("/etc/systemd/system/").split(':');
         let place =
             parts.next().and_then(|path| self.files.get(path)).zip(parts.next().and_then(|n| n.parse::<usize>().ok()));
@@ -60,7 +60,7 @@ impl Case {
             Some(((text, first), _)) if text.contains("\\\n") => found.iter().any(|each| each.line >= *first),
             Some(((_, first), line)) => found.iter().any(|each| each.line == first + line - 1),
             None if printed.contains("cycle") => found.iter().any(|each| each.code == "unit-cycle"),
-            None => found.iter().any(|each| each.is_error || !refuses),
+            None => found.iter().any(|each| each.is_error() || !refuses),
         }
     }
 }
@@ -68,7 +68,7 @@ impl Case {
 #[test]
 fn each_case_gives_its_codes_and_no_others() {
     let (cases, found) = cases();
-    assert_none(&cases.iter().filter_map(|case| mismatch(case.heading, &case.own(&found))).collect::<Vec<_>>());
+    assert_none(cases.iter().filter_map(|case| mismatch(case.heading, &case.own(&found))));
 }
 
 #[test]
@@ -103,7 +103,7 @@ fn whatever_systemd_analyze_prints_is_reported() {
                 .map(|line| format!("{}\n   missed {line}", case.heading)),
         );
     }
-    assert_none(&failures);
+    assert_none(failures);
     let complaints = printed.iter().filter(|(_, printed)| !printed.is_empty()).count();
     println!("systemd-analyze complains about {complaints} of {} cases", cases.len());
     assert!(complaints > cases.len() / 2, "the comparison proves little");

@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use swc_lab::{Lab, write_file};
+use swc_lab::{Lab, assert_none, write_file};
 
-use crate::manifest::{Manifest, assert_none};
+use crate::manifest::Manifest;
 
 const VALUES: &str = "|b@d !|%F|/%F|1|0|-1|yes|101|99999999999|0888|1.5|5 secs|1min 30s|infinity|10M|10MB|50%|150%|/a|\
     -/a|a/b|a.service|A=b|2:1|SIGTERM|none|0-3";
@@ -68,6 +68,6 @@ fn values_are_refused_when_systemd_refuses_them() {
         (false, Some(_)) if !is_among(CHECKED_LATER, key) => Some(format!("false alarm on {key}={value}")),
         _ => None,
     };
-    assert_none(&probes.iter().filter_map(differs).collect::<Vec<_>>());
+    assert_none(probes.iter().filter_map(differs));
     println!("{} directives, {} values, {} refused by systemd", seen.len(), probes.len(), refused.len());
 }

@@ -2,17 +2,7 @@
 
 use std::ops::Range;
 
-use serde_json::Value;
-
-#[derive(Debug)]
-pub struct Found {
-    pub code: String,
-    pub is_error: bool,
-    pub line: usize,
-    pub column: usize,
-    /// The message and the help.
-    pub text: String,
-}
+use swc_lab::{Diagnostic, HEAD, project};
 
 pub struct Manifest {
     lines: Vec<String>,
@@ -20,7 +10,7 @@ pub struct Manifest {
 
 impl Manifest {
     pub fn new() -> Self {
-        Self { lines: ["apiVersion: swc/v1", "name: demo", "nodes:"].map(str::to_owned).into() }
+        Self { lines: HEAD.lines().chain(["nodes:"]).map(str::to_owned).collect() }
     }
 
     /// The number of the line that comes next.
@@ -49,23 +39,8 @@ impl Manifest {
         &self.lines[number - 1]
     }
 
-    pub fn check(&self) -> Vec<Found> {
-        let project = swc_lab::project!();
-        let ran = project.write("cluster.yaml", self.lines.join("\n") + "\n").swc_gen(&[
-            "check",
-            "cluster.yaml",
-            "--format",
-            "json",
-        ]);
-        let output: Value = serde_json::from_str(&ran.stdout).unwrap_or_else(|_| panic!("{ran}"));
-        let found = |each: &Value| {
-            let text = |key: &str| each[key].as_str().unwrap().to_owned();
-            let number = |key: &str| each[key].as_u64().unwrap() as usize;
-            let (is_error, text, code) =
-                (text("severity") == "error", text("message") + "; " + &text("help"), text("code"));
-            Found { code, is_error, line: number("line"), column: number("column"), text }
-        };
-        output["diagnostics"].as_array().unwrap().iter().map(found).collect()
+    pub fn check(&self) -> Vec<Diagnostic> {
+        project!(self.lines.join("\n") + "\n").diagnostics()
     }
 }
 
@@ -83,17 +58,12 @@ pub fn blocks<'a>(table: &'a str, mark: &str) -> Vec<(&'a str, String)> {
 }
 
 /// Compares what was found with a heading such as `unit-cycle unit-unknown: words of the message`, or `ok: why`.
-pub fn mismatch(heading: &str, found: &[&Found]) -> Option<String> {
+pub fn mismatch(heading: &str, found: &[&Diagnostic]) -> Option<String> {
     let (codes, words) = heading.split_once(": ").unwrap_or((heading, ""));
     let mut expected: Vec<&str> = codes.split(' ').filter(|code| *code != "ok").collect();
     let mut reported: Vec<&str> = found.iter().map(|each| each.code.as_str()).collect();
     expected.sort_unstable();
     reported.sort_unstable();
-    let says_it = found.is_empty() || found.iter().any(|each| each.text.contains(words));
+    let says_it = found.is_empty() || found.iter().any(|each| each.text().contains(words));
     (expected != reported || !says_it).then(|| format!("expected {heading}\n   found {found:?}"))
-}
-
-#[track_caller]
-pub fn assert_none(failures: &[String]) {
-    assert!(failures.is_empty(), "{} failed:\n{}", failures.len(), failures.join("\n"));
 }

@@ -1,6 +1,8 @@
 //! Units beside the rest of a node's settings, from `nodes.txt`.
 
-use crate::manifest::{Manifest, assert_none, blocks, mismatch};
+use swc_lab::{assert_none, codes};
+
+use crate::manifest::{Manifest, blocks, mismatch};
 
 #[test]
 fn each_node_gives_its_codes_and_no_others() {
@@ -13,7 +15,7 @@ fn each_node_gives_its_codes_and_no_others() {
     let found = manifest.check();
     let own =
         |lines: &std::ops::Range<usize>| found.iter().filter(|each| lines.contains(&each.line)).collect::<Vec<_>>();
-    assert_none(&cases.iter().filter_map(|(heading, lines)| mismatch(heading, &own(lines))).collect::<Vec<_>>());
+    assert_none(cases.iter().filter_map(|(heading, lines)| mismatch(heading, &own(lines))));
 }
 
 #[test]
@@ -36,5 +38,5 @@ fn a_cycle_of_thousands_of_units_is_found() {
         let text = format!("[Unit]\nWants=u{next}.service\nAfter=u{next}.service\n[Service]\nExecStart=/usr/bin/true");
         manifest.unit(&format!("u{number}.service"), &text);
     }
-    assert_eq!(manifest.check().iter().map(|each| each.code.as_str()).collect::<Vec<_>>(), ["unit-cycle"]);
+    assert_eq!(codes(&manifest.check()), ["unit-cycle"]);
 }

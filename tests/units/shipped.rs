@@ -2,9 +2,9 @@
 
 use std::fs;
 
-use swc_lab::Lab;
+use swc_lab::{Diagnostic, Lab, assert_none};
 
-use crate::manifest::{Manifest, assert_none};
+use crate::manifest::Manifest;
 
 #[test]
 fn debians_units_give_no_error_and_no_unknown_directive() {
@@ -29,13 +29,7 @@ fn debians_units_give_no_error_and_no_unknown_directive() {
     let about_the_text =
         ["unit-directive", "unit-section", "unit-value-ignored", "unit-line-ignored", "unit-shell-syntax"];
     let found = manifest.check();
-    let shown = |each: &crate::manifest::Found| format!("{}: {}\n  {}", each.code, each.text, manifest.line(each.line));
+    let shown = |each: &Diagnostic| format!("{}: {}\n  {}", each.code, each.text(), manifest.line(each.line));
     assert!(found.iter().any(|each| each.code == "unit-unknown"), "a socket on its own lacks its service");
-    assert_none(
-        &found
-            .iter()
-            .filter(|each| each.is_error || about_the_text.contains(&&*each.code))
-            .map(shown)
-            .collect::<Vec<_>>(),
-    );
+    assert_none(found.iter().filter(|each| each.is_error() || about_the_text.contains(&&*each.code)).map(shown));
 }

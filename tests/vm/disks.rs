@@ -3,7 +3,7 @@ use std::process::Command;
 
 use swc_lab::{HOST, Run, Server, need, sha256, stand_in, vm, write_file};
 
-use crate::{LAN, blank_disk, bundle, compile, expect, expect_complete, image, machine};
+use crate::{LAN, blank_disk, compile, expect, expect_complete, image, machine};
 
 #[test]
 #[ignore = "cargo xtask vm"]
@@ -18,7 +18,7 @@ fn the_homelab_example_boots_with_its_address_and_its_data_disk() {
         "  users:\n",
         "  files: {/var/lib/rancher/note: {content: on the data disk}}\n  users:\n",
     );
-    bundle(&project);
+    project.compile(&[]);
     let server = Server::http((HOST, 8080));
     server.file("/k3s", k3s);
     server.folder("/downloads/", project.path("out/downloads"));

@@ -13,15 +13,9 @@ use swc_lab::{Lab, Node, Project};
 const LAN: &str = "lan: {mac: 02:00:00:00:00:0a, addresses: [192.0.2.10/24], gateways: [192.0.2.1], dns: [192.0.2.1]}";
 
 fn compile(body: &str) -> Project {
-    let project = swc_lab::project!();
-    project.write("cluster.yaml", format!("apiVersion: swc/v1\nname: vm\n{body}\n"));
-    bundle(&project);
+    let project = swc_lab::project!(format!("apiVersion: swc/v1\nname: vm\n{body}\n"));
+    project.compile(&[]);
     project
-}
-
-fn bundle(project: &Project) {
-    project.swc_gen(&["secrets", "cluster.yaml"]).ok();
-    project.swc_gen(&["bundle", "cluster.yaml", "-o", "out"]).ok();
 }
 
 /// A system disk for the node `a`, with the executor in it.

@@ -35,7 +35,7 @@ fn main() -> ExitCode {
     // SAFETY: no other thread has started. This process reads the mode, and so do the tests that it starts.
     unsafe { env::set_var(mode::VARIABLE, mode.name()) };
     let outcome = match arguments[..] {
-        ["test", "--quick", ref filter @ ..] | ["test", ref filter @ .., "--quick"] => test::suite(filter),
+        ["test", "--quick", ref filter @ ..] | ["test", ref filter @ .., "--quick"] => test::quick(filter),
         ["test", ref filter @ ..] => test::everything(filter),
         ["cluster", "--all", ref filter @ ..] => test::all_clusters(filter),
         ["cluster", ref filter @ ..] => test::clusters(filter),

@@ -7,6 +7,11 @@ use swc_tools::skips;
 
 use crate::{Outcome, cargo, step};
 
+const SUITE: &str = "test --locked --workspace --no-fail-fast --";
+
+/// These need nothing, but would take half of the quick tier's time.
+const SLOW: &str = "hashes::";
+
 /// Every check and every test that is not ignored. A failure does not hide the ones after it.
 pub fn everything(filter: &[&str]) -> Outcome {
     let outcomes = [
@@ -15,15 +20,17 @@ pub fn everything(filter: &[&str]) -> Outcome {
         step(&mut cargo("clippy --locked --workspace --all-targets -- -D warnings")),
         // The executor must build without the compiler's dependencies.
         step(&mut cargo("clippy --locked --no-default-features -- -D warnings")),
-        suite(filter),
+        tests(cargo(SUITE).args(filter)),
     ];
     let failures: Vec<String> = outcomes.into_iter().filter_map(Result::err).collect();
     if failures.is_empty() { Ok(()) } else { Err(failures.join("\nxtask: ")) }
 }
 
-/// The tests that are not ignored. The mode decides which of them run.
-pub fn suite(filter: &[&str]) -> Outcome {
-    tests(cargo("test --locked --workspace --no-fail-fast --").args(filter))
+/// The mode leaves out the tests that need anything.
+pub fn quick(filter: &[&str]) -> Outcome {
+    let outcome = tests(cargo(SUITE).args(["--skip", SLOW]).args(filter));
+    eprintln!("LEFT OUT, as slow: the tests in `{SLOW}`.");
+    outcome
 }
 
 // One cluster or virtual machine keeps two cores busy, so they run one at a time.

@@ -1,4 +1,4 @@
-# error at line 12: ssh.service follows the network, which follows sysinit.target
+# error[unit-cycle] at line 12: ssh.service follows the network, which follows sysinit.target
 apiVersion: swc/v1
 name: demo
 nodes:

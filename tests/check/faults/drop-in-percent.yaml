@@ -1,4 +1,4 @@
-# error at line 11: %F is no specifier; suggest %%F
+# error[unit-specifier] at line 11: %F is no specifier; suggest %%F
 apiVersion: swc/v1
 name: demo
 nodes:

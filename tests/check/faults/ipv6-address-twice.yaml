@@ -1,4 +1,4 @@
-# error at line 12 or 13: one address, spelt two ways
+# error[address-twice] at line 12 or 13: one address, spelt two ways
 apiVersion: swc/v1
 name: demo
 kubernetes:

@@ -1,4 +1,4 @@
-# error at line 13: not inside the cluster's pod range
+# error[pod-range-outside] at line 13: not inside the cluster's pod range
 apiVersion: swc/v1
 name: demo
 kubernetes:

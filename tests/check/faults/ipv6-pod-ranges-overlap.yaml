@@ -1,4 +1,4 @@
-# error at line 12 or 13: two nodes would hand out the same pod addresses
+# error[pod-ranges-overlap] at line 12 or 13: two nodes would hand out the same pod addresses
 apiVersion: swc/v1
 name: demo
 kubernetes:

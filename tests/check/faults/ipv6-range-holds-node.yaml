@@ -1,4 +1,4 @@
-# error at line 9 or 13: the address lies inside the pod range
+# error[range-holds-node] at line 9 or 13: the address lies inside the pod range
 apiVersion: swc/v1
 name: demo
 kubernetes:

@@ -1,4 +1,4 @@
-# error at line 9: host bits are set; suggest fd00:42::/56
+# error[value-invalid] at line 9: host bits are set; suggest fd00:42::/56
 apiVersion: swc/v1
 name: demo
 kubernetes:

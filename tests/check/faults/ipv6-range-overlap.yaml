@@ -1,4 +1,4 @@
-# error at line 9 or 10: services lie inside the pod range
+# error[range-overlap] at line 9 or 10: services lie inside the pod range
 apiVersion: swc/v1
 name: demo
 kubernetes:

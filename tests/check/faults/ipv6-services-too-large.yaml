@@ -1,4 +1,4 @@
-# error at line 10: kubeadm takes at most 20 host bits
+# error[range-too-large] at line 10: kubeadm takes at most 20 host bits
 apiVersion: swc/v1
 name: demo
 kubernetes:

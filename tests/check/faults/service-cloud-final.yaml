@@ -1,4 +1,4 @@
-# error at line 9: cloud-final runs after multi-user.target
+# error[unit-cycle] at line 9: cloud-final runs after multi-user.target
 apiVersion: swc/v1
 name: demo
 nodes:

@@ -1,4 +1,4 @@
-# error at line 9 or 12: each waits for the other
+# error[unit-cycle] at line 9 or 12: each waits for the other
 apiVersion: swc/v1
 name: demo
 nodes:

@@ -1,4 +1,4 @@
-# warning at line 11: systemd ignores it; suggest RestartSec
+# warning[unit-directive] at line 11: systemd ignores it; suggest RestartSec
 apiVersion: swc/v1
 name: demo
 nodes:

@@ -1,4 +1,4 @@
-# warning at line 8: nothing writes, downloads or provides this program
+# warning[unit-program-missing] at line 8: nothing writes, downloads or provides this program
 apiVersion: swc/v1
 name: demo
 nodes:

@@ -16,9 +16,9 @@
 //! # Compiling
 //!
 //! ```ignore
-//! let project = swc_lab::project!(); // a scratch folder
-//! project.write("cluster.yaml", "apiVersion: swc/v1\n...");
-//! project.swc_gen(&["bundle", "cluster.yaml", "-o", "out"]).ok();
+//! let project = swc_lab::project!(format!("{HEAD}nodes: ...")); // a scratch folder with this cluster.yaml
+//! assert_eq!(codes(&project.diagnostics()), ["unit-program-missing"]);
+//! project.compile(&[]); // secrets, then bundles in out/
 //! ```
 //!
 //! # Booting
@@ -54,6 +54,7 @@
 //! `node.install(stand_in("stand-ins"), "/usr/local/bin/k3s")`. The harness's own tests show each part in use.
 
 mod apiserver;
+mod diagnostic;
 mod files;
 mod http;
 mod image;
@@ -62,19 +63,22 @@ pub mod kube;
 mod lab;
 mod node;
 mod project;
+mod table;
 mod tls;
 mod vault;
 pub mod vm;
 
 pub use apiserver::ApiServer;
+pub use diagnostic::{Diagnostic, codes};
 pub use files::{sha256, write_file};
 pub use http::{Request, Response, Server, free_port};
 pub use image::Image;
 pub use jwt::JwtSigner;
 pub use lab::{HOST, HOST_V6, LOOPBACK, Lab};
 pub use node::{Carrier, Changes, Entry, Node};
-pub use project::{Project, stand_in};
+pub use project::{HEAD, Project, stand_in};
 pub use swc_tools::process::{Daemon, PATIENCE, Ran, Run, wait_for, wait_until, wait_within, workspace};
 pub use swc_tools::{cache, namespace, need, process};
+pub use table::assert_none;
 pub use tls::{Ca, Identity};
 pub use vault::Vault;

@@ -9,14 +9,23 @@ use swc_tools::namespace::on_host;
 use swc_tools::process::{Ran, Run, cargo, workspace};
 use tempfile::TempDir;
 
+use crate::Diagnostic;
 use crate::files::{read_bytes, read_text, write_file};
 
-/// An empty [`Project`] that runs the `swc-gen` under test.
+/// The two lines that a manifest starts with.
+pub const HEAD: &str = "apiVersion: swc/v1\nname: demo\n";
+
+/// A [`Project`] that runs the `swc-gen` under test. It is empty, or has the text given as its `cluster.yaml`.
 #[macro_export]
 macro_rules! project {
     () => {
         $crate::Project::new(env!("CARGO_BIN_EXE_swc-gen"))
     };
+    ($manifest:expr $(,)?) => {{
+        let project = $crate::project!();
+        project.write("cluster.yaml", $manifest);
+        project
+    }};
 }
 
 /// The path of the `swc-boot` under test.
@@ -84,6 +93,43 @@ impl Project {
 
     pub fn swc_gen(&self, arguments: &[&str]) -> Ran {
         self.command().args(arguments).run()
+    }
+
+    /// The number of the first line of `cluster.yaml` that holds `text`.
+    #[track_caller]
+    pub fn line_of(&self, text: &str) -> usize {
+        match self.read("cluster.yaml").lines().position(|line| line.contains(text)) {
+            Some(index) => index + 1,
+            None => panic!("cluster.yaml does not hold {text:?}"),
+        }
+    }
+
+    /// `swc-gen check` on `cluster.yaml`.
+    pub fn check(&self, flags: &[&str]) -> Ran {
+        self.swc_gen(&[&["check", "cluster.yaml"], flags].concat())
+    }
+
+    #[track_caller]
+    pub fn diagnostics(&self) -> Vec<Diagnostic> {
+        Diagnostic::parse(self.check(&["--format", "json"]))
+    }
+
+    /// `swc-gen golden`, into `golden/`.
+    pub fn golden(&self, flags: &[&str]) -> Ran {
+        self.swc_gen(&[&["golden", "cluster.yaml", "golden"], flags].concat())
+    }
+
+    /// Writes the bundles to `out/`, and asserts success.
+    #[track_caller]
+    pub fn bundle(&self, flags: &[&str]) {
+        self.swc_gen(&[&["bundle", "cluster.yaml", "-o", "out"], flags].concat()).ok();
+    }
+
+    /// Makes the secrets, and then does as [`Project::bundle`].
+    #[track_caller]
+    pub fn compile(&self, flags: &[&str]) {
+        self.swc_gen(&["secrets", "cluster.yaml"]).ok();
+        self.bundle(flags);
     }
 }
 

@@ -1,0 +1,5 @@
+# error[api-version] at line 2: no such version
+apiVersion: swc/v2
+name: demo
+nodes:
+  a: {}

@@ -1,0 +1,7 @@
+# error[base-url-missing] at line 5: there is nowhere to download it from
+apiVersion: swc/v1
+name: demo
+delivery:
+  executor: download
+nodes:
+  a: {}

@@ -1,0 +1,11 @@
+# warning[boot-value-too-early] at line 9 or 11: files are written before the command makes the secret
+apiVersion: swc/v1
+name: demo
+secrets:
+  key: {file: /run/key}
+nodes:
+  host-1:
+    files:
+      /etc/a: {content: '${{ secrets.key }}'}
+    run:
+      a: {command: [touch, /run/key]}

@@ -1,0 +1,6 @@
+# error[carrier-collision] at line 6: the bundle sets the host name
+apiVersion: swc/v1
+name: demo
+nodes:
+  host-1:
+    cloudInit: {hostname: other}

@@ -1,0 +1,6 @@
+# warning[carrier-unused] at line 6: Debian does not read Ignition
+apiVersion: swc/v1
+name: demo
+nodes:
+  host-1:
+    ignition: {passwd: {users: [{name: ops}]}}

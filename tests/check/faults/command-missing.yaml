@@ -1,0 +1,7 @@
+# warning[command-missing] at line 7: nothing brings this program
+apiVersion: swc/v1
+name: demo
+nodes:
+  host-1:
+    run:
+      a: {command: /opt/setup}

@@ -1,0 +1,7 @@
+# warning[command-shell-syntax] at line 7: no shell reads the command
+apiVersion: swc/v1
+name: demo
+nodes:
+  host-1:
+    run:
+      a: {command: [echo, x, '>', /etc/x]}

@@ -1,0 +1,7 @@
+# error[environment-value] at line 7: PAM cuts the line at #
+apiVersion: swc/v1
+name: demo
+nodes:
+  host-1:
+    environment:
+      A: 'x # y'

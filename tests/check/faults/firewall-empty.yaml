@@ -1,0 +1,8 @@
+# error[firewall-empty] at line 8: the entry allows nothing
+apiVersion: swc/v1
+name: demo
+nodes:
+  host-1:
+    firewall:
+      allow:
+        web: {}

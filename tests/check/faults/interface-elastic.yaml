@@ -1,0 +1,9 @@
+# error[interface-elastic] at line 9: every machine of the pool would take this address
+apiVersion: swc/v1
+name: demo
+pools:
+  more:
+    elastic: true
+    interfaces:
+      eth0:
+        addresses: [192.0.2.10/24]

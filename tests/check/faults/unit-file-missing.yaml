@@ -1,0 +1,11 @@
+# warning[unit-file-missing] at line 11: nothing writes this file
+apiVersion: swc/v1
+name: demo
+nodes:
+  host-1:
+    units:
+      a.service:
+        content: |
+          [Service]
+          ExecStart=/usr/bin/true
+          EnvironmentFile=/etc/app.env
