@@ -31,11 +31,12 @@ pub fn run(args: Args) -> Outcome {
     let profile = args.distribution.map(Distribution::profile);
     let (distribution, version) = profile.map(|profile| (profile.name, profile.starter_version)).unzip();
     let name = cluster_name(&args.dir);
-    let text = builtin!("starter.yaml").render(context! { schema_file => SCHEMA_FILE, name, distribution, version });
+    let text =
+        builtin!("starter.yaml").render_literal(context! { schema_file => SCHEMA_FILE, name, distribution, version });
     let write = || {
         std::fs::create_dir_all(&args.dir)?;
         create(&args.dir, SCHEMA_FILE, &format!("{:#}\n", manifest_schema()))?;
-        create(&args.dir, "cluster.yaml", text.as_marked())
+        create(&args.dir, "cluster.yaml", &text)
     };
     write().map_err(|error| {
         Invalid::new(format!("cannot write to {}: {error}", args.dir.display()), "name another folder")

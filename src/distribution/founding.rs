@@ -19,8 +19,8 @@ pub struct Founding<'a> {
     pub ca: &'a AbsPath,
     /// The port to ask at on the endpoint, and on a control plane itself.
     pub ports: [u16; 2],
-    /// May use `$peer`, the `host:port` that answered.
-    pub to_join: &'a str,
+    /// Is given the peer that answered.
+    pub to_join: &'a dyn Fn(&Endpoint) -> String,
     pub to_found: &'a str,
 }
 
@@ -39,12 +39,12 @@ pub fn found_or_join(
     let endpoint = endpoint.map(|endpoint| Endpoint { port: endpoint_port, ..endpoint.value.clone() });
     let others = kubernetes.control_planes(&cluster.members).filter(|member| member.name != node.member.name);
     let others = others.filter_map(|member| Some(Endpoint::at(member.fixed_addresses().first()?.value, own_port)));
-    let peers: Vec<String> = endpoint.chain(others).map(|peer| peer.to_string()).collect();
+    let peers: Vec<_> = endpoint.chain(others).map(|peer| (peer.to_string(), to_join(&peer))).collect();
     if peers.is_empty() || kubernetes.control_planes(&cluster.members).len() == 1 {
         return (unit, to_found.to_owned());
     }
     let (script, choice) = (cluster.node_file("found-or-join.sh"), cluster.node_file("found-or-join.env"));
-    let text = builtin!("found-or-join.sh").render(context! { peers, ca, choice, to_join, to_found });
+    let text = builtin!("found-or-join.sh").render(context! { peers, ca, choice, to_found });
     b.file(script.clone(), File::new(text, origin));
     let choose = step("ask whether the cluster exists", Action::Exec(exec(["/bin/sh", &*script])));
 

@@ -27,7 +27,7 @@ pub fn template(path: &str, text: &Text) -> Template {
 }
 
 /// The quote that is still open after `text`.
-fn open_quote(mut quote: Option<char>, text: &str) -> Option<char> {
+pub(super) fn open_quote(mut quote: Option<char>, text: &str) -> Option<char> {
     let mut characters = text.chars();
     while let Some(character) = characters.next() {
         match (quote, character) {

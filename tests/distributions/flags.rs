@@ -73,7 +73,10 @@ fn every_generated_flag_is_one_of_its_role() {
             if member == "nodes/c-1" {
                 let script = golden.text(member, "/etc/swc/node/found-or-join.sh");
                 words.extend(
-                    script.lines().filter_map(|line| line.trim().strip_prefix("flag=")).map(|it| format!(" {it}")),
+                    script
+                        .lines()
+                        .filter(|line| line.starts_with("join_if_up ") || line.starts_with("record "))
+                        .map(|it| format!(" {}", it.replace('\'', ""))),
                 );
             }
             // The kubelet's flags are the rest of a quoted word.

@@ -67,7 +67,7 @@ pub(super) fn lower(b: &mut Builder<'_>, kubernetes: &Kubernetes) {
     }
     if is_founder {
         let (ca, to_join) = (place_ca(b, origin), format!("--token-file={token}"));
-        let founding = Founding { ca: &ca, ports: [JOIN_PORT; 2], to_join: &to_join, to_found: "" };
+        let founding = Founding { ca: &ca, ports: [JOIN_PORT; 2], to_join: &|_| to_join.clone(), to_found: "" };
         let (waiting, choice) = found_or_join(b, kubernetes, founding, unit, origin);
         (unit, last) = (waiting, Some(choice).filter(|choice| !choice.is_empty()));
     } else {

@@ -193,7 +193,7 @@ impl Service {
             let founding = Founding {
                 ca: &in_tls("server-ca.crt"),
                 ports: [endpoint_port, kubernetes.api_port],
-                to_join: "--server=https://$peer",
+                to_join: &|peer| format!("--server=https://{peer}"),
                 to_found: "--cluster-init",
             };
             let (unit, last) = found_or_join(b, kubernetes, founding, self.unit, origin);

@@ -15,17 +15,9 @@ use crate::resolve::kubernetes::Kubernetes;
 use crate::syntax::Text;
 use crate::syntax::templates::builtin;
 
-/// What every control plane must share: its name among the secrets, and its place in kubeadm's folder.
-const SHARED: [(&str, &str); 8] = [
-    ("ca.crt", "ca.crt"),
-    ("ca.key", "ca.key"),
-    ("front-proxy-ca.crt", "front-proxy-ca.crt"),
-    ("front-proxy-ca.key", "front-proxy-ca.key"),
-    ("etcd-ca.crt", "etcd/ca.crt"),
-    ("etcd-ca.key", "etcd/ca.key"),
-    ("sa.pub", "sa.pub"),
-    ("sa.key", "sa.key"),
-];
+/// The secrets that every control plane must share. The script gets `etcd-ca.key` as `ETCD_CA_KEY`.
+const SHARED: [&str; 8] =
+    ["ca.crt", "ca.key", "front-proxy-ca.crt", "front-proxy-ca.key", "etcd-ca.crt", "etcd-ca.key", "sa.pub", "sa.key"];
 
 /// What an attempt writes under `/etc/kubernetes`.
 const MADE_BY_WORKER: &[&str] = &["kubelet.conf", "bootstrap-kubelet.conf", "pki/ca.crt"];
@@ -57,13 +49,13 @@ pub(super) fn lower(b: &mut Builder<'_>, kubernetes: &Kubernetes, part: Part, co
     let (node, origin) = (b.node, kubernetes.span);
     let pki = config.cluster["certificatesDir"].as_str().unwrap_or("/etc/kubernetes/pki");
     let mut variables = variables(b, kubernetes, part, config);
-    let mut restored = Vec::new();
     if part.is_control_plane {
         variables.insert("PKI".to_owned(), pki.into());
-        for (name, path) in SHARED.into_iter().filter(|_| kubernetes.has_own_secrets()) {
-            let variable = name.to_uppercase().replace(['-', '.'], "_");
-            restored.push(context! {path, variable});
-            variables.insert(variable, b.generated_secret(name, origin));
+    }
+    let restores = part.is_control_plane && kubernetes.has_own_secrets();
+    if restores {
+        for name in SHARED {
+            variables.insert(name.to_uppercase().replace(['-', '.'], "_"), b.generated_secret(name, origin));
         }
     }
     let is_own = |path: String| path.parse::<AbsPath>().is_ok_and(|path| node.settings.files.contains_key(&path));
@@ -79,14 +71,10 @@ pub(super) fn lower(b: &mut Builder<'_>, kubernetes: &Kubernetes, part: Part, co
         mark => format!("{STATE_DIR}/kubeadm-unfinished"),
         made => made.iter().filter(|name| !is_own(format!("/etc/kubernetes/{name}"))).collect::<Vec<_>>(),
         signed => SIGNED.into_iter().filter(is_signed).filter(|name| !is_own(format!("{pki}/{name}.crt"))).collect::<Vec<_>>(),
-        restored,
+        restores,
         init_config => config.init_path,
         join_config => config.join_path,
-        // Before 1.34, a join's last act is this annotation, which upgrades need.
-        registered => match kubernetes.version.minor {
-            ..34 => r#"annotate --overwrite node "$NODE" "kubeadm.alpha.kubernetes.io/cri-socket=$SOCKET""#,
-            _ => r#"get node "$NODE""#,
-        },
+        annotates => variables.contains_key("SOCKET"),
     });
     let path = node.cluster.node_file("kubeadm.sh");
     b.file(path.clone(), File::new(script, origin).with_mode(Mode::PROGRAM));
@@ -119,6 +107,7 @@ fn variables(b: &Builder<'_>, kubernetes: &Kubernetes, part: Part, config: &Conf
         variables.push(("PEERS", hosts.collect::<Vec<_>>().join(" ").into()));
         variables.push(("API_PORT", kubernetes.api_port.to_string().into()));
     }
+    // Before 1.34, a join's last act is to annotate the Node with this, which upgrades need.
     if !part.is_control_plane && kubernetes.version.minor < 34 {
         variables.push(("SOCKET", text(&config.registration["criSocket"])));
     }

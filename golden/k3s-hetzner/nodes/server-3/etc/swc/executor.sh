@@ -2,7 +2,8 @@
 # Installs the executor that this bundle pins.
 set -eu
 executor=/usr/local/bin/swc-boot
-fail() { echo "swc-boot: $*" >&2; exit 3; }
+final=3
+fail() { echo "swc-boot: $*" >&2; exit "$final"; }
 is_pinned() { [ -f "$1" ] && [ "$(sha256sum <"$1" | cut -c-64)" = "$sum" ]; }
 arch=$(uname -m)
 case $arch in

@@ -16,7 +16,7 @@ clean() {
   systemctl stop kubelet
   for task in $(ctr -n k8s.io tasks list -q); do ctr -n k8s.io tasks kill -s KILL "$task" 2>/dev/null || :; done
   rm -rf /var/lib/kubelet/config.yaml /var/lib/kubelet/pki
-  (cd $etc 2>/dev/null && rm -f kubelet.conf bootstrap-kubelet.conf admin.conf super-admin.conf controller-manager.conf scheduler.conf manifests/etcd.yaml manifests/kube-apiserver.yaml manifests/kube-controller-manager.yaml manifests/kube-scheduler.yaml) || :
+  (cd /etc/kubernetes 2>/dev/null && rm -f kubelet.conf bootstrap-kubelet.conf admin.conf super-admin.conf controller-manager.conf scheduler.conf manifests/etcd.yaml manifests/kube-apiserver.yaml manifests/kube-controller-manager.yaml manifests/kube-scheduler.yaml) || :
   for name in apiserver apiserver-kubelet-client apiserver-etcd-client front-proxy-client etcd/server etcd/peer etcd/healthcheck-client; do rm -f "$PKI/$name.crt" "$PKI/$name.key"; done
 }
 

@@ -24,7 +24,7 @@ clean() {
   systemctl stop kubelet
   for task in $(ctr -n k8s.io tasks list -q); do ctr -n k8s.io tasks kill -s KILL "$task" 2>/dev/null || :; done
   rm -rf /var/lib/kubelet/config.yaml /var/lib/kubelet/pki
-  (cd $etc 2>/dev/null && rm -f kubelet.conf bootstrap-kubelet.conf pki/ca.crt) || :
+  (cd /etc/kubernetes 2>/dev/null && rm -f kubelet.conf bootstrap-kubelet.conf pki/ca.crt) || :
 }
 
 # A node that has joined, by any means, is never touched.

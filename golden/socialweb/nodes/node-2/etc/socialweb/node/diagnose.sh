@@ -1,8 +1,10 @@
 #!/bin/sh
 # Tells the console what containerd makes of the pod network, until it is ready or two minutes have passed.
+k3s=/usr/local/bin/k3s
+kubelet=socialweb-k3s-agent.service
 for attempt in 1 2 3 4 5 6; do
     [ "$attempt" = 1 ] || sleep 20
-    info=$(timeout 15 /usr/local/bin/k3s crictl info 2>&1)
+    info=$(timeout 15 "$k3s" crictl info 2>&1)
     if printf %s "$info" | tr -d ' \t\n' | tr '{' '\n' | grep '"type":"NetworkReady"' | grep -q '"status":true'; then
         echo "The pod network is ready."
         exit 0
@@ -11,4 +13,4 @@ for attempt in 1 2 3 4 5 6; do
     printf '%s\n' "$info" | grep -iE 'cni|NetworkReady|error|fatal' | head -n 12
     ls -l /etc/cni/net.d /opt/cni/bin 2>&1
 done
-echo "See: journalctl -u socialweb-k3s-agent.service, and swc-boot status."
+echo "See: journalctl -u $kubelet, and swc-boot status."

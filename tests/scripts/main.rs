@@ -1,0 +1,42 @@
+//! The shell that the compiler writes, read by ShellCheck and run by `sh`.
+
+mod founding;
+
+use std::path::PathBuf;
+use std::process::Command;
+
+use swc_lab::{Project, Run};
+
+/// Everything that the shell treats specially and a path may hold.
+const AWKWARD: &str = r#"/srv/bob's "$HOME" `id` \ *;#"#;
+
+/// Makes the secrets, and the bundles in `out`.
+#[track_caller]
+fn compile(project: &Project, manifest: &str, arguments: &[&str]) {
+    // The header of a static program for x86_64, which is all that the compiler looks at.
+    let mut executor = b"\x7fELF\x02\x01".to_vec();
+    executor.resize(64, 0);
+    executor[18] = 62;
+    project.write("executor", executor);
+    project.command().args(["secrets", manifest]).args(arguments).run().ok();
+    project
+        .command()
+        .args(["bundle", manifest, "-o", "out", "--emit=tar,cloud-init", "--executor=executor"])
+        .args(arguments)
+        .run()
+        .ok();
+}
+
+/// Unpacks the bundle of `member`, such as `nodes/a`, and gives its root.
+fn unpack(project: &Project, member: &str) -> PathBuf {
+    let root = project.path(&format!("roots/{member}"));
+    std::fs::create_dir_all(&root).unwrap();
+    let bundle = project.path(&format!("out/{member}/bundle.tar.gz"));
+    Command::new("tar").arg("-xzf").arg(bundle).arg("-C").arg(&root).run().ok();
+    root
+}
+
+/// `text` as a YAML string.
+fn yaml(text: &str) -> String {
+    serde_json::to_string(text).unwrap()
+}
