@@ -3,6 +3,10 @@
 use std::borrow::Cow;
 
 use super::{Piece, Text};
+use crate::bundle::Encoding;
+
+/// What an environment file escapes between double quotes is just what the shell does.
+pub(super) const HOLE_ENCODING: Encoding = Encoding::Env;
 
 /// One word that the shell takes exactly as it is.
 pub fn quote(text: &str) -> Cow<'_, str> {
@@ -12,7 +16,7 @@ pub fn quote(text: &str) -> Cow<'_, str> {
     format!("'{}'", text.replace('\'', r"'\''")).into()
 }
 
-/// As [`quote`], with each hole between double quotes. It must be filled in `Encoding::Env`.
+/// As [`quote`], with each hole between double quotes. It must be filled in [`HOLE_ENCODING`].
 pub(super) fn word(text: &Text) -> Text {
     if let Some(literal) = text.as_literal() {
         return quote(literal).as_ref().into();

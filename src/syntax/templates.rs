@@ -37,8 +37,7 @@ impl Builtin {
 
     /// A file for a node. Holes in the context's strings pass through, and in a script they are escaped when filled.
     pub fn render(&self, context: impl serde::Serialize) -> Template {
-        // What an environment file escapes between double quotes is just what the shell does.
-        self.text(context).template(if self.is_script() { Encoding::Env } else { Encoding::Raw })
+        self.text(context).template(if self.is_script() { shell::HOLE_ENCODING } else { Encoding::Raw })
     }
 
     /// A file for this machine, where no hole is ever filled.
@@ -71,6 +70,16 @@ impl Builtin {
         environment.add_template(self.name, self.source).expect("a built-in template parses");
         environment
     }
+}
+
+/// One script from several `.sh` templates.
+pub fn concatenate<'a>(sections: impl Iterator<Item = &'a Builtin>, context: &Value) -> Template {
+    let mut script = String::new();
+    for section in sections {
+        assert!(section.is_script(), "{} is no script", section.name);
+        script.push_str(section.text(context).as_marked());
+    }
+    Text::from(script).template(shell::HOLE_ENCODING)
 }
 
 fn words(value: &Value) -> Result<String, Error> {

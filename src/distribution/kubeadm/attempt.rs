@@ -13,7 +13,7 @@ use crate::blueprint::{Builder, File, exec};
 use crate::bundle::{AbsPath, Exec, Mode, STATE_DIR};
 use crate::resolve::kubernetes::Kubernetes;
 use crate::syntax::Text;
-use crate::syntax::templates::builtin;
+use crate::syntax::templates::{self, Builtin, builtin};
 
 /// The secrets that every control plane must share. The script gets `etcd-ca.key` as `ETCD_CA_KEY`.
 const SHARED: [&str; 8] =
@@ -62,11 +62,12 @@ pub(super) fn lower(b: &mut Builder<'_>, kubernetes: &Kubernetes, part: Part, co
     let made = if part.is_control_plane { MADE_BY_CONTROL_PLANE } else { MADE_BY_WORKER };
     let is_signed = |name: &&str| config.etcd_data().is_some() || !name.contains("etcd");
     let programs = ["kubeadm", "kubelet", "kubectl"].map(|name| program(node, name));
-    let script = builtin!("kubeadm.sh").render(context! {
+    let local_etcd = config.etcd_data().is_some();
+    let values = context! {
         control_plane => part.is_control_plane,
         founds => part.founds,
         joins => part.joins,
-        local_etcd => config.etcd_data().is_some(),
+        local_etcd,
         folders => programs.iter().filter_map(|path| Some(path.rsplit_once('/')?.0)).collect::<BTreeSet<_>>(),
         mark => format!("{STATE_DIR}/kubeadm-unfinished"),
         made => made.iter().filter(|name| !is_own(format!("/etc/kubernetes/{name}"))).collect::<Vec<_>>(),
@@ -75,11 +76,32 @@ pub(super) fn lower(b: &mut Builder<'_>, kubernetes: &Kubernetes, part: Part, co
         init_config => config.init_path,
         join_config => config.join_path,
         annotates => variables.contains_key("SOCKET"),
-    });
+    };
+    let script = templates::concatenate(sections(part, restores, local_etcd), &values);
     let path = node.cluster.node_file("kubeadm.sh");
     b.file(path.clone(), File::new(script, origin).with_mode(Mode::PROGRAM));
     let environment = variables.into_iter().map(|(name, value)| (name, value.raw())).collect();
     Exec { environment, ..exec(["sh", &path]) }
+}
+
+/// A node's script holds only the jobs that it may have to do. Each section defines functions, and the last calls them.
+fn sections(part: Part, restores: bool, local_etcd: bool) -> impl Iterator<Item = &'static Builtin> {
+    let chooses = part.founds && part.joins;
+    let joins_control_plane = part.joins && part.is_control_plane;
+    let joins_etcd = joins_control_plane && local_etcd;
+    let sections = [
+        (true, builtin!("kubeadm/attempt.sh")),
+        (restores, builtin!("kubeadm/authorities.sh")),
+        (part.founds, builtin!("kubeadm/found.sh")),
+        (part.joins, builtin!("kubeadm/join.sh")),
+        (chooses || joins_etcd, builtin!("kubeadm/etcd-client.sh")),
+        (chooses, builtin!("kubeadm/peers.sh")),
+        (joins_etcd, builtin!("kubeadm/etcd-members.sh")),
+        (joins_control_plane, builtin!("kubeadm/control-plane.sh")),
+        (!part.is_control_plane, builtin!("kubeadm/worker.sh")),
+        (true, builtin!("kubeadm/main.sh")),
+    ];
+    sections.into_iter().filter_map(|(is_needed, section)| is_needed.then_some(section))
 }
 
 fn variables(b: &Builder<'_>, kubernetes: &Kubernetes, part: Part, config: &Config) -> BTreeMap<String, Text> {
