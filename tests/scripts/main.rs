@@ -1,5 +1,6 @@
 //! The shell that the compiler writes, read by ShellCheck and run by `sh`.
 
+mod etcd;
 mod founding;
 
 use std::path::PathBuf;
