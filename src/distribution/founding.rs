@@ -50,7 +50,7 @@ pub fn found_or_join(
 
     let description = format!("{} node: found the cluster, or join it if a peer answers", cluster.prefix());
     let task = b.task(FOUNDER_TASK, &description, |unit| unit.needs("network-online.target"), origin);
-    b.step(task, Phase::Commands, Step { repeat: Repeat::Never, ..choose }, origin);
+    b.step(task, Phase::Commands, Step { repeat: Repeat::Never, watch: vec![script, ca.clone()], ..choose }, origin);
     let unit = unit.needs(task.unit(cluster)).service("ExecStartPre", format!("/usr/bin/test -s {choice}"));
     (unit.service("EnvironmentFile", choice), "$FOUND_OR_JOIN".to_owned())
 }

@@ -2,6 +2,7 @@
 
 mod etcd;
 mod founding;
+mod watches;
 
 use std::path::PathBuf;
 use std::process::Command;

@@ -9,8 +9,8 @@ use serde_json::Value;
 use super::super::program;
 use super::Part;
 use super::config::Config;
-use crate::blueprint::{Builder, File, exec};
-use crate::bundle::{AbsPath, Exec, Mode, STATE_DIR};
+use crate::blueprint::{Builder, File, exec, step};
+use crate::bundle::{AbsPath, Action, Exec, Mode, Repeat, STATE_DIR, Step};
 use crate::resolve::kubernetes::Kubernetes;
 use crate::syntax::Text;
 use crate::syntax::templates::{self, Builtin, builtin};
@@ -44,8 +44,8 @@ const SIGNED: [&str; 7] = [
     "etcd/healthcheck-client",
 ];
 
-/// Writes the script, and gives the command that runs it. Values from the manifest reach it only as variables.
-pub(super) fn lower(b: &mut Builder<'_>, kubernetes: &Kubernetes, part: Part, config: &Config) -> Exec {
+/// Writes the script, and gives the step that runs it.
+pub(super) fn lower(b: &mut Builder<'_>, kubernetes: &Kubernetes, part: Part, config: &Config) -> Step {
     let (node, origin) = (b.node, kubernetes.span);
     let pki = config.cluster["certificatesDir"].as_str().unwrap_or("/etc/kubernetes/pki");
     let mut variables = variables(b, kubernetes, part, config);
@@ -81,7 +81,17 @@ pub(super) fn lower(b: &mut Builder<'_>, kubernetes: &Kubernetes, part: Part, co
     let path = node.cluster.node_file("kubeadm.sh");
     b.file(path.clone(), File::new(script, origin).with_mode(Mode::PROGRAM));
     let environment = variables.into_iter().map(|(name, value)| (name, value.raw())).collect();
-    Exec { environment, ..exec(["sh", &path]) }
+    let action = Action::Exec(Exec { environment, forever: true, ..exec(["sh", &path]) });
+    let name = if part.founds { "found or join the cluster" } else { "join the cluster" };
+    Step { repeat: Repeat::Never, watch: files_read(b, path, config), ..step(name, action) }
+}
+
+/// The script, and those of kubeadm's documents and patches that this node has.
+fn files_read(b: &Builder<'_>, script: AbsPath, config: &Config) -> Vec<AbsPath> {
+    let patches = b.node.cluster.node_file("kubeadm-patches");
+    let is_read =
+        |path: &&AbsPath| [&script, &config.init_path, &config.join_path].contains(path) || path.is_under(&patches);
+    b.out.files.keys().filter(is_read).cloned().collect()
 }
 
 /// A node's script holds only the jobs that it may have to do. Each section defines functions, and the last calls them.

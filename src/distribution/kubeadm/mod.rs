@@ -11,8 +11,7 @@ pub use containerd::CODES;
 use serde_json::Value;
 
 use super::{kubectl, manifests, node_is_ready};
-use crate::blueprint::{Builder, Phase, step};
-use crate::bundle::{Action, Exec, Repeat, Step};
+use crate::blueprint::{Builder, Phase};
 use crate::feature::network;
 use crate::manifest::{RawMap, Role};
 use crate::resolve::Node;
@@ -46,9 +45,8 @@ pub(super) fn lower(b: &mut Builder<'_>, kubernetes: &Kubernetes) {
         unit.needs("network-online.target").needs_all(runtime).needs_all(network::units_before_kubelet(node))
     };
     let task = b.task(TASK, "Bring this node into the cluster with kubeadm", order, origin);
-    let attempt = Exec { forever: true, ..attempt::lower(b, kubernetes, part, &config) };
-    let action = step(if founds { "found or join the cluster" } else { "join the cluster" }, Action::Exec(attempt));
-    b.step(task, Phase::Commands, Step { repeat: Repeat::Never, ..action }, origin);
+    let attempt = attempt::lower(b, kubernetes, part, &config);
+    b.step(task, Phase::Commands, attempt, origin);
 
     b.ready_probe = Some(node_is_ready(node));
     if part.is_control_plane {
