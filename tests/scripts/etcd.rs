@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use serde_json::{Value, json};
-use swc_lab::{Daemon, Project, Ran, Run, free_port, kube, need, project, wait_for, workspace};
+use swc_lab::{Daemon, LOOPBACK, Project, Ran, Run, free_port, kube, need, project, wait_for, workspace};
 
 /// The oldest and the newest that the script must work with.
 fn kubectls() -> Option<[PathBuf; 2]> {
@@ -25,7 +25,7 @@ leave_etcd"#
     let project = project!();
     let nowhere = json!({
         "apiVersion": "v1", "kind": "Config", "current-context": "a",
-        "clusters": [{"name": "a", "cluster": {"server": format!("http://127.0.0.1:{}", free_port())}}],
+        "clusters": [{"name": "a", "cluster": {"server": format!("http://127.0.0.1:{}", free_port(LOOPBACK))}}],
         "contexts": [{"name": "a", "context": {"cluster": "a"}}],
     });
     let mut command = Command::new("sh");
@@ -45,7 +45,7 @@ fn ask(url: &str, call: &str, body: Value) -> Value {
 }
 
 fn start_etcd(etcd: &Path, project: &Project) -> (Daemon, String) {
-    let [client, peer] = [free_port(), free_port()].map(|port| format!("http://127.0.0.1:{port}"));
+    let [client, peer] = [free_port(LOOPBACK), free_port(LOOPBACK)].map(|port| format!("http://127.0.0.1:{port}"));
     let mut command = Command::new(etcd);
     command.current_dir(project.root()).args(["--name=first", &format!("--initial-cluster=first={peer}")]);
     command.args(["--listen-client-urls", &client, "--advertise-client-urls", &client]);
@@ -58,7 +58,7 @@ fn a_learner_that_never_started_is_removed_by_its_address_alone() {
     let Some(kubectls) = kubectls() else { return };
     // In a network of its own, since etcd calls the members that it is told of.
     let Some(_lab) = swc_lab::Lab::new() else { return };
-    let Some(etcd) = need::conda("etcd", "etcd=ETCDV") else { return };
+    let Some(etcd) = need::conda("etcd", "etcd=3.4.16") else { return };
     let project = project!();
     let (_daemon, url) = start_etcd(&etcd, &project);
     let count = || ask(&url, "list", json!({}))["members"].as_array().unwrap().len();

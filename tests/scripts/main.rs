@@ -2,6 +2,7 @@
 
 mod etcd;
 mod founding;
+mod lint;
 mod watches;
 
 use std::path::PathBuf;
