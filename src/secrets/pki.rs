@@ -8,6 +8,8 @@ use rcgen::{
 };
 use serde_json::json;
 use time::{Duration, OffsetDateTime};
+use x509_parser::certificate::X509CertificateParser;
+use x509_parser::nom::Parser;
 
 use super::needs::Pinning;
 use crate::bundle::Sha256;
@@ -84,29 +86,13 @@ pub fn key_info(text: &str) -> Option<Vec<u8>> {
     if block.tag() == "PUBLIC KEY" {
         return Some(block.into_contents());
     }
-    let certificate = (block.tag() == "CERTIFICATE").then(|| block.contents())?;
-    let mut fields = element(element(certificate)?.contents)?.contents;
-    // An optional version, then the serial number, algorithm, issuer, validity and subject.
-    for _ in 0..if fields.first() == Some(&0xa0) { 6 } else { 5 } {
-        fields = element(fields)?.rest;
+    if block.tag() != "CERTIFICATE" {
+        return None;
     }
-    Some(fields[..fields.len() - element(fields)?.rest.len()].to_vec())
-}
-
-struct Element<'a> {
-    contents: &'a [u8],
-    rest: &'a [u8],
-}
-
-/// The first DER element of `bytes`.
-fn element(bytes: &[u8]) -> Option<Element<'_>> {
-    let (length, rest) = match bytes {
-        [_, short @ 0..=0x7f, rest @ ..] => (usize::from(*short), rest),
-        [_, 0x81, length, rest @ ..] => (usize::from(*length), rest),
-        [_, 0x82, high, low, rest @ ..] => (usize::from(u16::from_be_bytes([*high, *low])), rest),
-        _ => return None,
-    };
-    rest.split_at_checked(length).map(|(contents, rest)| Element { contents, rest })
+    // An extension that this parser dislikes is no reason to refuse a user's own CA.
+    let (_, certificate) =
+        X509CertificateParser::new().with_deep_parse_extensions(false).parse(block.contents()).ok()?;
+    Some(certificate.public_key().raw.to_vec())
 }
 
 pub fn pin(text: &str, pinning: Pinning) -> Option<String> {
