@@ -17,6 +17,10 @@ struct Certificate {
 }
 
 /// The hash that k3s puts in a `K10` token. `None` when `pem` is not one or more certificates.
+///
+/// That is the hash of the first certificate's root, wherever it stands among the others. With no such root, as when
+/// the first is alone or is itself the root, it is the hash of the file's bytes. k3s (`hashCA`, in
+/// `pkg/clientaccess/token.go`) also verifies the chain, and tells a root by its key identifiers and not its names.
 pub fn hash(pem: &[u8]) -> Option<Sha256> {
     let blocks = std::str::from_utf8(pem).ok()?.split("-----BEGIN CERTIFICATE-----").skip(1);
     let chain: Vec<Certificate> = blocks.map(read).collect::<Option<_>>()?;
@@ -28,7 +32,6 @@ pub fn hash(pem: &[u8]) -> Option<Sha256> {
         }
         current = issuer;
     }
-    // k3s also takes the literal bytes of a chain that leads to no root.
     Some(Sha256::of(pem))
 }
 

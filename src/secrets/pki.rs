@@ -12,7 +12,7 @@ use x509_parser::certificate::X509CertificateParser;
 use x509_parser::nom::Parser;
 
 use super::needs::Pinning;
-use crate::bundle::Sha256;
+use crate::bundle::{Sha256, certificate};
 use crate::syntax::data;
 
 const AUTHORITY_LIFETIME: Duration = Duration::days(3650);
@@ -97,11 +97,16 @@ pub fn key_info(text: &str) -> Option<Vec<u8>> {
 
 pub fn pin(text: &str, pinning: Pinning) -> Option<String> {
     let key_info = key_info(text)?;
-    Some(match (pinning, &pem::parse_many(text).ok()?[..]) {
-        (Pinning::PublicKey, _) => format!("sha256:{}", Sha256::of(&key_info)),
-        (Pinning::K10, [_, .., root]) => Sha256::of(root.contents()).to_string(),
-        (Pinning::K10, _) => Sha256::of(text.as_bytes()).to_string(),
-    })
+    match pinning {
+        Pinning::PublicKey => Some(format!("sha256:{}", Sha256::of(&key_info))),
+        Pinning::K10 => Some(certificate::hash(text.as_bytes())?.to_string()),
+    }
+}
+
+/// What release 0.1.0 recorded as the K10 hash of several PEM blocks: that of the last, whether or not it is the root.
+pub fn last_block_hash(text: &str) -> Option<String> {
+    let [_, .., last] = &pem::parse_many(text).ok()?[..] else { return None };
+    Some(Sha256::of(last.contents()).to_string())
 }
 
 /// Whether `key` is a private key that can belong to `public`. Forms older than PKCS #8 are taken on trust.

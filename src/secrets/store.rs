@@ -33,10 +33,16 @@ impl Store {
     pub(super) fn load(cluster: &Cluster, folder: Folder) -> Result<Self, Invalid> {
         let mut store = Self { public: cluster.lock.public.clone(), ..Self::read(folder)? };
         for need in needs::of(cluster) {
-            need.files().iter().for_each(|name| store.normalise(name));
+            for name in need.files() {
+                store.normalise(&name);
+            }
             let (Some(half), Some(name)) = (store.examine(&need)?, need.public_name()) else { continue };
-            if store.public.insert(name.clone(), half.clone()).is_some_and(|recorded| recorded != half) {
-                let (place, lock) = (store.place(&need), cluster.lock.path().display());
+            if let Some(recorded) = store.public.insert(name.clone(), half.clone())
+                && recorded != half
+                && !store.was_hashed_by_last_block(&need, &recorded)
+            {
+                let place = store.place(&need);
+                let lock = cluster.lock.path().display();
                 let fix = format!(
                     "use the cluster's own secrets; to replace this one on purpose, remove `{name}` from the lock file"
                 );
@@ -44,6 +50,12 @@ impl Store {
             }
         }
         Ok(store)
+    }
+
+    /// Whether `recorded` is an older release's wrong hash of this very CA, which the right one may replace.
+    fn was_hashed_by_last_block(&self, need: &Need, recorded: &str) -> bool {
+        let Need::Authority { stem, pin: Pinning::K10 } = need else { return false };
+        self.text(&format!("{stem}.crt")).and_then(pki::last_block_hash).is_some_and(|hash| hash == recorded)
     }
 
     pub(super) fn variable(&self, name: &str) -> String {

@@ -1,5 +1,6 @@
 //! `swc-gen secrets`, `swc-gen lock`, and what `bundle` does with both.
 
+mod chains;
 mod keys;
 mod lock;
 mod travel;
