@@ -11,7 +11,7 @@ use super::{Addresses, KEY_MISPLACED, Member, NO_NODES, POOL_UNKNOWN, Pool};
 use crate::diagnostic::{Report, Span, Spanned, suggest};
 use crate::manifest::{HostName, Interface, InterfaceName, List, Map, Maybe, Name, NodeAddress, Range, Role, Settings};
 use crate::source::codes::VALUE_INVALID;
-use crate::source::{Evaluator, Key, Place, Stack, Tree, read, read_partial};
+use crate::source::{Evaluator, Key, MergeLevel, Stack, Tree, read, read_partial};
 
 pub(super) const NODE_KEYS: [&str; 4] = ["pools", "addresses", "podRanges", "init"];
 pub(super) const POOL_KEYS: [&str; 2] = ["elastic", "title"];
@@ -83,7 +83,7 @@ fn kept_entries(evaluator: &mut Evaluator<'_>, stack: &Stack) -> Vec<(Key, Stack
 }
 
 fn value<T: DeserializeOwned>(evaluator: &mut Evaluator<'_>, stack: &Stack) -> Option<T> {
-    let tree = evaluator.merge(stack, Place::Anywhere);
+    let tree = evaluator.merge(stack, MergeLevel::Anywhere);
     read::<Option<T>>(&tree, evaluator.report).flatten()
 }
 

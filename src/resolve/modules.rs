@@ -12,7 +12,7 @@ use super::{OPTION_INVALID, OPTION_MISSING, OPTION_UNKNOWN};
 use crate::diagnostic::{Report, Span, Spanned, suggest};
 use crate::manifest::{Module, ModuleUse};
 use crate::source::codes::VALUE_INVALID;
-use crate::source::{Entry, Evaluator, Layer, Place, Stack, Tree, Value, load_module, read};
+use crate::source::{Entry, Evaluator, Layer, MergeLevel, Stack, Tree, Value, load_module, read};
 use crate::syntax::Text;
 
 /// Each option's compiled schema, by where it is written.
@@ -23,7 +23,7 @@ pub(super) struct Validators(Mutex<HashMap<Span, Result<Arc<Validator>, String>>
 pub(super) fn layers(evaluator: &mut Evaluator<'_>, modules: &Stack, validators: &Validators) -> Stack {
     let mut stack = Stack::default();
     for (key, used) in evaluator.entries(modules).into_iter().filter(|(_, used)| !used.is_removed()) {
-        let used = evaluator.merge(&used, Place::Anywhere).at(key.span);
+        let used = evaluator.merge(&used, MergeLevel::Anywhere).at(key.span);
         stack.0.extend(instantiate(evaluator, &used, validators));
     }
     let own_keys = [&NODE_KEYS[..], &POOL_KEYS, &["role", "vars", "modules"]].concat();
@@ -53,7 +53,7 @@ fn instantiate(evaluator: &mut Evaluator<'_>, used: &Tree, validators: &Validato
         let given = used.get("options").and_then(|given| given.get(name)).filter(|value| !value.is_null()).cloned();
         let value = given.or_else(|| {
             let default = Layer { tree: schema.get("default")?.clone(), options: None };
-            Some(evaluator.merge(&Stack(vec![default]), Place::Anywhere))
+            Some(evaluator.merge(&Stack(vec![default]), MergeLevel::Anywhere))
         });
         let value = match value {
             Some(value) => validators.check(name, schema, coerce(value, schema), evaluator.report),

@@ -9,7 +9,7 @@ use crate::bundle::Family;
 use crate::diagnostic::{Report, Span, Spanned};
 use crate::manifest::{Fact, Join, KubernetesManifest, Map, Maybe, Name, OpenBaoSettings, RawMap, Secret, Settings};
 use crate::profile::{PlatformProfile, System};
-use crate::source::{Evaluator, Place, Scope, Stack, Tree, read};
+use crate::source::{Evaluator, MergeLevel, Scope, Stack, Tree, read};
 use crate::syntax::Text;
 
 pub struct Node<'a> {
@@ -85,7 +85,7 @@ impl Project {
         }
         let read_earlier = |key: &str| NODE_KEYS.contains(&key) || POOL_KEYS.contains(&key);
         keys.0.retain(|(key, _)| !read_earlier(key) && !["role", "vars", "modules"].contains(&&*key.value));
-        let tree = evaluator.join(keys.0, member.name.span, Place::Settings);
+        let tree = evaluator.join(keys.0, member.name.span, MergeLevel::Settings);
 
         let section = |name: &str| self.per_node.get(name);
         Node {
@@ -96,17 +96,17 @@ impl Project {
             name,
             addresses,
             pod_ranges,
-            secrets: setting(&mut evaluator, section("secrets"), Place::Anywhere),
-            facts: setting(&mut evaluator, section("facts"), Place::Anywhere),
-            openbao: setting(&mut evaluator, section("openbao"), Place::Anywhere),
-            join: setting(&mut evaluator, section("join"), Place::Anywhere),
-            manifests: setting(&mut evaluator, section("manifests"), Place::Documents),
-            cni_plugins: setting(&mut evaluator, section("cniPlugins"), Place::Anywhere),
+            secrets: setting(&mut evaluator, section("secrets"), MergeLevel::Anywhere),
+            facts: setting(&mut evaluator, section("facts"), MergeLevel::Anywhere),
+            openbao: setting(&mut evaluator, section("openbao"), MergeLevel::Anywhere),
+            join: setting(&mut evaluator, section("join"), MergeLevel::Anywhere),
+            manifests: setting(&mut evaluator, section("manifests"), MergeLevel::Documents),
+            cni_plugins: setting(&mut evaluator, section("cniPlugins"), MergeLevel::Anywhere),
         }
     }
 }
 
-fn setting<T: DeserializeOwned + Default>(evaluator: &mut Evaluator<'_>, stack: &Stack, place: Place) -> T {
+fn setting<T: DeserializeOwned + Default>(evaluator: &mut Evaluator<'_>, stack: &Stack, place: MergeLevel) -> T {
     if stack.is_empty() {
         return T::default();
     }

@@ -9,7 +9,7 @@ use super::modules::Validators;
 use super::{Cluster, kubernetes, members, network, node};
 use crate::diagnostic::{Report, Span, closest};
 use crate::manifest::Manifest;
-use crate::source::{Entry, Evaluator, Key, Place, Scope, Sources, Stack, Tree, Value, load_documents, read};
+use crate::source::{Entry, Evaluator, Key, MergeLevel, Scope, Sources, Stack, Tree, Value, load_documents, read};
 
 /// `--var NAME=VALUE`.
 #[derive(Clone, Debug)]
@@ -79,7 +79,7 @@ impl Project {
         vars.extend(&overrides);
         let entries = evaluator.entries(&vars);
         evaluator.scope.set_vars(entries);
-        let name = evaluator.merge(top.get("name"), Place::Anywhere);
+        let name = evaluator.merge(top.get("name"), MergeLevel::Anywhere);
         evaluator.scope.set("cluster", Tree::map([("name", name.clone())], name.span));
 
         let layers = ["defaults", "pools", "nodes"].map(|key| top.take(key));
@@ -149,7 +149,7 @@ fn cluster_settings(
             let entries = evaluator.entries(&stack);
             cluster_settings(evaluator, entries, &key, key.span, per_node)
         } else {
-            evaluator.merge(&stack, Place::Anywhere)
+            evaluator.merge(&stack, MergeLevel::Anywhere)
         };
         merged.push(Entry::new(&key, value));
     }

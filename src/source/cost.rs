@@ -3,7 +3,7 @@
 use minijinja::Value;
 use minijinja::value::ValueKind;
 
-use super::expression::{Fault, Shared};
+use super::expression::{EvalError, Shared};
 use super::limits::{self, text_weight};
 
 /// The work that one node's expressions have done, in units of a tree's weight.
@@ -13,25 +13,27 @@ pub(super) struct Budget {
 }
 
 impl Budget {
-    pub fn spend(&mut self, work: u64) -> Result<(), Fault> {
+    pub fn spend(&mut self, work: u64) -> Result<(), EvalError> {
         self.spent = self.spent.saturating_add(work);
         if self.spent > limits::EXPRESSION_WORK { Err(exhausted()) } else { Ok(()) }
     }
 
     /// Pays for a result that stays in memory.
-    pub fn keep(&mut self, weight: u64) -> Result<(), Fault> {
+    pub fn keep(&mut self, weight: u64) -> Result<(), EvalError> {
         self.spend(weight.saturating_mul(3))
     }
 
     /// Pays for a result that is about to be made.
-    pub fn allow(&mut self, weight: u64) -> Result<(), Fault> {
+    pub fn allow(&mut self, weight: u64) -> Result<(), EvalError> {
         if weight > limits::VALUE_WEIGHT { Err(exhausted()) } else { self.spend(weight) }
     }
 }
 
-fn exhausted() -> Fault {
+fn exhausted() -> EvalError {
     let (node, one) = (limits::EXPRESSION_WORK, limits::VALUE_WEIGHT);
-    Fault::limit(format!("this is past the expression work limit of {node} values for a node, and {one} in one step"))
+    EvalError::limit(format!(
+        "this is past the expression work limit of {node} values for a node, and {one} in one step"
+    ))
 }
 
 /// How an operation's result can outgrow its operands.

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::codes::{API_VERSION, INCLUDE_CYCLE, LIMIT_EXCEEDED, VALUE_INVALID};
-use super::{Evaluator, Place, Scope, Sources, Stack, Tree, Value, limits, read};
+use super::{Evaluator, MergeLevel, Scope, Sources, Stack, Tree, Value, limits, read};
 use crate::diagnostic::{Report, Span, Spanned};
 
 const API: &str = "swc/v1";
@@ -99,7 +99,7 @@ impl Loader<'_> {
         let vars = self.evaluator.entries(&vars);
         self.evaluator.scope.set_vars(vars);
         stack.push(include.clone());
-        let names = self.evaluator.merge(&stack, Place::Anywhere);
+        let names = self.evaluator.merge(&stack, MergeLevel::Anywhere);
         read(&names, self.evaluator.report).unwrap_or_default()
     }
 }

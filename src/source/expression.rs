@@ -16,13 +16,13 @@ use crate::diagnostic::{Code, Span};
 
 /// Why an expression has no value.
 #[derive(Clone, Debug)]
-pub(super) struct Fault {
+pub(super) struct EvalError {
     pub code: &'static Code,
     pub cause: String,
     pub fix: String,
 }
 
-impl Fault {
+impl EvalError {
     pub fn invalid(cause: impl Into<String>, fix: impl Into<String>) -> Self {
         Self { code: EXPRESSION_INVALID, cause: cause.into(), fix: fix.into() }
     }
@@ -36,7 +36,7 @@ impl Fault {
     }
 }
 
-impl From<minijinja::Error> for Fault {
+impl From<minijinja::Error> for EvalError {
     fn from(error: minijinja::Error) -> Self {
         if error.detail().is_some_and(|detail| detail.starts_with("range has too many")) {
             return Self::limit("this is past the expression work limit of 100000 items in a range");
@@ -82,9 +82,9 @@ impl fmt::Debug for Expression {
 }
 
 impl Expression {
-    pub fn parse(source: &str) -> Result<Self, Fault> {
+    pub fn parse(source: &str) -> Result<Self, EvalError> {
         if source.len() > limits::EXPRESSION_BYTES {
-            return Err(Fault::limit(format!(
+            return Err(EvalError::limit(format!(
                 "this is past the expression limit of {} bytes",
                 limits::EXPRESSION_BYTES
             )));
@@ -150,14 +150,14 @@ pub(super) fn run(
     names: &BTreeMap<&str, Tree>,
     span: Span,
     budget: &mut Budget,
-) -> Result<Option<Tree>, Fault> {
+) -> Result<Option<Tree>, EvalError> {
     let value = match program.run(&|name| names.get(name).map(to_jinja).unwrap_or_default(), budget) {
         Ok(value) => value,
         Err(Stop::Undefined) => return Ok(None),
-        Err(Stop::Fault(fault)) => return Err(fault),
+        Err(Stop::Error(fault)) => return Err(fault),
     };
     if value.as_str().is_some_and(|text| text.len() > limits::RESULT_BYTES) {
-        return Err(Fault::too_long());
+        return Err(EvalError::too_long());
     }
     budget.keep(weight(&value))?;
     Ok(from_jinja(&value, span))

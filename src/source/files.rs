@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use super::codes::{FILE_ENCODING, FILE_UNREADABLE, LIMIT_EXCEEDED, NUL_CHARACTER};
-use super::expression::Fault;
+use super::expression::EvalError;
 use super::interpolation::{parsed_size, scalar};
 use super::{Tree, limits, yaml};
 use crate::diagnostic::{FileId, Report, SourceLines, Span, Spanned, closest};
@@ -19,7 +19,7 @@ pub struct Sources {
     text_bytes: AtomicU64,
     written_values: AtomicU64,
     /// The limit on evaluation that was met, and where.
-    pub(super) first_limit: OnceLock<(Fault, Span)>,
+    pub(super) first_limit: OnceLock<(EvalError, Span)>,
 }
 
 #[derive(Default)]
@@ -38,7 +38,7 @@ struct SourceFile {
     text_bytes_so_far: OnceLock<u64>,
     line_starts: OnceLock<Vec<usize>>,
     document: OnceLock<(Option<Tree>, Report)>,
-    template: OnceLock<Result<Tree, Fault>>,
+    template: OnceLock<Result<Tree, EvalError>>,
 }
 
 enum Unreadable {
@@ -112,7 +112,7 @@ impl Sources {
         let parse = || {
             yaml::count_written(&self.written_values, parsed_size(&text)).map(|()| scalar(&text, false, file.whole()))
         };
-        let refuse = |fault: Fault| {
+        let refuse = |fault: EvalError| {
             report.add(fault.code, name.span, fault.cause, fault.fix);
         };
         file.template.get_or_init(parse).clone().map_err(refuse).ok()

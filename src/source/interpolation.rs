@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::expression::{Expression, Fault};
+use super::expression::{EvalError, Expression};
 use super::{Tree, Value, limits};
 use crate::diagnostic::Span;
 
@@ -18,7 +18,7 @@ pub struct Interpolation {
 pub(super) struct Slot {
     /// From `${{` to after `}}`.
     pub range: Range<usize>,
-    pub expression: Result<Expression, Fault>,
+    pub expression: Result<Expression, EvalError>,
 }
 
 /// A value for text as it was written.
@@ -33,7 +33,7 @@ pub(super) fn scalar(text: &str, plain: bool, span: Span) -> Tree {
 impl Interpolation {
     fn parse(source: &str) -> Self {
         let slot = |(range, inside): (Range<usize>, Option<&str>)| {
-            let unclosed = || Fault::invalid("`${{` is never closed", "end it with `}}`, or write `${{ '${{' }}`");
+            let unclosed = || EvalError::invalid("`${{` is never closed", "end it with `}}`, or write `${{ '${{' }}`");
             Slot { range, expression: inside.ok_or_else(unclosed).and_then(|inside| Expression::parse(inside.trim())) }
         };
         Self { source: source.into(), slots: find(source).map(slot).collect() }

@@ -53,7 +53,7 @@ impl Stack {
 
 /// Where in a manifest a merge is, for the few keys that are treated apart.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Place {
+pub enum MergeLevel {
     Anywhere,
     /// A node's settings.
     Settings,
@@ -63,7 +63,7 @@ pub enum Place {
     Document,
 }
 
-impl Place {
+impl MergeLevel {
     fn below(self, key: &str) -> Self {
         match (self, key) {
             (Self::Settings, "files") => Self::Documents,
@@ -84,7 +84,7 @@ pub struct Evaluator<'a> {
 
 impl Evaluator<'_> {
     /// The value that the layers add up to. A removed key stays, as `null`, so that it can remove a generated one.
-    pub fn merge(&mut self, stack: &Stack, place: Place) -> Tree {
+    pub fn merge(&mut self, stack: &Stack, level: MergeLevel) -> Tree {
         let Some(top) = stack.0.last() else { return Tree::new(Value::Blank, Span::default()) };
         let span = top.tree.span;
         if stack.is_removed() {
@@ -96,12 +96,12 @@ impl Evaluator<'_> {
         let top = self.unwrap(top);
         let merged = match &top.tree.value {
             Value::Map(_) => {
-                let entries = self.entries_under(top, stack, place);
-                self.join(entries, span, place)
+                let entries = self.entries_under(top, stack, level);
+                self.join(entries, span, level)
             }
             Value::List(items) if top.tree.pending => {
                 let alone = |item: &Tree| Stack(vec![Layer { tree: item.clone(), options: top.options.clone() }]);
-                Tree::list(items.iter().map(|item| self.merge(&alone(item), Place::Anywhere)), span)
+                Tree::list(items.iter().map(|item| self.merge(&alone(item), MergeLevel::Anywhere)), span)
             }
             _ => return top.tree,
         };
@@ -119,7 +119,7 @@ impl Evaluator<'_> {
         let Some(top) = stack.0.last() else { return Vec::new() };
         let top = self.unwrap(top);
         match top.tree.value {
-            Value::Map(_) => return self.entries_under(top, stack, Place::Anywhere),
+            Value::Map(_) => return self.entries_under(top, stack, MergeLevel::Anywhere),
             Value::Null | Value::Blank | Value::Failed => {}
             _ => {
                 let message = format!("expected a map, but found {}", top.tree.kind());
@@ -130,10 +130,10 @@ impl Evaluator<'_> {
     }
 
     /// The rest of a merge that `entries` began.
-    pub fn join(&mut self, entries: Vec<(Key, Stack)>, span: Span, place: Place) -> Tree {
+    pub fn join(&mut self, entries: Vec<(Key, Stack)>, span: Span, level: MergeLevel) -> Tree {
         let entries = entries.iter().map(|(key, stack)| {
-            let value = self.merge(stack, place.below(key));
-            let is_template = place == Place::Document && &*key.value == "template";
+            let value = self.merge(stack, level.below(key));
+            let is_template = level == MergeLevel::Document && &*key.value == "template";
             Entry::new(key, if is_template { self.render(value, stack) } else { value })
         });
         Tree::new(Value::Map(entries.collect()), span)
@@ -148,7 +148,7 @@ impl Evaluator<'_> {
         Layer { tree, options: layer.options.clone() }
     }
 
-    fn entries_under(&mut self, top: Layer, stack: &Stack, place: Place) -> Vec<(Key, Stack)> {
+    fn entries_under(&mut self, top: Layer, stack: &Stack, level: MergeLevel) -> Vec<(Key, Stack)> {
         let lower = stack.0.iter().rev().skip(1).map(|layer| self.unwrap(layer));
         let mut maps: Vec<Layer> =
             std::iter::once(top).chain(lower).take_while(|layer| matches!(layer.tree.value, Value::Map(_))).collect();
@@ -179,7 +179,7 @@ impl Evaluator<'_> {
                 }
             }
         }
-        if place == Place::Document {
+        if level == MergeLevel::Document {
             let rank = |(key, stack): &(Key, Stack)| {
                 (CONTENT_KEYS.contains(&&*key.value) && !stack.is_removed()).then(|| known[&key.value].1)
             };

@@ -3,7 +3,7 @@
 use minijinja::Value;
 use minijinja::machinery::ast::{BinOpKind, CompareOpKind, Expr, UnaryOpKind};
 
-use super::expression::Fault;
+use super::expression::EvalError;
 
 /// How an operation looks at its operands.
 #[derive(Clone, Copy)]
@@ -29,12 +29,12 @@ impl Reading {
         }
     }
 
-    pub fn check(self, operands: &[Value]) -> Result<(), Fault> {
+    pub fn check(self, operands: &[Value]) -> Result<(), EvalError> {
         let Some(text) = operands.iter().find_map(Value::as_str) else { return Ok(()) };
         let has_number = operands.iter().any(Value::is_number);
         match self {
             Self::Truth if ["no", "off", "false"].iter().any(|word| word.eq_ignore_ascii_case(text)) => {
-                Err(Fault::invalid(
+                Err(EvalError::invalid(
                     format!("the condition is the text {text:?}, and any text counts as true"),
                     "write `false` without quotes, or compare the text",
                 ))
@@ -42,7 +42,7 @@ impl Reading {
             Self::Order | Self::Equality
                 if has_number && (matches!(self, Self::Order) || text.parse::<f64>().is_ok()) =>
             {
-                Err(Fault::invalid(
+                Err(EvalError::invalid(
                     format!("the text {text:?} is compared with a number"),
                     "compare it with text in quotes, or make it a number with `| int` or `| float`",
                 ))

@@ -19,7 +19,7 @@ mod yaml;
 
 pub use document::{load_documents, load_module};
 pub use files::Sources;
-pub use layers::{Evaluator, Layer, Place, Stack};
+pub use layers::{Evaluator, Layer, MergeLevel, Stack};
 pub use read::{Raw, read, read_partial};
 pub use scope::Scope;
 

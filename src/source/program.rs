@@ -11,7 +11,7 @@ use minijinja::value::{Object, ValueKind};
 use minijinja::{ErrorKind, Value};
 
 use super::cost::{Budget, Growth, weight};
-use super::expression::Fault;
+use super::expression::EvalError;
 use super::filters::LANGUAGE;
 use super::limits;
 use super::misreading::Reading;
@@ -40,12 +40,12 @@ pub(super) enum Program {
 pub(super) enum Stop {
     /// Something undefined was used.
     Undefined,
-    Fault(Fault),
+    Error(EvalError),
 }
 
-impl From<Fault> for Stop {
-    fn from(fault: Fault) -> Self {
-        Self::Fault(fault)
+impl From<EvalError> for Stop {
+    fn from(fault: EvalError) -> Self {
+        Self::Error(fault)
     }
 }
 
@@ -62,27 +62,27 @@ struct Draft {
 
 impl Draft {
     /// Takes an operand, and gives its name.
-    fn add(&mut self, syntax: &Expr<'_>) -> Result<String, Fault> {
+    fn add(&mut self, syntax: &Expr<'_>) -> Result<String, EvalError> {
         self.operands.push(Program::compile(syntax, self.depth)?);
         Ok(format!("a{}", self.operands.len() - 1))
     }
 
-    fn list<'e>(&mut self, items: impl IntoIterator<Item = (String, &'e Expr<'e>)>) -> Result<String, Fault> {
+    fn list<'e>(&mut self, items: impl IntoIterator<Item = (String, &'e Expr<'e>)>) -> Result<String, EvalError> {
         let items = items.into_iter().map(|(before, item)| Ok(before + &self.add(item)?));
-        Ok(items.collect::<Result<Vec<_>, Fault>>()?.join(", "))
+        Ok(items.collect::<Result<Vec<_>, EvalError>>()?.join(", "))
     }
 
-    fn arguments<'e>(&mut self, list: &'e [CallArg<'e>]) -> Result<String, Fault> {
+    fn arguments<'e>(&mut self, list: &'e [CallArg<'e>]) -> Result<String, EvalError> {
         let argument = |argument: &'e CallArg<'e>| match argument {
             CallArg::Pos(value) => Ok((String::new(), value)),
             CallArg::Kwarg(name, value) => Ok((format!("{name}="), value)),
-            _ => Err(Fault::invalid("arguments cannot be unpacked with `*`", "write each one out")),
+            _ => Err(EvalError::invalid("arguments cannot be unpacked with `*`", "write each one out")),
         };
         self.list(list.iter().map(argument).collect::<Result<Vec<_>, _>>()?)
     }
 
     /// The operation's code and growth, with its operands taken.
-    fn operation<'e>(&mut self, syntax: &'e Expr<'e>) -> Result<(String, Growth), Fault> {
+    fn operation<'e>(&mut self, syntax: &'e Expr<'e>) -> Result<(String, Growth), EvalError> {
         let mut growth = Growth::Modest;
         let source = match syntax {
             Expr::GetAttr(e) => {
@@ -109,7 +109,7 @@ impl Draft {
             Expr::Compare(e) => {
                 let first = self.add(&e.expr)?;
                 e.ops.iter().try_fold(first, |left, op| {
-                    Ok::<_, Fault>(format!("{left} {} {}", comparison(&op.op), self.add(&op.expr)?))
+                    Ok::<_, EvalError>(format!("{left} {} {}", comparison(&op.op), self.add(&op.expr)?))
                 })?
             }
             Expr::Filter(e) => {
@@ -129,7 +129,7 @@ impl Draft {
                     .iter()
                     .zip(&e.values)
                     .map(|(key, value)| Ok(format!("{}: {}", self.add(key)?, self.add(value)?)));
-                format!("{{{}}}", entries.collect::<Result<Vec<_>, Fault>>()?.join(", "))
+                format!("{{{}}}", entries.collect::<Result<Vec<_>, EvalError>>()?.join(", "))
             }
             Expr::Call(e) if matches!(&e.expr, Expr::Var(function) if function.id == "range") => {
                 growth = Growth::Range;
@@ -139,7 +139,7 @@ impl Draft {
                 format!("dict({})", self.arguments(&e.args)?)
             }
             _ => {
-                return Err(Fault::invalid(
+                return Err(EvalError::invalid(
                     "only `range` and `dict` can be called",
                     "use a filter, as in `name | upper`",
                 ));
@@ -150,7 +150,7 @@ impl Draft {
 }
 
 /// Few operations differ once their operands are taken out, so each is compiled once.
-fn code_for(source: String) -> Result<Arc<Code>, Fault> {
+fn code_for(source: String) -> Result<Arc<Code>, EvalError> {
     static COMPILED: Mutex<BTreeMap<String, Arc<Code>>> = Mutex::new(BTreeMap::new());
     let mut compiled = COMPILED.lock().unwrap_or_else(PoisonError::into_inner);
     if let Some(code) = compiled.get(&source) {
@@ -197,9 +197,9 @@ fn comparison(kind: &CompareOpKind) -> &'static str {
 }
 
 impl Program {
-    pub fn compile(syntax: &Expr<'_>, depth: usize) -> Result<Self, Fault> {
+    pub fn compile(syntax: &Expr<'_>, depth: usize) -> Result<Self, EvalError> {
         if depth > limits::EXPRESSION_DEPTH {
-            return Err(Fault::limit(format!(
+            return Err(EvalError::limit(format!(
                 "this is past the nesting limit of {} operations",
                 limits::EXPRESSION_DEPTH
             )));
@@ -268,7 +268,7 @@ fn apply(code: &Code, operands: Vec<Value>) -> Result<Value, Stop> {
         Ok(value) if value.kind() == ValueKind::Iterable => Ok(value.try_iter().into_iter().flatten().collect()),
         Ok(value) => Ok(value),
         Err(error) if error.kind() == ErrorKind::UndefinedError => Err(Stop::Undefined),
-        Err(error) => Err(Fault::from(error).into()),
+        Err(error) => Err(EvalError::from(error).into()),
     }
 }
 

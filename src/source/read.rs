@@ -18,7 +18,7 @@ use crate::diagnostic::{Code, Report, Span, Spanned, suggest};
 use crate::syntax::{MARK, Text};
 
 /// Beyond this many faults in one value, the rest wait for the next run.
-const MOST_FAULTS: usize = 200;
+const MAX_ERRORS: usize = 200;
 /// The newtype name by which a type asks for the tree itself.
 const HANDOVER: &str = "$swc::Tree";
 
@@ -31,14 +31,14 @@ thread_local! {
 pub fn read<T: DeserializeOwned>(tree: &Tree, report: &mut Report) -> Option<T> {
     let state = State::default();
     let mut result = None;
-    for _ in 0..MOST_FAULTS {
+    for _ in 0..MAX_ERRORS {
         match T::deserialize(Reader { tree, key: tree.span, state: &state }) {
             Ok(value) => result = Some(value),
-            Err(fault) => {
-                if let Some((code, cause, fix)) = fault.finding {
-                    report.add(code, fault.span.unwrap_or(tree.span), cause, fix);
+            Err(error) => {
+                if let Some((code, cause, fix)) = error.finding {
+                    report.add(code, error.span.unwrap_or(tree.span), cause, fix);
                 }
-                if fault.entry.is_some_and(|entry| state.left_out.borrow_mut().insert(entry)) {
+                if error.entry.is_some_and(|entry| state.left_out.borrow_mut().insert(entry)) {
                     continue;
                 }
             }
@@ -64,16 +64,16 @@ struct State {
 }
 
 #[derive(Debug, Default)]
-struct Fault {
+struct ReadError {
     /// Absent when the fault only follows from one that has been reported.
     finding: Option<(&'static Code, String, String)>,
     span: Option<Span>,
-    /// The innermost entry or item that holds the fault.
+    /// The innermost entry or item that holds the error.
     entry: Option<*const Tree>,
     missing: Option<&'static str>,
 }
 
-impl Fault {
+impl ReadError {
     fn new(code: &'static Code, cause: String, fix: impl Into<String>) -> Self {
         Self { finding: Some((code, cause, fix.into())), ..Self::default() }
     }
@@ -85,15 +85,15 @@ impl Fault {
     }
 }
 
-impl fmt::Display for Fault {
+impl fmt::Display for ReadError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(self.finding.as_ref().map_or("", |(_, cause, _)| cause))
     }
 }
 
-impl std::error::Error for Fault {}
+impl std::error::Error for ReadError {}
 
-impl de::Error for Fault {
+impl de::Error for ReadError {
     /// The last line is the fix, as `Invalid` writes it.
     fn custom<T: fmt::Display>(message: T) -> Self {
         let message = message.to_string();
@@ -122,14 +122,14 @@ struct Reader<'a> {
 }
 
 impl<'a> Reader<'a> {
-    fn unexpected(self, wanted: &str, fix: &str) -> Fault {
+    fn unexpected(self, wanted: &str, fix: &str) -> ReadError {
         match self.tree.value {
-            Value::Failed | Value::Expression(_) => Fault::default(),
-            _ => Fault::new(VALUE_INVALID, format!("expected {wanted}, but found {}", self.tree.kind()), fix),
+            Value::Failed | Value::Expression(_) => ReadError::default(),
+            _ => ReadError::new(VALUE_INVALID, format!("expected {wanted}, but found {}", self.tree.kind()), fix),
         }
     }
 
-    fn marked_text(self) -> Result<&'a str, Fault> {
+    fn marked_text(self) -> Result<&'a str, ReadError> {
         match &self.tree.value {
             Value::Scalar { text, .. } => Ok(text),
             Value::Blank => Ok(""),
@@ -137,11 +137,15 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn text(self) -> Result<&'a str, Fault> {
+    fn text(self) -> Result<&'a str, ReadError> {
         let text = self.marked_text()?;
         let Some(hole) = text.split(MARK).nth(1) else { return Ok(text) };
         let fix = "write a fixed value here; put this one in a file's content or in a service's `environment`";
-        Err(Fault::new(BOOT_VALUE_MISPLACED, format!("`{hole}` is only known at boot, and this is needed now"), fix))
+        Err(ReadError::new(
+            BOOT_VALUE_MISPLACED,
+            format!("`{hole}` is only known at boot, and this is needed now"),
+            fix,
+        ))
     }
 
     fn is_kept(self, tree: &Tree) -> bool {
@@ -154,17 +158,21 @@ impl<'a> Reader<'a> {
         self.state.found.borrow_mut().mark_damaged([self.tree.span, self.key].into_iter().chain(values));
     }
 
-    fn visit_entries<'de, V: Visitor<'de>>(self, keys: Option<&'a [&'a str]>, visitor: V) -> Result<V::Value, Fault> {
+    fn visit_entries<'de, V: Visitor<'de>>(
+        self,
+        keys: Option<&'a [&'a str]>,
+        visitor: V,
+    ) -> Result<V::Value, ReadError> {
         if !matches!(self.tree.value, Value::Map(_) | Value::Blank) {
             let example = keys.and_then(|keys| keys.first()).map_or("name", |key| key);
             return Err(self.unexpected("a map", &format!("write keys and values here, such as `{example}: ...`")));
         }
         let mut access = Entries { reader: self, rest: self.tree.entries().iter(), keys, current: None, meant: vec![] };
-        visitor.visit_map(&mut access).map_err(|fault| {
+        visitor.visit_map(&mut access).map_err(|error| {
             let was_given = |key| self.tree.get(key).is_some_and(|value| !value.is_null() && !self.is_kept(value));
-            match fault.missing.filter(|_| fault.entry.is_none()) {
-                Some(key) if was_given(key) || access.meant.contains(&key) => Fault::default(),
-                _ => fault,
+            match error.missing.filter(|_| error.entry.is_none()) {
+                Some(key) if was_given(key) || access.meant.contains(&key) => ReadError::default(),
+                _ => error,
             }
         })
     }
@@ -172,19 +180,19 @@ impl<'a> Reader<'a> {
 
 macro_rules! whole_numbers {
     ($($method:ident $visit:ident $type:ty),*) => {$(
-        fn $method<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {
+        fn $method<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, ReadError> {
             let text = self.text()?;
             let fix = || format!("write a whole number from {} to {}", <$type>::MIN, <$type>::MAX);
-            let fault = |_| Fault::new(VALUE_INVALID, format!("{text:?} is not a number that fits here"), fix());
-            visitor.$visit(text.parse().map_err(fault)?)
+            let error = |_| ReadError::new(VALUE_INVALID, format!("{text:?} is not a number that fits here"), fix());
+            visitor.$visit(text.parse().map_err(error)?)
         }
     )*};
 }
 
 impl<'de> Deserializer<'de> for Reader<'_> {
-    type Error = Fault;
+    type Error = ReadError;
 
-    fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {
+    fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, ReadError> {
         match self.tree.value {
             Value::Map(_) => self.visit_entries(None, visitor),
             Value::List(_) => self.deserialize_seq(visitor),
@@ -192,52 +200,56 @@ impl<'de> Deserializer<'de> for Reader<'_> {
         }
     }
 
-    fn deserialize_bool<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {
+    fn deserialize_bool<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, ReadError> {
         let text = self.text()?;
-        let fault = || Fault::new(VALUE_INVALID, format!("{text:?} is not a boolean"), "write `true` or `false`");
-        visitor.visit_bool(boolean(text).ok_or_else(fault)?)
+        let error = || ReadError::new(VALUE_INVALID, format!("{text:?} is not a boolean"), "write `true` or `false`");
+        visitor.visit_bool(boolean(text).ok_or_else(error)?)
     }
 
     whole_numbers!(deserialize_u8 visit_u8 u8, deserialize_u16 visit_u16 u16, deserialize_u32 visit_u32 u32);
 
-    fn deserialize_str<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {
+    fn deserialize_str<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, ReadError> {
         visitor.visit_str(self.text()?)
     }
 
-    fn deserialize_string<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {
+    fn deserialize_string<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, ReadError> {
         self.deserialize_str(visitor)
     }
 
     /// `Text` asks for bytes to say that it takes holes.
-    fn deserialize_bytes<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {
+    fn deserialize_bytes<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, ReadError> {
         self.marked_text()?;
         self.deserialize_newtype_struct(HANDOVER, visitor)
     }
 
-    fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {
+    fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, ReadError> {
         match self.tree.value {
             Value::Null | Value::Blank => visitor.visit_none(),
             _ => visitor.visit_some(self),
         }
     }
 
-    fn deserialize_newtype_struct<V: Visitor<'de>>(self, name: &'static str, visitor: V) -> Result<V::Value, Fault> {
+    fn deserialize_newtype_struct<V: Visitor<'de>>(
+        self,
+        name: &'static str,
+        visitor: V,
+    ) -> Result<V::Value, ReadError> {
         if name == HANDOVER {
             if matches!(self.tree.value, Value::Failed | Value::Expression(_)) {
-                return Err(Fault::default());
+                return Err(ReadError::default());
             }
             HANDED_OVER.set(Some(self.tree.clone()));
         }
         visitor.visit_newtype_struct(self)
     }
 
-    fn deserialize_seq<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {
+    fn deserialize_seq<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, ReadError> {
         let is_list = matches!(self.tree.value, Value::List(_));
         visitor.visit_seq(Items { reader: self, rest: self.tree.items().iter(), is_list })
     }
 
     /// Asks for a map or, failing that, a list.
-    fn deserialize_tuple<V: Visitor<'de>>(self, _: usize, visitor: V) -> Result<V::Value, Fault> {
+    fn deserialize_tuple<V: Visitor<'de>>(self, _: usize, visitor: V) -> Result<V::Value, ReadError> {
         if matches!(self.tree.value, Value::Map(_)) {
             self.deserialize_map(visitor)
         } else {
@@ -245,7 +257,7 @@ impl<'de> Deserializer<'de> for Reader<'_> {
         }
     }
 
-    fn deserialize_map<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {
+    fn deserialize_map<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, ReadError> {
         self.visit_entries(None, visitor)
     }
 
@@ -254,7 +266,7 @@ impl<'de> Deserializer<'de> for Reader<'_> {
         _: &'static str,
         keys: &'static [&'static str],
         visitor: V,
-    ) -> Result<V::Value, Fault> {
+    ) -> Result<V::Value, ReadError> {
         self.visit_entries(Some(keys), visitor)
     }
 
@@ -263,11 +275,11 @@ impl<'de> Deserializer<'de> for Reader<'_> {
         _: &'static str,
         _: &'static [&'static str],
         visitor: V,
-    ) -> Result<V::Value, Fault> {
+    ) -> Result<V::Value, ReadError> {
         visitor.visit_enum(self.text()?.into_deserializer())
     }
 
-    fn deserialize_ignored_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {
+    fn deserialize_ignored_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, ReadError> {
         visitor.visit_unit()
     }
 
@@ -283,12 +295,12 @@ struct Items<'a> {
 }
 
 impl<'de> de::SeqAccess<'de> for Items<'_> {
-    type Error = Fault;
+    type Error = ReadError;
 
-    fn next_element_seed<T: DeserializeSeed<'de>>(&mut self, seed: T) -> Result<Option<T::Value>, Fault> {
+    fn next_element_seed<T: DeserializeSeed<'de>>(&mut self, seed: T) -> Result<Option<T::Value>, ReadError> {
         let left_out = |item: &Tree| self.reader.state.left_out.borrow().contains(&std::ptr::from_ref(item));
         let Some(tree) = self.rest.find(|item| !self.is_list || !left_out(item)) else { return Ok(None) };
-        seed.deserialize(Reader { tree, ..self.reader }).map(Some).map_err(|fault| fault.inside(tree, tree.span))
+        seed.deserialize(Reader { tree, ..self.reader }).map(Some).map_err(|error| error.inside(tree, tree.span))
     }
 }
 
@@ -303,9 +315,9 @@ struct Entries<'a> {
 }
 
 impl<'de> de::MapAccess<'de> for Entries<'_> {
-    type Error = Fault;
+    type Error = ReadError;
 
-    fn next_key_seed<K: DeserializeSeed<'de>>(&mut self, seed: K) -> Result<Option<K::Value>, Fault> {
+    fn next_key_seed<K: DeserializeSeed<'de>>(&mut self, seed: K) -> Result<Option<K::Value>, ReadError> {
         for entry in &mut self.rest {
             if let (Some(keys), Some(key)) = (self.keys, entry.key.as_str())
                 && !keys.contains(&key)
@@ -318,7 +330,7 @@ impl<'de> de::MapAccess<'de> for Entries<'_> {
             } else if self.reader.is_kept(&entry.value) {
                 self.current = Some(entry);
                 let key = seed.deserialize(Reader { tree: &entry.key, ..self.reader });
-                return key.map(Some).map_err(|fault| fault.inside(&entry.value, entry.key.span));
+                return key.map(Some).map_err(|error| error.inside(&entry.value, entry.key.span));
             } else if !entry.value.is_null() {
                 self.reader.mark_damaged(self.keys.is_some());
             }
@@ -326,10 +338,10 @@ impl<'de> de::MapAccess<'de> for Entries<'_> {
         Ok(None)
     }
 
-    fn next_value_seed<T: DeserializeSeed<'de>>(&mut self, seed: T) -> Result<T::Value, Fault> {
-        let Entry { key, value } = self.current.ok_or_else(Fault::default)?;
+    fn next_value_seed<T: DeserializeSeed<'de>>(&mut self, seed: T) -> Result<T::Value, ReadError> {
+        let Entry { key, value } = self.current.ok_or_else(ReadError::default)?;
         seed.deserialize(Reader { tree: value, key: key.span, ..self.reader })
-            .map_err(|fault| fault.inside(value, value.span))
+            .map_err(|error| error.inside(value, value.span))
     }
 }
 

@@ -5,9 +5,9 @@ use std::sync::{Arc, PoisonError};
 
 use super::codes::{BOOT_VALUE_MISPLACED, LIMIT_EXCEEDED, NAME_UNKNOWN, NUL_CHARACTER};
 use super::cost::Budget;
-use super::expression::{self, Computed, Expression, Fault, Reference, Run};
+use super::expression::{self, Computed, EvalError, Expression, Reference, Run};
 use super::interpolation::{Interpolation, Slot};
-use super::{Entry, Evaluator, Key, Place, Stack, Tree, Value, limits};
+use super::{Entry, Evaluator, Key, MergeLevel, Stack, Tree, Value, limits};
 use crate::diagnostic::{Span, suggest};
 use crate::syntax::{MARK, Piece};
 
@@ -40,7 +40,7 @@ impl Scope {
 }
 
 /// An expression's fault, or `None` when it only met something that has been reported.
-type Outcome = Result<Tree, Option<Fault>>;
+type Evaluated = Result<Tree, Option<EvalError>>;
 
 impl Evaluator<'_> {
     pub(super) fn interpolate(&mut self, text: &Interpolation, span: Span, options: Option<&Tree>) -> Tree {
@@ -54,7 +54,7 @@ impl Evaluator<'_> {
             from = slot.range.end;
             let value = self.evaluate_slot(text, slot, span, options);
             let fault = match &value.value {
-                Value::Scalar { text, .. } if result.len() + text.len() > limits::RESULT_BYTES => Fault::too_long(),
+                Value::Scalar { text, .. } if result.len() + text.len() > limits::RESULT_BYTES => EvalError::too_long(),
                 Value::Scalar { text, .. } => {
                     result_span.verbatim &= !text.contains('\n');
                     result.push_str(text);
@@ -65,7 +65,7 @@ impl Evaluator<'_> {
                     failed = true;
                     continue;
                 }
-                _ => Fault::invalid(
+                _ => EvalError::invalid(
                     format!("the expression gives {}, which cannot stand inside text", value.kind()),
                     "pick one item, or add `| join(',')` or `| tojson`",
                 ),
@@ -81,14 +81,14 @@ impl Evaluator<'_> {
         if failed { Tree::new(Value::Failed, span) } else { Tree::text(result, result_span) }
     }
 
-    fn fail(&mut self, fault: Fault, text: &Interpolation, slot: &Slot, span: Span) -> Tree {
+    fn fail(&mut self, fault: EvalError, text: &Interpolation, slot: &Slot, span: Span) -> Tree {
         let place = span.at_offset(text.source(), slot.range.start, slot.range.len());
         self.refuse(fault, place);
         Tree::new(Value::Failed, span)
     }
 
     /// After a limit is met no node evaluates anything more, since each would do all that work to meet it again.
-    pub(super) fn refuse(&mut self, fault: Fault, place: Span) {
+    pub(super) fn refuse(&mut self, fault: EvalError, place: Span) {
         let (fault, place) = match fault.code.name == LIMIT_EXCEEDED.name {
             true => self.sources.first_limit.get_or_init(|| (fault, place)).clone(),
             false => (fault, place),
@@ -115,7 +115,7 @@ impl Evaluator<'_> {
         }
     }
 
-    fn run(&mut self, computed: &Computed, span: Span, options: Option<&Tree>) -> Outcome {
+    fn run(&mut self, computed: &Computed, span: Span, options: Option<&Tree>) -> Evaluated {
         // An unknown name is no fault yet: `| default` and `is defined` exist for it.
         let mut unknown = None;
         let mut holes = Vec::new();
@@ -155,7 +155,7 @@ impl Evaluator<'_> {
         let names = roots.into_iter().filter_map(|root| Some((root, self.root(root, options)?))).collect();
         let before = self.scope.budget.spent;
         let undefined =
-            || Fault::invalid("the expression has no value", "check its names, and give each `if` an `else`");
+            || EvalError::invalid("the expression has no value", "check its names, and give each `if` an `else`");
         let value = match expression::run(&computed.program, &names, span, &mut self.scope.budget) {
             Ok(Some(value)) => value,
             Ok(None) => return Err(Some(unknown.unwrap_or_else(undefined))),
@@ -168,7 +168,7 @@ impl Evaluator<'_> {
             || holes_in(&value).iter().any(|hole| !holes.contains(hole))
         {
             let (cause, fix) = ("the expression gives a NUL character".into(), "remove it".into());
-            return Err(Some(Fault { code: NUL_CHARACTER, cause, fix }));
+            return Err(Some(EvalError { code: NUL_CHARACTER, cause, fix }));
         }
         *last() = Some(Run { inputs, result: value.clone(), work: self.scope.budget.spent - before });
         Ok(value)
@@ -186,7 +186,7 @@ impl Evaluator<'_> {
         }
     }
 
-    fn look_up(&mut self, reference: &Reference, options: Option<&Tree>) -> Outcome {
+    fn look_up(&mut self, reference: &Reference, options: Option<&Tree>) -> Evaluated {
         let path = reference.path.as_slice();
         let (found, used) = match path {
             [vars, name, ..] if vars == "vars" => (self.var(name)?, 2),
@@ -212,26 +212,32 @@ impl Evaluator<'_> {
         Ok(at.clone())
     }
 
-    fn var(&mut self, name: &str) -> Outcome {
+    fn var(&mut self, name: &str) -> Evaluated {
         let Some(var) = self.scope.vars.get_mut(name).filter(|var| !var.stack.is_removed()) else {
             let known = self.scope.vars.keys().map(|known| &**known).filter(|known| *known != name);
             let fix = suggest(name, known, &format!("define it under `vars`, or pass `--var {name}=VALUE`"));
-            return Err(Some(Fault { code: NAME_UNKNOWN, cause: format!("there is no `vars.{name}`"), fix }));
+            return Err(Some(EvalError { code: NAME_UNKNOWN, cause: format!("there is no `vars.{name}`"), fix }));
         };
         if let Some(value) = &var.value {
             return Ok(value.clone());
         }
         if var.stack.is_empty() {
-            return Err(Some(Fault::invalid(format!("`vars.{name}` is made of itself"), "give it a value of its own")));
+            return Err(Some(EvalError::invalid(
+                format!("`vars.{name}` is made of itself"),
+                "give it a value of its own",
+            )));
         }
         if self.scope.depth >= limits::NESTING {
-            return Err(Some(Fault::limit(format!("variables nest past the nesting limit of {}", limits::NESTING))));
+            return Err(Some(EvalError::limit(format!(
+                "variables nest past the nesting limit of {}",
+                limits::NESTING
+            ))));
         }
         // While a variable is evaluated, its own name means what the layers below say.
         let lower = var.stack.below_top();
         let stack = std::mem::replace(&mut var.stack, lower);
         self.scope.depth += 1;
-        let value = self.merge(&stack, Place::Anywhere);
+        let value = self.merge(&stack, MergeLevel::Anywhere);
         self.scope.depth -= 1;
         if let Some(var) = self.scope.vars.get_mut(name) {
             (var.stack, var.value) = (stack, Some(value.clone()));
@@ -239,7 +245,7 @@ impl Evaluator<'_> {
         Ok(value)
     }
 
-    fn unknown_root(&self, name: &str) -> Fault {
+    fn unknown_root(&self, name: &str) -> EvalError {
         let fix = match name {
             "node" | "secrets" | "facts" | "cluster" => {
                 "this setting is evaluated before that is known: use `vars`".into()
@@ -248,22 +254,28 @@ impl Evaluator<'_> {
             _ if self.scope.vars.contains_key(name) => format!("did you mean `vars.{name}`?"),
             _ => suggest(name, self.scope.names.iter().map(|(known, _)| *known).chain(["vars"]), ""),
         };
-        Fault { code: NAME_UNKNOWN, cause: format!("the name `{name}` is unknown here"), fix }
+        EvalError { code: NAME_UNKNOWN, cause: format!("the name `{name}` is unknown here"), fix }
     }
 }
 
 /// Variables that are made of variables can double a value's size, or deepen it, at each step.
-pub(super) fn within_limits(tree: &Tree) -> Result<(), Fault> {
+pub(super) fn within_limits(tree: &Tree) -> Result<(), EvalError> {
     if tree.depth() > limits::NESTING {
-        return Err(Fault::limit(format!("values are nested past the nesting limit of {} levels", limits::NESTING)));
+        return Err(EvalError::limit(format!(
+            "values are nested past the nesting limit of {} levels",
+            limits::NESTING
+        )));
     }
     if tree.weight() > limits::VALUE_WEIGHT {
-        return Err(Fault::limit(format!("this grows past the expansion limit of {} values", limits::VALUE_WEIGHT)));
+        return Err(EvalError::limit(format!(
+            "this grows past the expansion limit of {} values",
+            limits::VALUE_WEIGHT
+        )));
     }
     Ok(())
 }
 
-fn unknown_member(owner: &[String], member: &str, value: &Tree) -> Fault {
+fn unknown_member(owner: &[String], member: &str, value: &Tree) -> EvalError {
     let owner = owner.join(".");
     if let Some(hole) = value.as_str().and_then(|_| holes_in(value).pop()) {
         return examined_hole(&hole);
@@ -277,11 +289,11 @@ fn unknown_member(owner: &[String], member: &str, value: &Tree) -> Fault {
             (format!("there is no `{owner}.{member}`"), suggest(member, known, &format!("declare it under `{owner}`")))
         }
     };
-    Fault { code: NAME_UNKNOWN, cause, fix }
+    EvalError { code: NAME_UNKNOWN, cause, fix }
 }
 
-fn examined_hole(hole: &str) -> Fault {
-    Fault {
+fn examined_hole(hole: &str) -> EvalError {
+    EvalError {
         code: BOOT_VALUE_MISPLACED,
         cause: format!("`{hole}` is only known at boot, so it cannot be filtered or compared"),
         fix: format!("use `${{{{ {hole} }}}}` as it is, or work the value out in the `command` of a secret or fact"),

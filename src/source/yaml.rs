@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use saphyr_parser::{Event, Parser, ScalarStyle, ScanError};
 
 use super::codes::{KEY_DUPLICATE, LIMIT_EXCEEDED, NUL_CHARACTER, YAML_SYNTAX};
-use super::expression::Fault;
+use super::expression::EvalError;
 use super::interpolation::{parsed_size, scalar};
 use super::{Entry, Tree, Value, limits};
 use crate::diagnostic::{Code, FileId, Report, Span};
@@ -66,10 +66,10 @@ pub fn parse(text: &str, file: FileId, written: &AtomicU64, report: &mut Report)
     Some(builder.root.unwrap_or_else(|| Tree::new(Value::Blank, Span { file, ..Span::default() })))
 }
 
-pub fn count_written(written: &AtomicU64, more: usize) -> Result<(), Fault> {
+pub fn count_written(written: &AtomicU64, more: usize) -> Result<(), EvalError> {
     let limit = limits::WRITTEN_VALUES;
     if written.fetch_add(more as u64, Ordering::Relaxed) + more as u64 > limit {
-        return Err(Fault::limit(format!("the manifest is past the size limit of {limit} keys and values")));
+        return Err(EvalError::limit(format!("the manifest is past the size limit of {limit} keys and values")));
     }
     Ok(())
 }
