@@ -39,14 +39,15 @@ fn end_column(span: Span) -> Option<u32> {
 pub fn github(diagnostics: &[&Diagnostic], sources: &dyn SourceLines) -> String {
     let data = |text: &str| text.replace('%', "%25").replace('\r', "%0D").replace('\n', "%0A");
     let one = |diagnostic: &&Diagnostic| {
-        let (span, code) = (diagnostic.span, diagnostic.code);
+        let Diagnostic { span, code, .. } = **diagnostic;
         let file = data(&path(span, sources)).replace(':', "%3A").replace(',', "%2C");
         let end = end_column(span).map(|column| format!(",endColumn={column}")).unwrap_or_default();
         let mut text = format!("{}\nhelp: {}", diagnostic.message, diagnostic.help);
         for (span, label) in &diagnostic.related {
             text += &format!("\n{}:{}: {label}", path(*span, sources), span.line + 1);
         }
-        let (level, line, column) = (code.severity.name(), span.line + 1, span.column + 1);
+        let level = code.severity.name();
+        let (line, column) = (span.line + 1, span.column + 1);
         format!("::{level} file={file},line={line},col={column}{end},title={}::{}\n", code.name, data(&text))
     };
     diagnostics.iter().map(one).collect()
@@ -91,9 +92,12 @@ fn message(text: &str) -> Value {
 }
 
 fn location(span: Span, sources: &dyn SourceLines) -> Value {
-    let encode = |byte: u8| match byte.is_ascii_alphanumeric() || b"-._~/".contains(&byte) {
-        true => char::from(byte).to_string(),
-        false => format!("%{byte:02X}"),
+    let encode = |byte: u8| {
+        if byte.is_ascii_alphanumeric() || b"-._~/".contains(&byte) {
+            char::from(byte).to_string()
+        } else {
+            format!("%{byte:02X}")
+        }
     };
     let path: String = path(span, sources).bytes().map(encode).collect();
     let mut region = json!({"startLine": span.line + 1, "startColumn": span.column + 1});

@@ -37,7 +37,8 @@ fn tally(diagnostics: &[&Diagnostic]) -> Option<String> {
         let count = diagnostics.iter().filter(|each| each.code.severity == severity).count();
         (count > 0).then(|| format!("{count} {}{}", severity.name(), if count > 1 { "s" } else { "" }))
     });
-    let (counted, code) = (counted.collect::<Vec<_>>().join(" and "), diagnostics.first()?.code.name);
+    let counted = counted.collect::<Vec<_>>().join(" and ");
+    let code = diagnostics.first()?.code.name;
     Some(format!("{counted}; for more on a code, run `swc-gen explain {code}`\n"))
 }
 
@@ -51,7 +52,8 @@ fn human(diagnostic: &Diagnostic, sources: &dyn SourceLines, hidden: &[Span]) ->
     let mut group = Group::with_title(level.primary_title(&diagnostic.message).id(diagnostic.code.name));
     let related = diagnostic.related.iter().map(|(span, label)| (*span, Some(label.as_str())));
     for (span, label) in std::iter::once((diagnostic.span, None)).chain(related) {
-        let (name, number) = (sources.name(span.file), span.line as usize + 1);
+        let name = sources.name(span.file);
+        let number = span.line as usize + 1;
         let is_hidden = hidden.iter().any(|at| at.file == span.file && (at.line..=at.end_line).contains(&span.line));
         let Some(line) = sources.line(span.file, span.line).filter(|_| !is_hidden) else {
             group = group.element(Origin::path(name).line(number).char_column(span.column as usize + 1));

@@ -12,9 +12,10 @@ use crate::diagnostic::Spanned;
 
 checked_string!(InterfaceName, |text| {
     let fits = |c: char| c.is_ascii_alphanumeric() || "-_.".contains(c);
-    match text.len() <= 15 && text.starts_with(char::is_alphanumeric) && text.chars().all(fits) {
-        true => Ok(()),
-        false => Err(Invalid::new(format!("{text:?} cannot name an interface"), "use at most 15 letters and digits")),
+    if text.len() <= 15 && text.starts_with(char::is_alphanumeric) && text.chars().all(fits) {
+        Ok(())
+    } else {
+        Err(Invalid::new(format!("{text:?} cannot name an interface"), "use at most 15 letters and digits"))
     }
 });
 

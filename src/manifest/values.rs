@@ -84,18 +84,20 @@ checked_string!(
 checked_string!(
     /// The file name of a drop-in.
     DropInName,
-    |text| match text.ends_with(".conf") {
-        true => word(text, "drop-in name", 200, is_alphanumeric, "-_.@+"),
-        false => Err(Invalid::new("systemd reads only drop-ins that end in .conf", format!("write `{text}.conf`"))),
+    |text| if text.ends_with(".conf") {
+        word(text, "drop-in name", 200, is_alphanumeric, "-_.@+")
+    } else {
+        Err(Invalid::new("systemd reads only drop-ins that end in .conf", format!("write `{text}.conf`")))
     }
 );
 
 checked_string!(
     /// Text that must stay on its line.
     Line,
-    |text| match text.chars().any(|c| c.is_control() && c != '\t') {
-        true => Err(Invalid::new("this value holds a line break or another control character", "write it on one line")),
-        false => Ok(()),
+    |text| if text.chars().any(|c| c.is_control() && c != '\t') {
+        Err(Invalid::new("this value holds a line break or another control character", "write it on one line"))
+    } else {
+        Ok(())
     }
 );
 
@@ -124,14 +126,15 @@ checked_string!(
         let fix = "paste the whole line of the `.pub` file";
         let is_type = |word: &&str| ["ssh-", "ecdsa-", "sk-"].iter().any(|start| word.starts_with(start));
         let mut words = text.split_whitespace().skip_while(|word| !is_type(word));
-        let (Some(kind), Some(body), false) = (words.next(), words.next(), text.trim_end().contains(['\n', '\r'])) else {
+        let is_one_line = !text.trim_end().contains(['\n', '\r']);
+        let Some((kind, body)) = words.next().zip(words.next()).filter(|_| is_one_line) else {
             return Err(Invalid::new("this is not one OpenSSH public key", fix));
         };
         let blob = base64::engine::general_purpose::STANDARD.decode(body).unwrap_or_default();
-        match is_whole_key(kind, &blob) {
-            true => Ok(()),
-            false => Err(Invalid::new(format!("the {kind} key is cut short or damaged"), fix)),
+        if !is_whole_key(kind, &blob) {
+            return Err(Invalid::new(format!("the {kind} key is cut short or damaged"), fix));
         }
+        Ok(())
     }
 );
 

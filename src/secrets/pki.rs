@@ -29,10 +29,12 @@ pub fn public_key(key: &str) -> Result<String, rcgen::Error> {
 }
 
 fn parameters(common_name: &str, lifetime: Duration) -> CertificateParams {
-    let (mut parameters, now) = (CertificateParams::default(), OffsetDateTime::now_utc());
+    let now = OffsetDateTime::now_utc();
+    let mut parameters = CertificateParams::default();
     parameters.distinguished_name = DistinguishedName::new();
     parameters.distinguished_name.push(DnType::CommonName, common_name);
-    (parameters.not_before, parameters.not_after) = (now - CLOCK_SKEW, now + lifetime);
+    parameters.not_before = now - CLOCK_SKEW;
+    parameters.not_after = now + lifetime;
     parameters.key_usages = vec![KeyUsagePurpose::DigitalSignature];
     parameters
 }
@@ -62,7 +64,8 @@ pub fn kubeconfig(admin: &Admin<'_>) -> Result<String, rcgen::Error> {
     let signer = Issuer::from_ca_cert_pem(admin.signer_certificate, KeyPair::from_pem(admin.signer_key)?)?;
     let key = KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256)?;
     let certificate = parameters.signed_by(&key, &signer)?;
-    let (name, user) = (admin.cluster, format!("{}-admin", admin.cluster));
+    let name = admin.cluster;
+    let user = format!("{name}-admin");
     let config = json!({
         "apiVersion": "v1",
         "kind": "Config",

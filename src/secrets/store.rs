@@ -93,13 +93,17 @@ impl Store {
     /// Refuses what is damaged, and gives the public half of what is there.
     pub(super) fn examine(&self, need: &Need) -> Result<Option<String>, Invalid> {
         let files = need.files();
-        let (first, second) = (self.text(&files[0]), files.get(1).and_then(|name| self.text(name)));
+        let first = self.text(&files[0]);
+        let second = files.get(1).and_then(|name| self.text(name));
         let damaged = |what: &str| {
             Invalid::new(format!("{} is not {what}", self.place(need)), "restore it from where the secrets are kept")
         };
-        let pair = |what: &str, pinning: Pinning| match first.is_none_or(|key| pki::fits(key, second)) {
-            true => second.map(|public| pki::pin(public, pinning).ok_or_else(|| damaged(what))).transpose(),
-            false => Err(damaged(what)),
+        let pair = |what: &str, pinning: Pinning| {
+            if first.is_none_or(|key| pki::fits(key, second)) {
+                second.map(|public| pki::pin(public, pinning).ok_or_else(|| damaged(what))).transpose()
+            } else {
+                Err(damaged(what))
+            }
         };
         match (need, first) {
             (Need::Authority { pin, .. }, _) => pair("a PEM certificate and its own key", *pin),

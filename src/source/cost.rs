@@ -30,7 +30,8 @@ impl Budget {
 }
 
 fn exhausted() -> EvalError {
-    let (node, one) = (limits::EXPRESSION_WORK, limits::VALUE_WEIGHT);
+    let node = limits::EXPRESSION_WORK;
+    let one = limits::VALUE_WEIGHT;
     EvalError::limit(format!(
         "this is past the expression work limit of {node} values for a node, and {one} in one step"
     ))

@@ -40,7 +40,9 @@ fn check_header(document: &Tree, required: bool, report: &mut Report) -> Option<
             report.add(API_VERSION, version.span, format!("this release reads only `{API}`"), help);
             return None;
         }
-        None if required => drop(report.add(API_VERSION, document.span, "`apiVersion` is missing", help)),
+        None if required => {
+            report.add(API_VERSION, document.span, "`apiVersion` is missing", help);
+        }
         _ => {}
     }
     Some(())
@@ -57,7 +59,8 @@ struct Loader<'a> {
 
 impl Loader<'_> {
     fn load(&mut self, path: PathBuf, from: Span) -> Option<()> {
-        let (sources, report) = (self.evaluator.sources, &mut *self.evaluator.report);
+        let sources = self.evaluator.sources;
+        let report = &mut *self.evaluator.report;
         let real = path.canonicalize().unwrap_or_else(|_| path.clone());
         if let Some(start) = self.chain.iter().position(|(known, ..)| *known == real) {
             let cycle = self.chain[start..].iter().map(|(_, given, _)| given).chain([&path]);
@@ -71,7 +74,8 @@ impl Loader<'_> {
             return Some(());
         }
         if self.chain.len() > limits::INCLUDE_DEPTH || self.loaded.len() > limits::INCLUDED_FILES {
-            let (depth, files) = (limits::INCLUDE_DEPTH, limits::INCLUDED_FILES);
+            let depth = limits::INCLUDE_DEPTH;
+            let files = limits::INCLUDED_FILES;
             let message = format!("this is past the include limit of {depth} levels in depth and {files} files");
             report.add(LIMIT_EXCEEDED, from, message, "include fewer files, from the manifest itself");
             return None;
@@ -93,11 +97,14 @@ impl Loader<'_> {
     /// A path may use `--var`, and the `vars` of its own file and of those that include it.
     fn includes(&mut self, document: &Tree) -> Vec<Spanned<String>> {
         let Some(include) = document.get("include") else { return Vec::new() };
-        let (mut vars, mut stack) = (Stack::default(), Stack::default());
-        self.chain.iter().rev().filter_map(|(.., vars)| vars.clone()).for_each(|tree| vars.push(tree));
+        let mut vars = Stack::default();
+        for tree in self.chain.iter().rev().filter_map(|(.., vars)| vars.clone()) {
+            vars.push(tree);
+        }
         vars.extend(self.overrides);
         let vars = self.evaluator.entries(&vars);
         self.evaluator.scope.set_vars(vars);
+        let mut stack = Stack::default();
         stack.push(include.clone());
         let names = self.evaluator.merge(&stack, MergeLevel::Anywhere);
         read(&names, self.evaluator.report).unwrap_or_default()

@@ -93,7 +93,8 @@ impl Expression {
         if let Some(path) = path_of(&syntax) {
             return Ok(Self::Reference(Reference { path, passed_on: true }));
         }
-        let (program, mut references) = (Program::compile(&syntax, 0)?, Vec::new());
+        let program = Program::compile(&syntax, 0)?;
+        let mut references = Vec::new();
         collect(&syntax, true, &mut references);
         Ok(Self::Computed(Box::new(Computed { program, references, last: Mutex::default() })))
     }
@@ -119,7 +120,8 @@ fn collect(syntax: &Expr<'_>, passed_on: bool, found: &mut Vec<Reference>) {
         list.iter().map(|(CallArg::Pos(e) | CallArg::Kwarg(_, e) | CallArg::PosSplat(e) | CallArg::KwargSplat(e))| e)
     }
     if let Some(path) = path_of(syntax) {
-        return found.push(Reference { path, passed_on });
+        found.push(Reference { path, passed_on });
+        return;
     }
     let (kept, examined): (Vec<&Expr<'_>>, Vec<&Expr<'_>>) = match syntax {
         Expr::Var(_) | Expr::Const(_) => return,
@@ -140,8 +142,12 @@ fn collect(syntax: &Expr<'_>, passed_on: bool, found: &mut Vec<Reference>) {
             (vec![], arguments(&e.args).chain(callee).collect())
         }
     };
-    kept.into_iter().for_each(|each| collect(each, passed_on, found));
-    examined.into_iter().for_each(|each| collect(each, false, found));
+    for operand in kept {
+        collect(operand, passed_on, found);
+    }
+    for operand in examined {
+        collect(operand, false, found);
+    }
 }
 
 /// Runs a program over the named trees. `None` says that its result is undefined.

@@ -112,10 +112,13 @@ impl Sources {
         let parse = || {
             yaml::count_written(&self.written_values, parsed_size(&text)).map(|()| scalar(&text, false, file.whole()))
         };
-        let refuse = |fault: EvalError| {
-            report.add(fault.code, name.span, fault.cause, fault.fix);
-        };
-        file.template.get_or_init(parse).clone().map_err(refuse).ok()
+        match file.template.get_or_init(parse).clone() {
+            Ok(tree) => Some(tree),
+            Err(fault) => {
+                report.add(fault.code, name.span, fault.cause, fault.fix);
+                None
+            }
+        }
     }
 
     fn text(&self, file: &SourceFile, from: Span, report: &mut Report) -> Option<Arc<str>> {

@@ -35,7 +35,7 @@ fn offset(range: IpNet, index: u128, shift: u8) -> Option<IpAddr> {
 fn subnet(range: &str, prefix_length: u8, index: u128) -> Result<String, Error> {
     let range = parse_range(range)?;
     let fits = (range.prefix_len()..=range.max_prefix_len()).contains(&prefix_length);
-    let start = fits.then(|| offset(range, index, range.max_prefix_len() - prefix_length)).flatten();
+    let start = if fits { offset(range, index, range.max_prefix_len() - prefix_length) } else { None };
     let start = start.ok_or_else(|| refusal(format!("{range} has no /{prefix_length} number {index}")))?;
     Ok(format!("{start}/{prefix_length}"))
 }

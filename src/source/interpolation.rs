@@ -23,9 +23,10 @@ pub(super) struct Slot {
 
 /// A value for text as it was written.
 pub(super) fn scalar(text: &str, plain: bool, span: Span) -> Tree {
-    let value = match text.contains("${{") {
-        true => Value::Expression(Arc::new(Interpolation::parse(text))),
-        false => Value::Scalar { text: text.into(), plain },
+    let value = if text.contains("${{") {
+        Value::Expression(Arc::new(Interpolation::parse(text)))
+    } else {
+        Value::Scalar { text: text.into(), plain }
     };
     Tree::new(value, span)
 }
@@ -69,7 +70,8 @@ fn find(source: &str) -> impl Iterator<Item = (Range<usize>, Option<&str>)> {
 
 /// How far it is to the `}}` that lies in no string and no map.
 fn length_inside(text: &str) -> Option<usize> {
-    let (mut quote, mut depth) = (None, 0_usize);
+    let mut quote = None;
+    let mut depth = 0_usize;
     let mut bytes = text.bytes().enumerate();
     while let Some((at, byte)) = bytes.next() {
         match (quote, byte) {

@@ -105,13 +105,11 @@ impl Evaluator<'_> {
             }
             _ => return top.tree,
         };
-        within_limits(&merged).map_or_else(
-            |fault| {
-                self.refuse(fault, span);
-                Tree::new(Value::Failed, span)
-            },
-            |()| merged,
-        )
+        if let Err(fault) = within_limits(&merged) {
+            self.refuse(fault, span);
+            return Tree::new(Value::Failed, span);
+        }
+        merged
     }
 
     /// One level of a merge: each key, lower layers' first, with the layers that speak of it.

@@ -103,14 +103,17 @@ impl Draft {
                 format!("{}{}", if matches!(e.op, UnaryOpKind::Not) { "not " } else { "-" }, self.add(&e.expr)?)
             }
             Expr::BinOp(e) => {
-                growth = if matches!(e.op, BinOpKind::Mul) { Growth::Repetition } else { growth };
+                if matches!(e.op, BinOpKind::Mul) {
+                    growth = Growth::Repetition;
+                }
                 format!("{} {} {}", self.add(&e.left)?, operator(&e.op), self.add(&e.right)?)
             }
             Expr::Compare(e) => {
-                let first = self.add(&e.expr)?;
-                e.ops.iter().try_fold(first, |left, op| {
-                    Ok::<_, EvalError>(format!("{left} {} {}", comparison(&op.op), self.add(&op.expr)?))
-                })?
+                let mut source = self.add(&e.expr)?;
+                for op in &e.ops {
+                    source += &format!(" {} {}", comparison(&op.op), self.add(&op.expr)?);
+                }
+                source
             }
             Expr::Filter(e) => {
                 growth = Growth::Filter(e.name.to_owned());

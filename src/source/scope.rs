@@ -48,7 +48,9 @@ impl Evaluator<'_> {
             return self.evaluate_slot(text, slot, span, options);
         }
         let mut result = String::with_capacity(text.source().len() + 32);
-        let (mut from, mut failed, mut result_span) = (0, false, span);
+        let mut result_span = span;
+        let mut from = 0;
+        let mut failed = false;
         for slot in &text.slots {
             result.push_str(&text.source()[from..slot.range.start]);
             from = slot.range.end;
@@ -73,12 +75,16 @@ impl Evaluator<'_> {
             return self.fail(fault, text, slot, span);
         }
         result.push_str(&text.source()[from..]);
-        if let (Err(fault), Some(slot), false) =
-            (self.scope.budget.keep(limits::text_weight(result.len())), text.slots.last(), failed)
+        let paid = self.scope.budget.keep(limits::text_weight(result.len()));
+        if failed {
+            return Tree::new(Value::Failed, span);
+        }
+        if let Err(fault) = paid
+            && let Some(slot) = text.slots.last()
         {
             return self.fail(fault, text, slot, span);
         }
-        if failed { Tree::new(Value::Failed, span) } else { Tree::text(result, result_span) }
+        Tree::text(result, result_span)
     }
 
     fn fail(&mut self, fault: EvalError, text: &Interpolation, slot: &Slot, span: Span) -> Tree {
@@ -89,18 +95,19 @@ impl Evaluator<'_> {
 
     /// After a limit is met no node evaluates anything more, since each would do all that work to meet it again.
     pub(super) fn refuse(&mut self, fault: EvalError, place: Span) {
-        let (fault, place) = match fault.code.name == LIMIT_EXCEEDED.name {
-            true => self.sources.first_limit.get_or_init(|| (fault, place)).clone(),
-            false => (fault, place),
+        let (fault, place) = if fault.code.name == LIMIT_EXCEEDED.name {
+            self.sources.first_limit.get_or_init(|| (fault, place)).clone()
+        } else {
+            (fault, place)
         };
         self.report.add(fault.code, place, fault.cause, fault.fix);
     }
 
     fn evaluate_slot(&mut self, text: &Interpolation, slot: &Slot, span: Span, options: Option<&Tree>) -> Tree {
-        let outcome = match &slot.expression {
-            _ if self.sources.first_limit.get().is_some() => {
-                Err(self.sources.first_limit.get().map(|(fault, _)| fault.clone()))
-            }
+        if let Some((fault, _)) = self.sources.first_limit.get() {
+            return self.fail(fault.clone(), text, slot, span);
+        }
+        let evaluated = match &slot.expression {
             Err(fault) => Err(Some(fault.clone())),
             Ok(Expression::Reference(reference)) => self.look_up(reference, options).map(|found| {
                 // A module's user is shown their own line, and a block keeps the places inside it.
@@ -108,7 +115,7 @@ impl Evaluator<'_> {
             }),
             Ok(Expression::Computed(computed)) => self.run(computed, span, options),
         };
-        match outcome {
+        match evaluated {
             Ok(value) => value,
             Err(Some(fault)) => self.fail(fault, text, slot, span),
             Err(None) => Tree::new(Value::Failed, span),
@@ -124,7 +131,9 @@ impl Evaluator<'_> {
             let root = reference.path[0].as_str();
             let found = self.look_up(reference, options);
             inputs.push(found.as_ref().ok().cloned());
-            if let Some(found) = found.as_ref().ok().filter(|_| root != "cluster") {
+            if let Ok(found) = &found
+                && root != "cluster"
+            {
                 self.scope.budget.spend(found.weight())?;
             }
             match found {
@@ -133,7 +142,9 @@ impl Evaluator<'_> {
                 Ok(found) if found.any(&mut |tree| matches!(tree.value, Value::Failed)) => return Err(None),
                 Ok(found) => {
                     let inside = holes_in(&found);
-                    if let Some(hole) = inside.first().filter(|_| !reference.passed_on) {
+                    if let Some(hole) = inside.first()
+                        && !reference.passed_on
+                    {
                         return Err(Some(examined_hole(hole)));
                     }
                     holes.extend(inside);
@@ -145,8 +156,9 @@ impl Evaluator<'_> {
         let last = || computed.last.lock().unwrap_or_else(PoisonError::into_inner);
         let is_same =
             |pair: (&Option<Tree>, &Option<Tree>)| matches!(pair, (Some(now), Some(then)) if now.is_same(then));
-        if let Some(run) =
-            last().as_ref().filter(|run| run.result.span == span && inputs.iter().zip(&run.inputs).all(is_same))
+        if let Some(run) = &*last()
+            && run.result.span == span
+            && inputs.iter().zip(&run.inputs).all(is_same)
         {
             self.scope.budget.spend(run.work)?;
             return Ok(run.result.clone());
@@ -167,8 +179,8 @@ impl Evaluator<'_> {
         if value.any(&mut |tree| tree.as_str().is_some_and(is_forged))
             || holes_in(&value).iter().any(|hole| !holes.contains(hole))
         {
-            let (cause, fix) = ("the expression gives a NUL character".into(), "remove it".into());
-            return Err(Some(EvalError { code: NUL_CHARACTER, cause, fix }));
+            let cause = "the expression gives a NUL character".into();
+            return Err(Some(EvalError { code: NUL_CHARACTER, cause, fix: "remove it".into() }));
         }
         *last() = Some(Run { inputs, result: value.clone(), work: self.scope.budget.spent - before });
         Ok(value)
@@ -240,7 +252,8 @@ impl Evaluator<'_> {
         let value = self.merge(&stack, MergeLevel::Anywhere);
         self.scope.depth -= 1;
         if let Some(var) = self.scope.vars.get_mut(name) {
-            (var.stack, var.value) = (stack, Some(value.clone()));
+            var.stack = stack;
+            var.value = Some(value.clone());
         }
         Ok(value)
     }
@@ -277,7 +290,9 @@ pub(super) fn within_limits(tree: &Tree) -> Result<(), EvalError> {
 
 fn unknown_member(owner: &[String], member: &str, value: &Tree) -> EvalError {
     let owner = owner.join(".");
-    if let Some(hole) = value.as_str().and_then(|_| holes_in(value).pop()) {
+    if value.as_str().is_some()
+        && let Some(hole) = holes_in(value).pop()
+    {
         return examined_hole(&hole);
     }
     let (cause, fix) = match &value.value {

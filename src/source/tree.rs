@@ -63,8 +63,16 @@ impl Tree {
         match &value {
             Value::Scalar { text, .. } => tree.weight = weigh(text),
             Value::Expression(text) => tree.weight = weigh(text.source()),
-            Value::List(items) => items.iter().for_each(|item| tree.count(item, 0)),
-            Value::Map(entries) => entries.iter().for_each(|entry| tree.count(&entry.value, entry.key.weight - 1)),
+            Value::List(items) => {
+                for item in items.iter() {
+                    tree.count(item, 0);
+                }
+            }
+            Value::Map(entries) => {
+                for entry in entries.iter() {
+                    tree.count(&entry.value, entry.key.weight - 1);
+                }
+            }
             Value::Null | Value::Blank | Value::Failed => {}
         }
         Self { value, ..tree }

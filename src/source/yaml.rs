@@ -80,12 +80,18 @@ fn with_whole_characters(text: &str) -> Cow<'_, str> {
     if !may_have_pairs || serde_json::from_str::<serde::de::IgnoredAny>(text).is_err() {
         return text.into();
     }
-    let (mut out, mut rest) = (String::new(), text);
+    let mut out = String::new();
+    let mut rest = text;
     while let Some(at) = rest.find('\\') {
         let pair = rest.get(at..at + 12).and_then(|pair| serde_json::from_str::<char>(&format!("\"{pair}\"")).ok());
         out += &rest[..at];
-        out += &pair.map_or_else(|| rest[at..at + 2].to_owned(), |c| format!("\\U{:08x}", u32::from(c)));
-        rest = &rest[at + if pair.is_some() { 12 } else { 2 }..];
+        if let Some(character) = pair {
+            out += &format!("\\U{:08x}", u32::from(character));
+            rest = &rest[at + 12..];
+        } else {
+            out += &rest[at..at + 2];
+            rest = &rest[at + 2..];
+        }
     }
     (out + rest).into()
 }
@@ -160,9 +166,10 @@ impl Builder<'_> {
         if line.starts_with("```") {
             return self.fail(YAML_SYNTAX, span, "this is a Markdown fence, not YAML", "remove the lines of backticks");
         }
-        let help = match line.contains("${{") {
-            true => "put quotes around a value whose `${{ }}` stands inside `[ ]` or `{ }`, or holds `: ` or ` #`",
-            false => "check the indentation and the quotes; a value with `: `, ` #` or a leading symbol needs quotes",
+        let help = if line.contains("${{") {
+            "put quotes around a value whose `${{ }}` stands inside `[ ]` or `{ }`, or holds `: ` or ` #`"
+        } else {
+            "check the indentation and the quotes; a value with `: `, ` #` or a leading symbol needs quotes"
         };
         self.fail(YAML_SYNTAX, span, format!("this is not valid YAML: {}", error.info()), help)
     }
@@ -215,7 +222,8 @@ impl Builder<'_> {
         let filled = || text.lines().enumerate().filter(|(_, line)| !line.trim().is_empty());
         let first = filled().next().and_then(|(number, line)| indent(written(number)?).checked_sub(indent(line)));
         let Some((column, (last, ending))) = first.zip(filled().last()) else { return header };
-        let (line, end_column) = (header.line + 1, (column + ending.chars().count()) as u32);
+        let line = header.line + 1;
+        let end_column = (column + ending.chars().count()) as u32;
         Span { file: self.file, line, column: column as u32, end_line: line + last as u32, end_column, verbatim: true }
     }
 

@@ -66,9 +66,8 @@ pub fn set<T: Display>(values: impl IntoIterator<Item = T>) -> String {
 /// For each family among `ranges`, its keyword and a set of them. They are merged, since nft refuses overlaps.
 pub fn address_sets(ranges: impl IntoIterator<Item = IpNet>) -> Vec<(&'static str, String)> {
     let merged = IpNet::aggregate(&ranges.into_iter().collect());
-    let element = |range: &IpNet| match range.prefix_len() == range.max_prefix_len() {
-        true => range.addr().to_string(),
-        false => range.to_string(),
+    let element = |range: &IpNet| {
+        if range.prefix_len() == range.max_prefix_len() { range.addr().to_string() } else { range.to_string() }
     };
     let families = merged.chunk_by(|a, b| a.addr().is_ipv4() == b.addr().is_ipv4());
     families.map(|ranges| (family(Family::of(ranges[0].addr())), set(ranges.iter().map(element)))).collect()

@@ -11,7 +11,8 @@ pub fn template(path: &str, text: &Text) -> Template {
         _ if path.starts_with("/etc/default/") || path.starts_with("/etc/sysconfig/") => Encoding::Env,
         _ => Encoding::Raw,
     };
-    let (mut template, mut quote) = (Template::default(), None);
+    let mut template = Template::default();
+    let mut quote = None;
     for piece in text.pieces() {
         match piece {
             Piece::Literal(literal) => {
