@@ -5,18 +5,8 @@ etc=/etc/kubernetes
 # Exists from the first change until the node has joined.
 mark=/var/lib/swc/kubeadm-unfinished
 
-fail() { echo "$*" >&2; exit 1; }
-ask() { curl -gsS --connect-timeout 3 --max-time 20 "$@"; }
 begin() { echo "$1" >$mark; sync; }
 finish() { sync; rm -f $mark; sync; exit 0; }
-
-# Nothing secret is sent, and kubeadm checks the CA itself.
-await_api() {
-  case $(ask -k -o /dev/null -w '%{http_code}' "$ENDPOINT/readyz") in
-    200 | 401 | 403) ;;
-    *) fail "the API at $ENDPOINT is not ready" ;;
-  esac
-}
 
 # Undoes an attempt. "kubeadm reset" would also remove the manifest's own files, and etcd's data.
 clean() {
@@ -26,20 +16,41 @@ clean() {
   (cd /etc/kubernetes 2>/dev/null && rm -f kubelet.conf bootstrap-kubelet.conf pki/ca.crt) || :
 }
 
-# A node that has joined, by any means, is never touched.
-[ -e $mark ] || [ ! -s $etc/kubelet.conf ] || exit 0
+fail() { echo "$*" >&2; exit 1; }
+ask() { curl -gsS --connect-timeout 3 --max-time 20 "$@"; }
 
-await_api
-if [ -e $mark ]; then
-  # The attempt got as far as registering, so pods may be running.
-  if [ -s /var/lib/kubelet/config.yaml ] && [ -s /var/lib/kubelet/kubeadm-flags.env ] && [ -s $etc/pki/ca.crt ] &&
-    kubectl --kubeconfig $etc/kubelet.conf get node "$NODE" >/dev/null 2>&1; then
+# Nothing secret is sent, and kubeadm checks the CA itself.
+await_api() {
+  case $(ask -k -o /dev/null -w '%{http_code}' "$ENDPOINT/readyz") in
+    200 | 401 | 403) ;;
+    *) fail "the API at $ENDPOINT is not ready" ;;
+  esac
+}
+
+join_cluster() {
+  begin join
+  kubeadm join --config /etc/swc/node/kubeadm-join.yaml
+  finish
+}
+
+has_registered() {
+  [ -s /var/lib/kubelet/config.yaml ] && [ -s /var/lib/kubelet/kubeadm-flags.env ] && [ -s $etc/pki/ca.crt ] &&
+    kubectl --kubeconfig $etc/kubelet.conf get node "$NODE"
+}
+
+prepare_to_join() {
+  await_api
+  [ -e $mark ] || return 0
+  # Pods may be running, so the attempt is finished and not undone.
+  if has_registered >/dev/null 2>&1; then
     rm -f $etc/bootstrap-kubelet.conf
     systemctl start kubelet
     finish
   fi
   clean
-fi
-begin join
-kubeadm join --config /etc/swc/node/kubeadm-join.yaml
-finish
+}
+
+# A node that has joined, by any means, is never touched.
+[ -e $mark ] || [ ! -s $etc/kubelet.conf ] || exit 0
+prepare_to_join
+join_cluster

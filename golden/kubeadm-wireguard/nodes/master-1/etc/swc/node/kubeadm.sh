@@ -6,8 +6,6 @@ etc=/etc/kubernetes
 # Exists from the first change until the node has joined.
 mark=/var/lib/swc/kubeadm-unfinished
 
-fail() { echo "$*" >&2; exit 1; }
-ask() { curl -gsS --connect-timeout 3 --max-time 20 "$@"; }
 begin() { echo "$1" >$mark; sync; }
 finish() { sync; rm -f $mark; sync; exit 0; }
 
@@ -20,22 +18,22 @@ clean() {
   for name in apiserver apiserver-kubelet-client apiserver-etcd-client front-proxy-client etcd/server etcd/peer etcd/healthcheck-client; do rm -f "$PKI/$name.crt" "$PKI/$name.key"; done
 }
 
-# A node that has joined, by any means, is never touched.
-[ -e $mark ] || [ ! -s $etc/kubelet.conf ] || exit 0
-
-mkdir -p "$PKI/etcd"
 restore() { (umask "$1"; printf %s "$3" >"$PKI/$2.new"); mv "$PKI/$2.new" "$PKI/$2"; }
-restore 022 ca.crt "$CA_CRT"
-restore 077 ca.key "$CA_KEY"
-restore 022 front-proxy-ca.crt "$FRONT_PROXY_CA_CRT"
-restore 077 front-proxy-ca.key "$FRONT_PROXY_CA_KEY"
-restore 022 etcd/ca.crt "$ETCD_CA_CRT"
-restore 077 etcd/ca.key "$ETCD_CA_KEY"
-restore 022 sa.pub "$SA_PUB"
-restore 077 sa.key "$SA_KEY"
-unset CA_CRT CA_KEY FRONT_PROXY_CA_CRT FRONT_PROXY_CA_KEY ETCD_CA_CRT ETCD_CA_KEY SA_PUB SA_KEY
 
-found() {
+restore_authorities() {
+  mkdir -p "$PKI/etcd"
+  restore 022 ca.crt "$CA_CRT"
+  restore 077 ca.key "$CA_KEY"
+  restore 022 front-proxy-ca.crt "$FRONT_PROXY_CA_CRT"
+  restore 077 front-proxy-ca.key "$FRONT_PROXY_CA_KEY"
+  restore 022 etcd/ca.crt "$ETCD_CA_CRT"
+  restore 077 etcd/ca.key "$ETCD_CA_KEY"
+  restore 022 sa.pub "$SA_PUB"
+  restore 077 sa.key "$SA_KEY"
+  unset CA_CRT CA_KEY FRONT_PROXY_CA_CRT FRONT_PROXY_CA_KEY ETCD_CA_CRT ETCD_CA_KEY SA_PUB SA_KEY
+}
+
+found_cluster() {
   if [ -e $mark ]; then
     clean
     # etcd's data stays, since other nodes may have joined. But an etcd that was killed before it stored anything may
@@ -47,4 +45,7 @@ found() {
   finish
 }
 
-found
+# A node that has joined, by any means, is never touched.
+[ -e $mark ] || [ ! -s $etc/kubelet.conf ] || exit 0
+restore_authorities
+found_cluster
