@@ -6,7 +6,7 @@
 use std::sync::OnceLock;
 
 use minijinja::value::ValueKind;
-use minijinja::{Environment, Error, ErrorKind, UndefinedBehavior, Value};
+use minijinja::{AutoEscape, Environment, Error, ErrorKind, UndefinedBehavior, Value};
 
 use super::{Text, quoted, shell};
 use crate::bundle::{Encoding, Template};
@@ -61,6 +61,8 @@ impl Builtin {
         environment.set_trim_blocks(true);
         environment.set_lstrip_blocks(true);
         environment.set_keep_trailing_newline(true);
+        // By default, a name that ends in `.yaml` has its values written as JSON.
+        environment.set_auto_escape_callback(|_| AutoEscape::None);
         if self.is_script() {
             if let Some(line) = line_that_defeats_quoting(self.source) {
                 panic!("{}: a value may not follow a quote or a comment, nor a string span lines: {line}", self.name);
