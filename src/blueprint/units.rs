@@ -1,9 +1,9 @@
 //! Units: how features add them, and how they become files, a preset and the executor's last step.
 
 use super::{Builder, Content, File, Phase, TaskId, Unit, step};
-use crate::bundle::{AbsPath, Action, UNIT_DIR, UnitName, Units};
+use crate::bundle::{AbsPath, Action, Install, UNIT_DIR, UnitName, Units};
 use crate::diagnostic::{Span, Spanned};
-use crate::syntax::unit::{self, UnitFile, UnitText};
+use crate::syntax::unit::{UnitFile, UnitText};
 
 /// A unit that only these want is not for starting now.
 const OCCASIONS: [&str; 14] = [
@@ -24,14 +24,14 @@ const OCCASIONS: [&str; 14] = [
 ];
 
 impl Unit {
-    fn install_directives(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.content.iter().chain(self.drop_ins.values()).flat_map(|text| unit::install_directives(&text.text))
+    pub fn install(&self) -> Install {
+        Install::read(self.content.iter().chain(self.drop_ins.values()).map(|text| &*text.text))
     }
 
     pub fn is_enabled(&self, name: &UnitName) -> bool {
         let by_default = || match name.is_template() {
-            true => self.install_directives().any(|(key, _)| key == "DefaultInstance"),
-            false => self.install_directives().next().is_some(),
+            true => self.install().default_instance.is_some(),
+            false => self.install() != Install::default(),
         };
         !self.masked && self.enabled.map_or_else(by_default, |enabled| enabled.value)
     }
@@ -44,8 +44,8 @@ impl Unit {
     /// Whether a normal boot would start it once it is enabled.
     fn starts_at_boot(&self) -> bool {
         let is_occasion = |name: &str| name.strip_suffix(".target").is_some_and(|stem| OCCASIONS.contains(&stem));
-        let wanted = self.install_directives().filter(|(key, _)| key.ends_with("By"));
-        self.content.is_none() || wanted.flat_map(|(_, names)| names.split_whitespace()).any(|name| !is_occasion(name))
+
+        self.content.is_none() || self.install().dependents().any(|(name, _)| !is_occasion(name))
     }
 }
 
@@ -91,18 +91,24 @@ impl Builder<'_> {
                 masks.mask.push(name.clone());
                 continue;
             }
-            unit.content.iter().for_each(|text| self.unit_file(name, text));
-            unit.drop_ins.iter().for_each(|(file, text)| self.unit_file(&format!("{name}.d/{file}"), text));
+            if let Some(text) = &unit.content {
+                self.unit_file(name, text);
+            }
+            for (file, text) in &unit.drop_ins {
+                self.unit_file(&format!("{name}.d/{file}"), text);
+            }
             if *name == bootstrap {
                 last.enable.push(name.clone());
                 continue;
             }
-            if unit.enabled.is_some() || unit.install_directives().next().is_some() {
+            if unit.enabled.is_some() || unit.install() != Install::default() {
                 preset += &format!("disable {name}\n");
             }
             if unit.is_enabled(name) {
                 last.enable.push(name.clone());
-                last.start.extend((!name.is_template() && unit.starts_at_boot()).then(|| name.clone()));
+                if !name.is_template() && unit.starts_at_boot() {
+                    last.start.push(name.clone());
+                }
             } else if unit.enabled.is_some() {
                 last.disable.push(name.clone());
             }

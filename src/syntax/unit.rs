@@ -174,16 +174,6 @@ pub fn command<S: AsRef<str>>(words: impl IntoIterator<Item = S>) -> String {
     words.into_iter().enumerate().map(escape).collect::<Vec<_>>().join(" ")
 }
 
-/// The directives of a unit's `[Install]` section, as key and value.
-pub fn install_directives(text: &str) -> impl Iterator<Item = (&str, &str)> {
-    let lines = text.lines().map(str::trim).filter(|line| !line.starts_with(['#', ';']));
-    let inside = lines.scan(false, |inside, line| {
-        *inside = if line.starts_with('[') { line == "[Install]" } else { *inside };
-        Some(line.split_once('=').filter(|_| *inside))
-    });
-    inside.flatten().map(|(key, value)| (key.trim_end(), value.trim_start()))
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -199,6 +189,5 @@ mod tests {
         let unit = UnitFile::new("5%").installed().service("Type", "exec").unit("After", "a.service");
         let expected = "[Unit]\nDescription=5%%\nAfter=a.service\n\n[Service]\nType=exec\n\n[Install]\nWantedBy=multi-user.target\n";
         assert_eq!(&*unit.finish(Span::default()).text, expected);
-        assert_eq!(install_directives(expected).collect::<Vec<_>>(), [("WantedBy", "multi-user.target")]);
     }
 }

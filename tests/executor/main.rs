@@ -6,6 +6,7 @@ mod downloads;
 mod holes;
 mod images;
 mod interruptions;
+mod manifests;
 mod packages;
 mod steps;
 mod support;

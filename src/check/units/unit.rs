@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, LazyLock, PoisonError, RwLock};
 
 use super::text::{self, Item, Place, Section, Setting, UnitFile};
+use crate::bundle::Install;
 use crate::diagnostic::Span;
 use crate::syntax::unit::UnitText;
 
@@ -202,7 +203,7 @@ impl<'a> Unit<'a> {
         let key = found.key;
         if !found.value.is_empty() {
             self.settings.push(found);
-        } else if !found.rejected && !NEEDS.contains(&key) && !REFERS.contains(&key) {
+        } else if !found.rejected && !NEEDS.contains(&key) && !REFERS.contains(&key) && Install::can_reset(key) {
             self.clears_start |= key == "ExecStart";
             let group = [LISTENERS, TIMERS, WATCHES].into_iter().find(|group| group(key));
             self.settings.retain(|earlier| earlier.key != key && !group.is_some_and(|group| group(earlier.key)));

@@ -4,7 +4,7 @@ mod calendar;
 mod compound;
 mod directives;
 mod exec;
-mod lines;
+
 mod names;
 mod numbers;
 mod specifiers;
@@ -16,13 +16,15 @@ mod words;
 use std::ops::Range;
 
 use super::codes::*;
+use crate::bundle::{LogicalLine, logical_lines};
 use crate::diagnostic::{Code, closest};
 use directives::Directive;
 pub use directives::Section;
-use lines::Line;
 pub use names::split_instance;
 pub use numbers::{boolean, seconds};
 pub use specifiers::{expand_name, find as specifiers_in};
+
+const LONGEST_LINE: usize = 1 << 20;
 
 /// Bytes of a text.
 pub type Place = Range<usize>;
@@ -82,8 +84,8 @@ impl UnitFile {
             file.problem(UNIT_CRLF, start..at, "the unit has CRLF line ends", help);
         }
         let mut within = Within::Nothing;
-        for line in lines::join(text) {
-            if line.text.len() >= lines::LONGEST {
+        for line in logical_lines(text) {
+            if line.text.len() >= LONGEST_LINE {
                 let help = "move the text into a file of its own";
                 file.problem(UNIT_SYNTAX, line.start..line.start + 1, "systemd reads no line of 1 MiB or more", help);
             } else if line.text.starts_with('[') {
@@ -99,7 +101,7 @@ impl UnitFile {
         self.problems.push(Problem { code, place, message: message.into(), help: help.into() });
     }
 
-    fn header(&mut self, line: &Line, own: Option<Section>) -> Within {
+    fn header(&mut self, line: &LogicalLine, own: Option<Section>) -> Within {
         let allowed = || [Section::Unit].into_iter().chain(own).chain([Section::Install]);
         let name = line.text[1..].strip_suffix(']');
         let Some(name) = name.filter(|name| !name.contains(|c: char| c.is_ascii_control() || "\"'\\".contains(c)))
@@ -124,7 +126,7 @@ impl UnitFile {
         Within::Skipped
     }
 
-    fn assignment(&mut self, line: &Line, within: Within, own: Option<Section>) {
+    fn assignment(&mut self, line: &LogicalLine, within: Within, own: Option<Section>) {
         let section = match within {
             Within::Section(section) => section,
             Within::Skipped => return,
@@ -156,7 +158,7 @@ impl UnitFile {
         }
     }
 
-    fn setting(&mut self, directive: &'static Directive, line: &Line, value: &str) {
+    fn setting(&mut self, directive: &'static Directive, line: &LogicalLine, value: &str) {
         let start = line.place().end - value.len();
         let checked = values::check(directive, value);
         let in_file = |place: Place| match value {

@@ -1,0 +1,39 @@
+//! Where the compiler and the executor must agree: what `check` passes, the executor takes.
+
+use serde_json::{Value, json};
+use swc_lab::{Project, project};
+
+use crate::support::Scratch;
+
+/// A project with one plain host, whose settings start on line 5.
+fn host(settings: &str) -> Project {
+    let indented: String = settings.lines().map(|line| format!("    {line}\n")).collect();
+    let project = project!();
+    project.write("cluster.yaml", format!("apiVersion: swc/v1\nname: demo\nnodes:\n  a:\n{indented}"));
+    project
+}
+
+/// Compiles the host, and applies its bundle to an empty root.
+fn applied(project: &Project) -> Scratch {
+    project.swc_gen(&["bundle", "cluster.yaml", "-o", "out"]).exits(0);
+    let scratch = Scratch::new();
+    scratch.swc_boot(&["apply", &scratch.keep(&project.bytes("out/nodes/a/bundle.tar.gz"))]).ok();
+    scratch
+}
+
+#[test]
+fn a_unit_starts_only_if_its_install_sections_ask_for_a_normal_boot() {
+    let scratch = applied(&host(
+        r#"vars: {job: "[Service]\nType=oneshot\nExecStart=/usr/bin/true\n[Install]\n"}
+units:
+  hook.service: {content: "${{ vars.job }}WantedBy=halt.target \\\n# and\n  reboot.target\n"}
+  both.service: {content: "${{ vars.job }}WantedBy=halt.target \\\n  multi-user.target\n"}
+  moved.service:
+    content: "${{ vars.job }}WantedBy=multi-user.target\n"
+    dropIns: {later.conf: "[Install]\nWantedBy=\nWantedBy=sleep.target\n"}"#,
+    ));
+    let plan: Value = serde_json::from_str(&scratch.read("/etc/swc/plan.json")).unwrap();
+    let units = &plan["tasks"]["main"]["steps"].as_array().unwrap().last().unwrap()["do"]["units"];
+    assert_eq!(units["start"], json!(["both.service"]));
+    assert_eq!(units["enable"], json!(["both.service", "hook.service", "moved.service", "swc-node-bootstrap.service"]));
+}
