@@ -3,7 +3,9 @@
 use std::collections::BTreeSet;
 
 use super::{Blueprint, Builder, HOLE_CYCLE, Phase, PlannedTask, TaskId, executor, step};
-use crate::bundle::{AbsPath, Action, Hole, HoleGraph, Mode, Owner, Render, Source, Step, Template, holes_in};
+use crate::bundle::{
+    AbsPath, Action, Hole, HoleGraph, Mode, Owner, Render, Source, Step, Template, holes_in, past_the_root,
+};
 use crate::diagnostic::Spanned;
 use crate::source::codes::BOOT_VALUE_MISPLACED;
 
@@ -64,7 +66,13 @@ impl Builder<'_> {
         steps.sort_by_key(|(_, phase, _)| *phase);
         let cluster = self.node.cluster;
         let empty = |task: TaskId| PlannedTask { unit: task.unit(cluster), steps: Vec::new() };
-        for (task, phase, step) in steps {
+        for (task, phase, mut step) in steps {
+            // The executor refuses a link that climbs past the root, so it is told where the kernel would lead.
+            if let Action::Link(link) = &mut step.value.action
+                && let Some(rest) = past_the_root(&link.path, &link.target)
+            {
+                link.target = format!("/{rest}");
+            }
             if task == TaskId::MAIN && phase < Phase::Units {
                 self.refuse_late_holes(&step);
             }

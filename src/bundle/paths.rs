@@ -44,15 +44,22 @@ pub fn file_name(path: &str) -> &str {
     path.rsplit_once('/').map_or(path, |(_, name)| name)
 }
 
-/// Whether a link at `path` would climb above the root on its way to `target`.
-pub fn climbs_out(path: &str, target: &str) -> bool {
-    let start = if target.starts_with('/') { 0 } else { path.matches('/').count().saturating_sub(1) };
-    let step = |depth: usize, part| match part {
-        ".." => depth.checked_sub(1),
-        "" | "." => Some(depth),
-        _ => Some(depth + 1),
-    };
-    target.split('/').try_fold(start, step).is_none()
+/// If a link at `path` would climb above the root on its way to `target`, the part of `target` after it last does.
+/// The kernel stays at the root, and goes on from there.
+pub fn past_the_root<'a>(path: &str, target: &'a str) -> Option<&'a str> {
+    let mut depth = if target.starts_with('/') { 0 } else { path.matches('/').count().saturating_sub(1) };
+    let mut rest = target;
+    let mut past = None;
+    for part in target.split('/') {
+        rest = rest.get(part.len() + 1..).unwrap_or_default();
+        match part {
+            ".." if depth == 0 => past = Some(rest),
+            ".." => depth -= 1,
+            "" | "." => {}
+            _ => depth += 1,
+        }
+    }
+    past
 }
 
 /// Whether no file of a bundle may lie at `path`, since the executor keeps its plan and its records there.

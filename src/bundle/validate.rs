@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 use std::fmt;
 
 use super::{
-    Action, HoleGraph, HoleName, LONGEST_PATH, MAIN_TASK, Outline, PLAN_PATH, Source, Template, climbs_out, holes_in,
-    is_closed_to_files,
+    Action, HoleGraph, HoleName, LONGEST_PATH, MAIN_TASK, Outline, PLAN_PATH, Source, Template, holes_in,
+    is_closed_to_files, past_the_root,
 };
 
 /// Bytes in a bundle's tar.gz.
@@ -149,7 +149,7 @@ impl Outline<'_> {
 
     fn flaw_in<'s>(&self, action: &'s Action) -> Option<StepFlaw<'s>> {
         let own = match action {
-            Action::Link(link) if climbs_out(&link.path, &link.target) => Some(StepFlaw::LinkClimbsOut),
+            Action::Link(link) if past_the_root(&link.path, &link.target).is_some() => Some(StepFlaw::LinkClimbsOut),
             Action::Link(link) => (link.target.is_empty() || link.target.contains('\0')).then_some(StepFlaw::NoTarget),
             Action::Exec(exec) if exec.command.is_empty() => Some(StepFlaw::NoCommand),
             Action::Exec(exec) => self.holes.secret_among(holes_in(exec.words())).map(|_| StepFlaw::SecretArgument),

@@ -37,3 +37,18 @@ units:
     assert_eq!(units["start"], json!(["both.service"]));
     assert_eq!(units["enable"], json!(["both.service", "hook.service", "moved.service", "swc-node-bootstrap.service"]));
 }
+
+#[test]
+fn a_link_that_climbs_past_the_root_leads_where_the_kernel_would_take_it() {
+    let links = [
+        ("/etc/a", "../../opt/app", "/opt/app"),
+        ("/etc/b", "../opt/app", "../opt/app"),
+        ("/etc/c", "/../srv/../../opt/app/", "/opt/app/"),
+        ("/etc/d", "../..", "/"),
+    ];
+    let written: String = links.iter().map(|(path, target, _)| format!("  {path}: {target}\n")).collect();
+    let scratch = applied(&host(&format!("links:\n{written}")));
+    for (path, _, target) in links {
+        assert_eq!(std::fs::read_link(scratch.path(path)).unwrap().to_str(), Some(target));
+    }
+}

@@ -13,7 +13,7 @@ use crate::boot::fault::{Doing, Fault, Result};
 use crate::boot::look::Look;
 use crate::boot::root::Root;
 use crate::boot::write::{self, Access, Batch};
-use crate::bundle::climbs_out;
+use crate::bundle::past_the_root;
 use crate::bundle::{Fetch, Mode, Sha256};
 
 fn refused(cause: String) -> Fault {
@@ -74,7 +74,7 @@ pub fn unpack(root: &Root, archive: File, fetch: &Fetch, access: Access) -> Resu
             }
             EntryType::Symlink => {
                 let target = String::from_utf8_lossy(&target).into_owned();
-                if climbs_out(&path, &target) {
+                if past_the_root(&path, &target).is_some() {
                     return Err(refused(format!("the link {path} leads outside the root")));
                 }
                 batch.link(&path, &target)?;
