@@ -62,7 +62,29 @@ pub fn past_the_root<'a>(path: &str, target: &'a str) -> Option<&'a str> {
     past
 }
 
-/// Whether no file of a bundle may lie at `path`, since the executor keeps its plan and its records there.
-pub fn is_closed_to_files(path: &str) -> bool {
-    path == PLAN_PATH || path_below(path, STATE_DIR).is_some()
+/// Why a manifest cannot have a path, or anything below it.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Reserved {
+    /// The executor writes it.
+    Own,
+    /// The compiler fills it for the executor.
+    Supplies,
+    /// It holds the executor's records, so no file of a bundle may lie in it. A step may write there.
+    State,
+}
+
+/// The first entry that fits a path counts.
+pub const RESERVED: [(&str, Reserved); 6] = [
+    (PLAN_PATH, Reserved::Own),
+    (RECEIVED_PATH, Reserved::Own),
+    (DONE_PATH, Reserved::Own),
+    (TEMPLATE_DIR, Reserved::Supplies),
+    (SECRET_DIR, Reserved::Supplies),
+    (STATE_DIR, Reserved::State),
+];
+
+impl Reserved {
+    pub fn of(path: &str) -> Option<Self> {
+        RESERVED.into_iter().find(|(own, _)| path == *own || path_below(path, own).is_some()).map(|(_, why)| why)
+    }
 }

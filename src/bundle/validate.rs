@@ -4,8 +4,7 @@ use std::collections::BTreeSet;
 use std::fmt;
 
 use super::{
-    Action, HoleGraph, HoleName, LONGEST_PATH, MAIN_TASK, Outline, PLAN_PATH, Source, Template, holes_in,
-    is_closed_to_files, past_the_root,
+    Action, HoleGraph, HoleName, LONGEST_PATH, MAIN_TASK, Outline, Reserved, Source, Template, holes_in, past_the_root,
 };
 
 /// Bytes in a bundle's tar.gz.
@@ -143,8 +142,8 @@ impl Outline<'_> {
     fn has_room_for(&self, path: &str) -> bool {
         let mut folders = path.match_indices('/').map(|(at, _)| &path[..at]);
         path.len() <= LONGEST_PATH
-            && !is_closed_to_files(path)
-            && !folders.any(|folder| folder == PLAN_PATH || self.files.contains(folder))
+            && matches!(Reserved::of(path), None | Some(Reserved::Supplies))
+            && !folders.any(|folder| self.files.contains(folder))
     }
 
     fn flaw_in<'s>(&self, action: &'s Action) -> Option<StepFlaw<'s>> {

@@ -2,10 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use crate::blueprint::{Compiled, PATH_CONFLICT};
-use crate::bundle::{AbsPath, DONE_PATH, PLAN_PATH, RECEIVED_PATH, SECRET_DIR, TEMPLATE_DIR, Written};
+use crate::blueprint::{Blueprint, Compiled, PATH_CONFLICT};
+use crate::bundle::{AbsPath, RESERVED, Reserved, Written, path_below};
 use crate::diagnostic::{Report, Span};
-use crate::profile::System;
 use crate::source::codes::VALUE_INVALID;
 
 crate::diagnostic::codes! {
@@ -87,7 +86,7 @@ pub(super) fn check(compiled: &Compiled<'_>, report: &mut Report) {
     });
     let mut claims: BTreeMap<&str, (Kind, Span)> = BTreeMap::new();
     for (path, kind, span) in files.chain(made) {
-        check_place(compiled.node.system(), path, kind, span, report);
+        check_place(compiled, path, kind, span, report);
         let Some((other, other_span)) = claims.insert(path, (kind, span)) else { continue };
         if !(kind.is_folder() && other.is_folder() && (kind, other) != (Kind::Archive, Kind::Archive)) {
             let message = format!("{path} is both {} and {}", other.name(), kind.name());
@@ -115,10 +114,26 @@ pub(super) fn check(compiled: &Compiled<'_>, report: &mut Report) {
     }
 }
 
-fn check_place(os: &System, path: &AbsPath, kind: Kind, span: Span, report: &mut Report) {
+fn is_reserved(blueprint: &Blueprint, path: &AbsPath, kind: Kind) -> bool {
+    let takes_folder =
+        matches!(kind, Kind::File | Kind::Download) && RESERVED.iter().any(|(own, _)| path_below(own, path).is_some());
+    match Reserved::of(path) {
+        Some(Reserved::Own | Reserved::Supplies) => true,
+        Some(Reserved::State) => blueprint.files.get(path).is_some_and(|file| file.written_in.is_none()),
+        None => takes_folder,
+    }
+}
+
+fn check_place(
+    Compiled { node, blueprint }: &Compiled<'_>,
+    path: &AbsPath,
+    kind: Kind,
+    span: Span,
+    report: &mut Report,
+) {
+    let os = node.system();
     let is_in = |folders: &[&str]| folders.iter().any(|folder| path.is_under(folder));
     let is_system_folder = SYSTEM_FOLDERS.contains(&&**path);
-    let own = [PLAN_PATH, TEMPLATE_DIR, SECRET_DIR, RECEIVED_PATH, DONE_PATH];
     if is_system_folder && !kind.is_folder() {
         let message = format!("{path} is one of the system's folders");
         report.add(PATH_CONFLICT, span, message, format!("give the whole path, such as {path}/NAME"));
@@ -129,7 +144,7 @@ fn check_place(os: &System, path: &AbsPath, kind: Kind, span: Span, report: &mut
         let name = path.rsplit('/').next().unwrap_or_default();
         let help = format!("put programs in {0}, as in {0}/{name}, and anything else under /etc or /var", os.bin_dir);
         report.add(PATH_READ_ONLY, span, format!("{path} is read-only on {}", os.name), help);
-    } else if is_in(&own) || own.contains(&&**path) {
+    } else if is_reserved(blueprint, path, kind) {
         report.add(PATH_RESERVED, span, format!("{path} is the executor's own"), "choose another path");
     } else if is_in(&["/run", "/var/run", "/tmp", "/dev/shm"]) && kind != Kind::Directory {
         let help = "put it under /etc, /var or /opt, unless only the first boot needs it";

@@ -52,3 +52,20 @@ fn a_link_that_climbs_past_the_root_leads_where_the_kernel_would_take_it() {
         assert_eq!(std::fs::read_link(scratch.path(path)).unwrap().to_str(), Some(target));
     }
 }
+
+/// The code and line of each diagnostic.
+fn diagnostics(project: &Project) -> Vec<(String, u64)> {
+    let ran = project.swc_gen(&["check", "cluster.yaml", "--format", "json"]);
+    let output: Value = serde_json::from_str(&ran.stdout).unwrap_or_else(|_| panic!("{ran}"));
+    let found = output["diagnostics"].as_array().unwrap().iter();
+    found.map(|each| (each["code"].as_str().unwrap().to_owned(), each["line"].as_u64().unwrap())).collect()
+}
+
+#[test]
+fn a_file_where_the_executor_keeps_its_own_is_reported_once() {
+    for path in ["/var/lib/swc/notes", "/var/lib/swc/done", "/var/lib/swc", "/etc/swc", "/etc/swc/plan.json/x"] {
+        let project = host(&format!("files:\n  {path}: {{content: hi}}"));
+        assert_eq!(diagnostics(&project), [("path-reserved".to_owned(), 6)], "{path}");
+    }
+    assert!(applied(&host("directories: {/var/lib/swc/extra: {}}")).path("/var/lib/swc/extra").is_dir());
+}
