@@ -112,6 +112,7 @@ impl Builder<'_> {
                 self.report.add(HOLE_CYCLE, definition.origin, message, "take one of the values from a file instead");
             }
             self.out.holes.insert(name.clone(), Hole { secret: graph.is_secret(name), ..definition.hole.clone() });
+            self.out.hole_origins.insert(name.clone(), definition.origin);
             if let Some(secret) = &definition.carried {
                 self.out.secrets.insert(secret.clone(), definition.origin);
             }

@@ -2,8 +2,9 @@
 
 use std::borrow::Borrow;
 
+use super::pack::secret_path;
 use super::{Builder, SECRET_EXPOSED, TaskId};
-use crate::bundle::{AbsPath, Check, Family, Hole, HoleGraph, HoleName, SECRET_DIR, Source, Template, Transform};
+use crate::bundle::{AbsPath, Check, Family, Hole, HoleGraph, HoleName, Source, Template, Transform};
 use crate::diagnostic::Span;
 use crate::manifest::{Command, Fact, Secret};
 use crate::resolve::Addresses;
@@ -68,8 +69,7 @@ impl Builder<'_> {
     }
 
     fn carry(&mut self, name: &str, transforms: Vec<Transform>, origin: Span) {
-        let hole =
-            Hole { transforms, ..Hole::new(Source::File(AbsPath::known(format!("{SECRET_DIR}/{name}")))).secret() };
+        let hole = Hole { transforms, ..Hole::new(Source::File(AbsPath::known(secret_path(name)))).secret() };
         let definition = Definition { hole, task: None, carried: Some(name.to_owned()), origin };
         self.holes.insert(HoleName::known(format!("secrets.{name}")), definition);
     }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::TaskId;
-use crate::bundle::{AbsPath, Hole, HoleName, Mode, OpenBao, Owner, Repeat, Sha256, Step, Template, UnitName};
+use crate::bundle::{AbsPath, Hole, HoleName, Mode, OpenBao, Owner, Part, Repeat, Sha256, Step, Template, UnitName};
 use crate::diagnostic::{Span, Spanned};
 use crate::manifest::Maybe;
 use crate::syntax::Text;
@@ -20,6 +20,7 @@ pub struct Blueprint {
     pub tasks: BTreeMap<TaskId, PlannedTask>,
     /// The holes that are used.
     pub holes: BTreeMap<HoleName, Hole>,
+    pub hole_origins: BTreeMap<HoleName, Span>,
     pub openbao: Option<OpenBao>,
     /// The proxy variables.
     pub environment: BTreeMap<String, Template>,
@@ -118,6 +119,18 @@ impl Content {
         template.into_iter().flat_map(Template::holes)
     }
 
+    /// About its length in the bundle, where a hole is written by name.
+    pub fn size(&self) -> usize {
+        let of_part = |part: &Part| match part {
+            Part::Literal(bytes) => bytes.len(),
+            Part::Hole(name, _) => name.len(),
+        };
+        match self {
+            Self::Bytes(bytes) => bytes.len(),
+            Self::Holed(template) => template.parts().iter().map(of_part).sum(),
+        }
+    }
+
     /// The file as reviewers see it, with holes by name.
     pub fn shown(&self) -> Arc<[u8]> {
         match self {
@@ -131,7 +144,7 @@ impl From<Template> for Content {
     fn from(template: Template) -> Self {
         match template.parts() {
             [] => Self::Bytes(Arc::default()),
-            [crate::bundle::Part::Literal(bytes)] => Self::Bytes(bytes.as_slice().into()),
+            [Part::Literal(bytes)] => Self::Bytes(bytes.as_slice().into()),
             _ => Self::Holed(template),
         }
     }

@@ -1,35 +1,58 @@
 //! From a blueprint to the bundle that carriers deliver.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 
-use super::{Blueprint, Content};
+use super::{Blueprint, Content, File};
 use crate::bundle::{
-    AbsPath, Bundle, BundleFile, Member, Mode, PLAN_FORMAT, Plan, SECRET_DIR, Sha256, Task, Template, template_path,
+    AbsPath, Bundle, BundleFile, HoleGraph, Member, Mode, Outline, PLAN_FORMAT, Plan, SECRET_DIR, Sha256, Task,
+    Template, template_path,
 };
 use crate::diagnostic::Report;
 use crate::resolve::Node;
 use crate::secrets::Material;
 
+/// Where a file lies in the bundle.
+fn member_path<'a>(path: &'a str, file: &File) -> Cow<'a, str> {
+    if file.written_in.is_some() { template_path(path).into() } else { path.into() }
+}
+
+pub(super) fn secret_path(name: &str) -> String {
+    format!("{SECRET_DIR}/{name}")
+}
+
 impl Blueprint {
+    /// The plan that `pack` would make, without the cost of its hashes.
+    pub fn outline(&self) -> Outline<'_> {
+        let files = self.files.iter().map(|(path, file)| member_path(path, file));
+        let tasks = self
+            .tasks
+            .iter()
+            .map(|(name, task)| (name.to_string().into(), task.steps.iter().map(|step| &step.value).collect()));
+        Outline {
+            files: files.chain(self.secrets.keys().map(|name| secret_path(name).into())).collect(),
+            holes: HoleGraph { holes: &self.holes, openbao: self.openbao.as_ref() },
+            environment: self.environment.values().collect(),
+            tasks: tasks.collect(),
+        }
+    }
+
     /// Reports a secret that `material` lacks.
     pub fn pack(&self, node: &Node<'_>, material: &Material, report: &mut Report) -> Bundle {
         let (mut files, mut members) = (BTreeMap::new(), BTreeMap::new());
         for (path, file) in &self.files {
-            let (path, file) = match (&file.written_in, &file.content) {
-                (None, content) => (path.clone(), BundleFile { bytes: content.shown(), mode: file.mode() }),
-                (Some(_), content) => {
-                    let bytes = match content {
-                        Content::Bytes(bytes) => Template::literal(bytes).to_bytes(),
-                        Content::Holed(template) => template.to_bytes(),
-                    };
-                    (AbsPath::known(template_path(path)), BundleFile { bytes: bytes.into(), mode: Mode::SECRET })
-                }
+            // `check` reports a path that is too long for its template's.
+            let Ok(path) = member_path(path, file).parse::<AbsPath>() else { continue };
+            let bytes = match (&file.written_in, &file.content) {
+                (Some(_), Content::Bytes(bytes)) => Template::literal(bytes).to_bytes().into(),
+                (_, content) => content.shown(),
             };
+            let file = BundleFile { bytes, mode: if file.written_in.is_some() { Mode::SECRET } else { file.mode() } };
             members.insert(path.clone(), Member { mode: file.mode, sha256: Some(Sha256::of(&file.bytes)) });
             files.insert(path, file);
         }
         for (name, origin) in &self.secrets {
-            let path = AbsPath::known(format!("{SECRET_DIR}/{name}"));
+            let path = AbsPath::known(secret_path(name));
             members.insert(path.clone(), Member { mode: Mode::SECRET, sha256: None });
             files.insert(path, BundleFile { bytes: material.secret(name, *origin, report), mode: Mode::SECRET });
         }

@@ -2,6 +2,7 @@
 
 mod delivery;
 mod paths;
+mod plan;
 mod tools;
 mod units;
 mod waive;
@@ -29,7 +30,12 @@ const CHECKING: Subject = Subject {
     node: |_, _| {},
 };
 
-const PATHS: Subject = Subject { title: "Paths", codes: &[paths::CODES], cluster: |_, _| {}, node: paths::check };
+const PATHS: Subject = Subject {
+    title: "Paths and the plan",
+    codes: &[paths::CODES, plan::CODES],
+    cluster: |_, _| {},
+    node: paths::check,
+};
 
 pub const SUBJECTS: [Subject; 10] = [
     READING,
@@ -60,6 +66,7 @@ pub fn node(compiled: &Compiled<'_>, report: &mut Report) {
     let by_rules = report.len();
     SUBJECTS.iter().for_each(|subject| (subject.node)(compiled, report));
     waive::apply(compiled.node.cluster, report, by_rules);
+    plan::check(compiled, report);
 }
 
 /// Drops the waived diagnostics among those that came after the rules.

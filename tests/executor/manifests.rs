@@ -69,3 +69,27 @@ fn a_file_where_the_executor_keeps_its_own_is_reported_once() {
     }
     assert!(applied(&host("directories: {/var/lib/swc/extra: {}}")).path("/var/lib/swc/extra").is_dir());
 }
+
+#[test]
+fn what_the_executor_would_refuse_is_an_error_at_its_line_that_no_waiver_lifts() {
+    let long = format!("/{}", "d".repeat(198)).repeat(20) + "/0123456789";
+    for settings in [
+        "files:\n  /var/lib/swc/notes: {content: hi}".to_owned(),
+        format!("files:\n  ? {long}\n  : {{content: hi, owner: nobody}}"),
+    ] {
+        let project = host(&settings);
+        let waivers = "waive: {path-reserved: it is wanted, plan-refused: so is this}\n";
+        project.write("cluster.yaml", project.read("cluster.yaml") + waivers);
+        assert_eq!(diagnostics(&project), [("plan-refused".to_owned(), 6)], "{settings}");
+        project.swc_gen(&["bundle", "cluster.yaml", "-o", "out"]).exits(1).says("swc-boot would refuse this");
+    }
+}
+
+#[test]
+fn a_bundle_over_the_executors_limits_is_reported_at_its_largest_file() {
+    let project = host("files:\n  /opt/a: {source: a}\n  /opt/b: {source: b}\n  /opt/c: {source: a}");
+    project.write("a", vec![0; 40 << 20]).write("b", vec![0; 47 << 20]);
+    assert_eq!(diagnostics(&project), []);
+    project.write("b", vec![0; 49 << 20]);
+    assert_eq!(diagnostics(&project), [("executor-limit".to_owned(), 7)]);
+}
