@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 
 use super::{Blueprint, Content, File};
 use crate::bundle::{
-    AbsPath, Bundle, BundleFile, HoleGraph, Member, Mode, Outline, PLAN_FORMAT, Plan, SECRET_DIR, Sha256, Task,
-    Template, template_path,
+    AbsPath, Bundle, BundleFile, FIRST_FORMAT, Format, HoleGraph, Member, Mode, Outline, Plan, SECRET_DIR, Sha256,
+    Task, Template, template_path,
 };
-use crate::diagnostic::Report;
+use crate::diagnostic::{Report, Span};
 use crate::resolve::Node;
 use crate::secrets::Material;
 
@@ -61,7 +61,7 @@ impl Blueprint {
             (name.to_string(), Task { unit: task.unit.clone(), steps })
         });
         let plan = Plan {
-            format: PLAN_FORMAT,
+            format: FIRST_FORMAT,
             cluster: node.cluster.name().to_string(),
             node: node.member.name.to_string(),
             selinux: node.system().enforces_selinux,
@@ -71,6 +71,20 @@ impl Blueprint {
             openbao: self.openbao.clone(),
             tasks: tasks.collect(),
         };
+        let mut plan = plan.with_lowest_format();
+        // The templates are part of the format, and lie outside the plan.
+        plan.format = self.formats().map(|(format, _)| format).fold(plan.format, u32::max);
         Bundle { files, plan }
+    }
+
+    /// The plan format that each step, hole and template needs, with the setting that causes it.
+    pub fn formats(&self) -> impl Iterator<Item = (u32, Span)> {
+        let steps = self.steps().map(|step| (step.format(), step.span));
+        let holes = self.holes.iter().map(|(name, hole)| (hole.format(), self.hole_origins[name]));
+        let templates = self.files.values().filter_map(|file| match &file.content {
+            Content::Holed(template) => Some((template.format(), file.origin)),
+            Content::Bytes(_) => None,
+        });
+        steps.chain(holes).chain(templates)
     }
 }

@@ -11,7 +11,7 @@ use super::fault::{Doing, Fault, Result};
 use super::look::Look;
 use super::root::Root;
 use super::write;
-use crate::bundle::{AbsPath, Mode, RECEIVED_PATH, Sha256};
+use crate::bundle::{AbsPath, FIRST_FORMAT, Mode, RECEIVED_PATH, Sha256};
 
 /// For what matters only until the next boot.
 pub const RUN_DIR: &str = "/run/swc-boot";
@@ -21,6 +21,54 @@ const JOURNAL_DIR: &str = "/var/lib/swc/journal";
 pub const UNRECEIVED_PATH: &str = "/var/lib/swc/unreceived.json";
 /// The newest format of the records here.
 const FORMAT: u32 = 1;
+
+/// What is stored here. A node may go back to the executor of its image, so a record claims no newer format than it
+/// needs. Each `format` takes its record apart exhaustively, so that a new field must say which one that is.
+pub trait Record: Serialize {
+    fn format(&self) -> u32;
+}
+
+impl Record for Received {
+    fn format(&self) -> u32 {
+        let Self { plan: _, secrets: _, generation: _, first_archive: _ } = self;
+        FIRST_FORMAT
+    }
+}
+
+impl Record for Journal {
+    fn format(&self) -> u32 {
+        let Self { complete: _, current: _, fault, stopped: _, steps } = self;
+        steps.values().map(Record::format).chain(fault.iter().map(Record::format)).fold(FIRST_FORMAT, u32::max)
+    }
+}
+
+impl Record for StepRecord {
+    fn format(&self) -> u32 {
+        let Self { done, is_once: _, attempt, left } = self;
+        let (None | Some(Done { generation: _, fingerprint: _, milliseconds: _ })) = done;
+        let (None | Some(Attempt { since: _, uuid: _ })) = attempt;
+        left.values().map(Record::format).fold(FIRST_FORMAT, u32::max)
+    }
+}
+
+impl Record for Fault {
+    fn format(&self) -> u32 {
+        let Self { cause: _, help: _, is_final: _, retry_after: _, is_local: _ } = self;
+        FIRST_FORMAT
+    }
+}
+
+impl Record for Look {
+    fn format(&self) -> u32 {
+        match self {
+            Self::Absent
+            | Self::File { sha256: _, mode: _, uid: _, gid: _ }
+            | Self::Folder { mode: _, uid: _, gid: _ }
+            | Self::Link(_)
+            | Self::Special => FIRST_FORMAT,
+        }
+    }
+}
 
 #[derive(Serialize)]
 struct Versioned<T> {
@@ -51,8 +99,8 @@ pub fn load<T: DeserializeOwned>(root: &Root, path: &str) -> Result<Option<T>> {
 }
 
 /// Records hold hashes of secrets and the output of commands, so only root reads them.
-pub fn store<T: Serialize>(root: &Root, path: &str, content: &T) -> Result<()> {
-    let bytes = serde_json::to_vec_pretty(&Versioned { format: FORMAT, content }).doing("write", path)?;
+pub fn store<T: Record>(root: &Root, path: &str, content: &T) -> Result<()> {
+    let bytes = serde_json::to_vec_pretty(&Versioned { format: content.format(), content }).doing("write", path)?;
     write::write_record(root, path, Mode::SECRET, &bytes)
 }
 

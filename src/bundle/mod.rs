@@ -4,6 +4,8 @@
 
 pub mod certificate;
 mod effects;
+#[cfg(feature = "compiler")]
+mod format;
 mod graph;
 mod hole;
 mod names;
@@ -19,6 +21,8 @@ mod validate;
 use std::{collections::BTreeMap, sync::Arc};
 
 pub use effects::*;
+#[cfg(feature = "compiler")]
+pub use format::*;
 pub use graph::*;
 pub use hole::*;
 pub use names::*;

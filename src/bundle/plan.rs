@@ -6,6 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{AbsPath, Arch, Hole, HoleGraph, HoleName, MAIN_TASK, Mode, OpenBao, Sha256, Template, UnitName, holes_in};
 
+/// The format that every executor reads, of plans and of records alike.
+pub const FIRST_FORMAT: u32 = 1;
 /// The newest plan format. An executor applies every older one.
 pub const PLAN_FORMAT: u32 = 1;
 

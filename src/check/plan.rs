@@ -4,11 +4,12 @@ use std::io::{self, Read};
 
 use crate::blueprint::{Blueprint, Compiled, Content};
 use crate::bundle::{
-    Excess, Flaw, LARGEST_ARCHIVE, LARGEST_CONTENT, LONGEST_PATH, MOST_MEMBERS, Outline, StepFlaw, TEMPLATE_DIR,
-    path_below,
+    Excess, FIRST_FORMAT, Flaw, LARGEST_ARCHIVE, LARGEST_CONTENT, LONGEST_PATH, MOST_MEMBERS, Outline, StepFlaw,
+    TEMPLATE_DIR, path_below,
 };
 use crate::diagnostic::{Report, Severity, Span};
 use crate::emit;
+use crate::manifest::ExecutorDelivery;
 use crate::secrets::Material;
 
 crate::diagnostic::codes! {
@@ -49,6 +50,19 @@ pub(super) fn check(compiled: &Compiled<'_>, report: &mut Report) {
         check_templates(&compiled.blueprint, &outline, report);
     }
     check_size(compiled, &outline, report);
+    // A delivered executor is as new as this program.
+    if compiled.node.cluster.manifest.delivery.executor.is_none_or(|it| it.value == ExecutorDelivery::Image) {
+        check_format(&compiled.blueprint, FIRST_FORMAT, report);
+    }
+}
+
+/// Names each setting that an executor which reads formats up to `readable` would refuse.
+fn check_format(blueprint: &Blueprint, readable: u32, report: &mut Report) {
+    for (format, span) in blueprint.formats().filter(|(format, _)| *format > readable) {
+        let message = format!("this needs plan format {format}, and the image's swc-boot may read only {readable}");
+        let help = "put this release's swc-boot in the image and waive this, or set `delivery.executor: download`";
+        report.add(EXECUTOR_LIMIT, span, message, help);
+    }
 }
 
 fn refuse(span: Span, cause: &str, help: &str, report: &mut Report) {
@@ -118,4 +132,23 @@ fn excess(Compiled { node, blueprint }: &Compiled<'_>, outline: &Outline<'_>, re
     let mut content = flate2::bufread::GzDecoder::new(&*packed).take(LARGEST_CONTENT + 1);
     let unpacked = io::copy(&mut content, &mut io::sink()).expect("the archive was just made");
     (unpacked > LARGEST_CONTENT).then_some(Excess::Unpacked)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::bundle::{Hole, HoleName, Source};
+
+    #[test]
+    fn a_setting_is_named_only_when_it_needs_a_newer_format_than_the_executor_reads() {
+        let origin = Span { line: 7, ..Span::default() };
+        let mut blueprint = Blueprint::default();
+        blueprint.holes.insert(HoleName::known("node.name"), Hole::new(Source::HostName));
+        blueprint.hole_origins.insert(HoleName::known("node.name"), origin);
+        for (readable, named) in [(FIRST_FORMAT, vec![]), (FIRST_FORMAT - 1, vec![origin])] {
+            let mut report = Report::default();
+            check_format(&blueprint, readable, &mut report);
+            assert_eq!(report.sorted().iter().map(|each| each.span).collect::<Vec<_>>(), named);
+        }
+    }
 }

@@ -93,6 +93,6 @@ impl Image {
             openbao: None,
             ..self.plan.clone()
         };
-        Bundle { files, plan }.into()
+        Bundle { files, plan: plan.with_lowest_format() }.into()
     }
 }

@@ -3,6 +3,8 @@
 //! Each `format-N.tar.gz` holds what `store_the_present_formats` left behind, and is never changed. Its keys were made
 //! for it and guard nothing.
 
+mod plans;
+
 use std::process::Command;
 
 use swc_lab::{Carrier, Lab, Project, Run, executor, project, workspace};

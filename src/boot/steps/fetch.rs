@@ -15,9 +15,9 @@ use crate::boot::fault::{Doing, Fault, Result};
 use crate::boot::http::{Request, shown};
 use crate::boot::look::Look;
 use crate::boot::root::Root;
-use crate::boot::state;
+use crate::boot::state::{self, Record};
 use crate::boot::write::{self, Access, Batch};
-use crate::bundle::{Fetch, Mode, Pin, Sha256};
+use crate::bundle::{FIRST_FORMAT, Fetch, Mode, Pin, Sha256};
 
 /// What each archive gave. These records are part of an image, and outlive `seal`.
 pub const UNPACKED_DIR: &str = "/var/lib/swc/unpacked";
@@ -25,6 +25,13 @@ pub const UNPACKED_DIR: &str = "/var/lib/swc/unpacked";
 #[derive(Serialize, Deserialize)]
 pub struct Unpacked {
     pub members: BTreeMap<String, Look>,
+}
+
+impl Record for Unpacked {
+    fn format(&self) -> u32 {
+        let Self { members } = self;
+        members.values().map(Record::format).fold(FIRST_FORMAT, u32::max)
+    }
 }
 
 /// The pin for the machine that this executor was built for.
