@@ -36,6 +36,9 @@ pub use validate::*;
 
 /// The task that `swc-boot apply` runs.
 pub const MAIN_TASK: &str = "main";
+/// Starts the name of each step that runs one of the manifest's own commands.
+#[cfg(feature = "compiler")]
+pub const USER_COMMAND: &str = "run ";
 /// The executor's exit status for a fault that trying again cannot cure. Units do not restart on it.
 pub const FINAL_FAULT_STATUS: u8 = 3;
 

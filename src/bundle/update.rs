@@ -87,3 +87,55 @@ impl Edit {
         }
     }
 }
+
+/// Why an update cannot bring a node from one form of a step to the other.
+#[cfg(feature = "compiler")]
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Obstacle {
+    RunsOnce,
+    NotUndone,
+    PackageStays,
+    HoldsData,
+}
+
+#[cfg(feature = "compiler")]
+impl Update<'_> {
+    /// For a step of the old plan.
+    pub fn obstacle(&self, task: &str, old: &Step) -> Option<Obstacle> {
+        let new = self.new.step(task, &old.name);
+        if new == Some(old) {
+            return None;
+        }
+        if new.is_some_and(|new| !new.can_repeat()) {
+            return Some(Obstacle::RunsOnce);
+        }
+        let is_undone = match old.undo() {
+            Undo::Lines(lines) => self.dropped_edits(lines).into_iter().all(Edit::is_undone),
+            Undo::File(_) | Undo::Members(_) | Undo::Units(_) => true,
+            Undo::Nothing | Undo::Access(_) => new.is_some(),
+        };
+        if is_undone { old.action.obstacle_to(&new?.action) } else { Some(Obstacle::NotUndone) }
+    }
+}
+
+#[cfg(feature = "compiler")]
+impl Action {
+    /// Why running `new` would not take the place of this.
+    fn obstacle_to(&self, new: &Self) -> Option<Obstacle> {
+        match self {
+            Self::Packages(old) => {
+                let is_kept = |name| matches!(new, Self::Packages(new) if new.install.contains_key(name));
+                (!old.install.keys().all(is_kept)).then_some(Obstacle::PackageStays)
+            }
+            Self::Filesystem(_) => Some(Obstacle::HoldsData),
+            Self::User(_)
+            | Self::Directory(_)
+            | Self::Link(_)
+            | Self::Fetch(_)
+            | Self::Render(_)
+            | Self::EditLines(_)
+            | Self::Exec(_)
+            | Self::Units(_) => None,
+        }
+    }
+}

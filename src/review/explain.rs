@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::NAMED;
 use super::flow::flow;
 use super::hunks::printable;
-use super::tree::step_line;
+use super::index::step_line;
 use crate::blueprint::Compiled;
 use crate::bundle::{Invalid, UNIT_DIR, Written, path_below};
 use crate::diagnostic::{Report, SourceLines, Span, suggest};

@@ -6,6 +6,7 @@ mod flow;
 pub mod golden;
 pub mod graph;
 pub mod hunks;
+mod index;
 pub mod tree;
 
 use crate::blueprint::{Executors, Inputs};

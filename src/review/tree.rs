@@ -1,14 +1,14 @@
 //! One node as reviewers see it: its files at their real paths, and an `INDEX` of everything else.
 
 use std::collections::BTreeMap;
-use std::fmt::Write;
+
 use std::path::Path;
 use std::sync::Arc;
 use std::{fs, io};
 
-use super::flow::flow;
+use super::index::{CARRIERS, Entry};
 use crate::blueprint::Compiled;
-use crate::bundle::{Repeat, Step};
+
 use crate::emit::raw;
 use crate::syntax::data::yaml;
 
@@ -21,7 +21,8 @@ pub struct ReviewTree(pub BTreeMap<String, Arc<[u8]>>);
 impl ReviewTree {
     pub fn of(compiled: &Compiled<'_>) -> Self {
         let files = compiled.blueprint.files.iter().map(|(path, file)| (stored_name(path), file.content.shown()));
-        Self(files.chain([(INDEX.to_owned(), index(compiled).into_bytes().into())]).collect())
+        let index: String = entries(compiled).iter().map(|entry| format!("{entry}\n")).collect();
+        Self(files.chain([(INDEX.to_owned(), index.into_bytes().into())]).collect())
     }
 
     /// A folder that is not there is an empty tree.
@@ -37,7 +38,8 @@ impl ReviewTree {
             };
             for entry in entries {
                 let entry = entry?;
-                let (name, kind) = (format!("{above}{}", entry.file_name().to_string_lossy()), entry.file_type()?);
+                let name = format!("{above}{}", entry.file_name().to_string_lossy());
+                let kind = entry.file_type()?;
                 if kind.is_dir() {
                     open.push(name + "/");
                 } else {
@@ -67,61 +69,35 @@ pub fn real_path(name: &str) -> String {
     name.split('/').flat_map(|part| ["/", part.strip_prefix('%').unwrap_or(part)]).collect()
 }
 
-fn index(Compiled { node, blueprint }: &Compiled<'_>) -> String {
-    let mut out = String::with_capacity(4096);
-    let mut line = |text: std::fmt::Arguments<'_>| writeln!(out, "{text}").expect("writing to memory succeeds");
-    line(format_args!("os {}", node.system().name));
-    line(format_args!("platform {}", node.platform().name));
+fn entries(Compiled { node, blueprint }: &Compiled<'_>) -> Vec<Entry> {
+    let mut entries = vec![Entry::Os(node.system().name.into()), Entry::Platform(node.platform().name.into())];
     if node.cluster.kubernetes.is_some() {
-        line(format_args!("role {}", node.member.role.name()));
+        entries.push(Entry::Role(node.member.role.name().into()));
     }
-    node.member.fixed_addresses().iter().for_each(|address| line(format_args!("address {address}")));
-    node.member.pod_ranges.iter().for_each(|range| line(format_args!("pod-range {range}")));
+    entries.extend(node.member.fixed_addresses().iter().map(|address| Entry::Address(address.to_string())));
+    entries.extend(node.member.pod_ranges.iter().map(|range| Entry::PodRange(range.to_string())));
     for (path, file) in &blueprint.files {
-        let [user, group] = [&file.owner.user, &file.owner.group].map(|name| name.as_deref().unwrap_or("root"));
-        line(format_args!("file {} {user}:{group} {path}", file.mode()));
+        let [user, group] =
+            [&file.owner.user, &file.owner.group].map(|name| name.as_deref().unwrap_or("root").to_owned());
+        entries.push(Entry::File { mode: file.mode(), user, group, path: path.clone() });
     }
-    for name in blueprint.secrets.keys() {
-        line(format_args!("secret {name} travels with the bundle"));
-    }
-    for file in &blueprint.published {
-        line(format_args!("published {}", file.name));
-    }
-    for (name, value) in &blueprint.environment {
-        line(format_args!("environment {name} {}", flow(value)));
-    }
-    for (name, hole) in &blueprint.holes {
-        line(format_args!("hole {name} {}", flow(hole)));
-    }
-    if let Some(openbao) = &blueprint.openbao {
-        line(format_args!("openbao {}", flow(openbao)));
-    }
+    entries.extend(blueprint.secrets.keys().cloned().map(Entry::Secret));
+    entries.extend(blueprint.published.iter().map(|file| Entry::Published(file.name.clone())));
+    entries.extend(blueprint.environment.iter().map(|(name, value)| Entry::Environment(name.clone(), value.clone())));
+    entries.extend(blueprint.holes.iter().map(|(name, hole)| Entry::Hole(name.clone(), hole.clone())));
+    entries.extend(blueprint.openbao.clone().map(Entry::OpenBao));
     for (name, task) in &blueprint.tasks {
-        line(format_args!("task {name} {}", task.unit));
-        task.steps.iter().for_each(|step| line(format_args!("step {name} {}", step_line(step))));
+        entries.push(Entry::Task(name.to_string(), task.unit.clone()));
+        entries.extend(task.steps.iter().map(|step| Entry::Step(name.to_string(), step.value.clone())));
     }
-    let carriers = [
-        ("cloud-init", Some(raw::cloud_config(node)).filter(|raw| !raw.is_empty()).map(Into::into)),
-        ("ignition", raw::ignition(node)),
-        ("network-config", blueprint.network_config.as_ref().map(|config| config.value.clone())),
+    let settings = [
+        Some(raw::cloud_config(node)).filter(|raw| !raw.is_empty()).map(Into::into),
+        raw::ignition(node),
+        blueprint.network_config.as_ref().map(|config| config.value.clone()),
     ];
-    for (carrier, settings) in carriers {
+    for (carrier, settings) in CARRIERS.into_iter().zip(settings) {
         let text = settings.map(|settings| yaml([&settings]).to_string()).unwrap_or_default();
-        text.lines().for_each(|text| line(format_args!("{carrier} | {text}")));
+        entries.extend(text.lines().map(|line| Entry::Carrier(carrier, line.into())));
     }
-    out
-}
-
-/// `"NAME" [once|always] [image] [watch [FILES]] ACTION: DETAILS`.
-pub fn step_line(Step { name, repeat, watch, image, action }: &Step) -> String {
-    let repeat = match repeat {
-        Repeat::OnChange => "",
-        Repeat::Never => "once ",
-        Repeat::Always => "always ",
-    };
-    let image = if *image { "image " } else { "" };
-    let watch = if watch.is_empty() { String::new() } else { format!("watch {} ", flow(watch)) };
-    let action = flow(action);
-    let action = action.strip_prefix('{').and_then(|inner| inner.strip_suffix('}')).unwrap_or(&action);
-    format!("{name:?} {repeat}{image}{watch}{action}")
+    entries
 }

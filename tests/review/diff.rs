@@ -105,3 +105,35 @@ fn a_fault_on_either_side_prints_no_result() {
         assert_eq!(run(&project, &format!("diff {sides}")).exits(1).says(cause).stdout, "");
     }
 }
+
+/// The reason that marks a change to `path`, if one does.
+fn reason_for(project: &Project, old: &str, path: &str) -> Option<String> {
+    let json = run(project, &format!("diff {old} cluster.yaml --format json")).exits(1).stdout;
+    let output: serde_json::Value = serde_json::from_str(&json).unwrap();
+    let changes: Vec<_> = output["changes"].as_array().unwrap().iter().filter(|it| it["path"] == path).collect();
+    assert!(!changes.is_empty(), "{json}");
+    changes.iter().find_map(|change| change["reason"].as_str().map(str::to_owned))
+}
+
+#[test]
+fn a_line_that_stays_commented_out_is_marked() {
+    let project = edited("nodes: {a: {swap: false}}\n", &[("swap: false", "")]);
+    run(&project, "golden old.yaml golden").ok();
+    let index = project.read("golden/nodes/a/INDEX");
+    let kept: String = index.split_inclusive('\n').filter(|line| !line.contains("turn swap off")).collect();
+    project.write("golden/nodes/a/INDEX", kept);
+    assert_eq!(reason_for(&project, "golden", "INDEX").as_deref(), Some("what a step has done is not undone"));
+}
+
+#[test]
+fn a_file_that_a_once_only_step_watches_is_marked() {
+    let node = "nodes: {a: {run: {seed: {command: /bin/true}}, files: {/etc/seed: {content: one}}}}\n";
+    let project = edited(node, &[("one", "two")]);
+    run(&project, "golden old.yaml golden").ok();
+    assert_eq!(reason_for(&project, "golden", "/etc/seed"), None);
+    project.replace("golden/nodes/a/INDEX", "\"run seed\" once ", "\"run seed\" once watch [/etc/seed] ");
+    assert_eq!(
+        reason_for(&project, "golden", "/etc/seed").as_deref(),
+        Some("the file is for a step that runs only once")
+    );
+}

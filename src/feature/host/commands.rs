@@ -2,7 +2,7 @@
 
 use super::STAGE_UNREACHABLE;
 use crate::blueprint::{Builder, Phase, TaskId, step};
-use crate::bundle::{Action, Exec, Repeat, Step};
+use crate::bundle::{Action, Exec, Repeat, Step, USER_COMMAND};
 use crate::diagnostic::Span;
 use crate::manifest::Stage;
 
@@ -20,7 +20,7 @@ pub(super) fn lower(b: &mut Builder<'_>) {
         };
         let environment = run.environment.iter().map(|(name, value)| (name.to_string(), value.raw())).collect();
         let exec = Exec { command: b.command(&run.command), environment, retries: run.retries, ..Exec::default() };
-        let step = Step { repeat: Repeat::Never, ..step(format!("run {name}"), Action::Exec(exec)) };
+        let step = Step { repeat: Repeat::Never, ..step(format!("{USER_COMMAND}{name}"), Action::Exec(exec)) };
         b.step(task, phase, step, name.span);
     }
 }

@@ -9,7 +9,10 @@ pub use render::{human, json, markdown};
 use serde::Serialize;
 
 use super::hunks::{hunk_list, printable};
+use super::index::{Entry, Index};
 use super::tree::{INDEX, ReviewTree, real_path};
+use crate::bundle::Update;
+use similar::{Algorithm, ChangeTag};
 
 const CONTEXT_LINES: usize = 2;
 
@@ -52,8 +55,13 @@ impl NodeDiff {
             (None, _) => return Self::Added,
             (_, None) => return Self::Removed,
         };
+        if old == new {
+            return Self::Changed { changes: Vec::new(), identity: Vec::new() };
+        }
         let [old_index, new_index] = [old, new].map(|tree| tree.0.get(INDEX).map(|it| String::from_utf8_lossy(it)));
-        let indexes = update::Indexes { old: &old_index.unwrap_or_default(), new: &new_index.unwrap_or_default() };
+        let [old_index, new_index] =
+            [&old_index, &new_index].map(|text| Index::read(text.as_deref().unwrap_or_default()));
+        let update = Update { old: old_index.outline(), new: new_index.outline() };
         let mut changes = Vec::new();
         for name in old.0.keys().chain(new.0.keys()).collect::<BTreeSet<_>>() {
             let [before, after] = [old, new].map(|tree| tree.0.get(name).map(|bytes| &**bytes));
@@ -63,43 +71,57 @@ impl NodeDiff {
                 (_, None) => Kind::Removed,
                 _ => Kind::Changed,
             };
-            let (before, after) = (before.unwrap_or_default(), after.unwrap_or_default());
             if name == INDEX {
-                changes.extend(index_changes(&hunk_list(before, after, 0).concat(), &indexes));
+                changes.extend(index_changes(&old_index, &new_index, &update));
                 continue;
             }
-            let (path, mut hunks) = (real_path(name), hunk_list(before, after, CONTEXT_LINES));
+            let mut hunks = hunk_list(before.unwrap_or_default(), after.unwrap_or_default(), CONTEXT_LINES);
             // An empty file has no lines to show.
             hunks.resize(hunks.len().max(1), Vec::new());
-            let (obstacle, path) = (indexes.for_file(&path, kind, old), printable(&path));
-            changes.extend(hunks.into_iter().map(|lines| Change { path: path.clone(), kind, lines, obstacle }));
+            let path = real_path(name);
+            let obstacle = update::for_file(&update, &path, kind, old);
+            changes.extend(hunks.into_iter().map(|lines| Change { path: printable(&path), kind, lines, obstacle }));
         }
-        let values = |key: &'static str, word| {
-            indexes.new.lines().filter_map(move |line| Some((line.strip_prefix(key)?.to_owned(), word)))
-        };
-        let name = member.strip_prefix("nodes/").map(|name| (name.to_owned(), "<node>"));
-        let identity = values("pod-range ", "<pod-range>").chain(values("address ", "<address>")).chain(name).collect();
-        Self::Changed { changes, identity }
+        Self::Changed { changes, identity: identity(member, &new_index) }
     }
 }
 
-/// The old and the new form of an entry make one change.
-fn index_changes(lines: &[String], indexes: &update::Indexes<'_>) -> Vec<Change> {
-    let mut entries: Vec<(String, Vec<String>)> = Vec::new();
-    for line in lines {
-        let subject = update::subject(&line[1..]);
-        match entries.iter_mut().find(|(known, _)| *known == subject) {
-            Some((_, lines)) => lines.push(line.clone()),
-            None => entries.push((subject, vec![line.clone()])),
+/// A range comes before the addresses, since it may hold one's text.
+fn identity(member: &str, index: &Index<'_>) -> Vec<(String, &'static str)> {
+    let mut identity = Vec::new();
+    for entry in &index.entries {
+        if let Entry::PodRange(range) = entry {
+            identity.insert(0, (range.clone(), "<pod-range>"));
+        } else if let Entry::Address(address) = entry {
+            identity.push((address.clone(), "<address>"));
         }
     }
-    let change = |(_, lines): (String, Vec<String>)| Change {
-        path: INDEX.to_owned(),
-        kind: Kind::Changed,
-        obstacle: indexes.for_entry(&lines),
-        lines,
-    };
-    entries.into_iter().map(change).collect()
+    identity.extend(member.strip_prefix("nodes/").map(|name| (name.to_owned(), "<node>")));
+    identity
+}
+
+/// The old and the new form of an entry make one change.
+fn index_changes(old: &Index<'_>, new: &Index<'_>, update: &Update<'_>) -> Vec<Change> {
+    let mut changes: Vec<(&Entry, Change)> = Vec::new();
+    let edits = similar::capture_diff_slices(Algorithm::Myers, &old.lines, &new.lines);
+    for line in edits.iter().flat_map(|edit| edit.iter_changes(&old.lines, &new.lines)) {
+        let entry = match (line.old_index(), line.new_index()) {
+            (Some(at), None) => &old.entries[at],
+            (None, Some(at)) => &new.entries[at],
+            _ => continue,
+        };
+        let at = changes.iter().position(|(known, _)| known.has_subject_of(entry)).unwrap_or(changes.len());
+        if at == changes.len() {
+            changes.push((
+                entry,
+                Change { path: INDEX.to_owned(), kind: Kind::Changed, lines: Vec::new(), obstacle: None },
+            ));
+        }
+        let change = &mut changes[at].1;
+        change.lines.push(format!("{}{}", line.tag(), printable(line.value())));
+        change.obstacle = change.obstacle.or(update::for_entry(update, entry, line.tag() == ChangeTag::Delete));
+    }
+    changes.into_iter().map(|(_, change)| change).collect()
 }
 
 impl Change {
