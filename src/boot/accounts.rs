@@ -1,6 +1,6 @@
 //! Users and groups, read from the root's own files: a static program cannot load NSS.
 
-use super::fault::{Fault, Result};
+use super::fault::{BootError, Result};
 use super::root::Root;
 use super::write::Ids;
 use crate::bundle::Owner;
@@ -50,7 +50,10 @@ impl Accounts {
         let id = |name: &Option<String>, kind: &str, find: &dyn Fn(&str) -> Option<u32>| match name.as_deref() {
             None | Some("root") => Ok(0),
             Some(name) => find(name).or_else(|| name.parse().ok()).ok_or_else(|| {
-                Fault::lasting(format!("there is no {kind} {name}"), "declare it under `users`, or correct the name")
+                BootError::lasting(
+                    format!("there is no {kind} {name}"),
+                    "declare it under `users`, or correct the name",
+                )
             }),
         };
         let uid = id(&owner.user, "user", &|name| Some(self.user(name)?.ids.uid))?;

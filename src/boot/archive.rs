@@ -5,10 +5,10 @@ use std::fs::File;
 use std::io::{self, Read};
 
 use super::fault::damaged;
-use super::fault::{Doing, Fault, Result};
+use super::fault::{BootError, Doing, Result};
 use super::http::{Request, shown};
-use super::patience::Patience;
 use super::process::Environment;
+use super::retry::WaitLimit;
 use super::state::read_versioned;
 use crate::bundle::{
     AbsPath, Excess, LARGEST_ARCHIVE, LARGEST_CONTENT, MOST_MEMBERS, PLAN_FORMAT, PLAN_PATH, Plan, Sha256, StepFlaw,
@@ -26,15 +26,15 @@ pub struct Archive {
 
 impl Archive {
     /// Reads a file or fetches a URL.
-    pub fn obtain(location: &str, pin: Option<Sha256>, patience: Patience) -> Result<Self> {
+    pub fn obtain(location: &str, pin: Option<Sha256>, wait_limit: WaitLimit) -> Result<Self> {
         let mut packed = Vec::new();
         if !location.contains("://") {
             let read = File::open(location).and_then(|file| file.take(LARGEST_ARCHIVE + 1).read_to_end(&mut packed));
-            read.doing("read", location).map_err(|fault| Fault::lasting(fault.cause, "check the bundle's path"))?;
+            read.doing("read", location).map_err(|fault| BootError::lasting(fault.cause, "check the bundle's path"))?;
         } else {
             let environment = &Environment::new();
             let request =
-                Request { url: location, settings: Vec::new(), environment, patience, limit: LARGEST_ARCHIVE };
+                Request { url: location, settings: Vec::new(), environment, wait_limit, limit: LARGEST_ARCHIVE };
             request.download(&mut |bytes| {
                 packed.extend(bytes);
                 Ok(())
@@ -88,7 +88,10 @@ pub fn check_pin(url: &str, pin: Sha256, found: Sha256) -> Result<()> {
         return Ok(());
     }
     let cause = format!("{} has the wrong hash: its SHA-256 is {found}, and the pin is {pin}", shown(url));
-    Err(Fault::lasting(cause, "nothing of it was installed; publish the pinned file, or review this one and pin it"))
+    Err(BootError::lasting(
+        cause,
+        "nothing of it was installed; publish the pinned file, or review this one and pin it",
+    ))
 }
 
 /// The parts of a member's name, or `None` if it leads outside the folder that it is unpacked in.
@@ -97,8 +100,8 @@ pub fn member_parts(name: &str) -> Option<Vec<&str>> {
     (!name.starts_with('/') && !parts.contains(&"..")).then_some(parts)
 }
 
-fn too_large(excess: Excess) -> Fault {
-    Fault::lasting(excess.to_string(), Excess::FIX)
+fn too_large(excess: Excess) -> BootError {
+    BootError::lasting(excess.to_string(), Excess::FIX)
 }
 
 fn unpack(packed: &[u8]) -> Result<BTreeMap<AbsPath, Vec<u8>>> {
@@ -109,7 +112,7 @@ fn unpack(packed: &[u8]) -> Result<BTreeMap<AbsPath, Vec<u8>>> {
     if content.limit() == 0 { Err(too_large(Excess::Unpacked)) } else { files }
 }
 
-fn cut(error: io::Error) -> Fault {
+fn cut(error: io::Error) -> BootError {
     damaged(format!("the bundle is cut short or damaged, or is not a tar.gz: {error}"))
 }
 

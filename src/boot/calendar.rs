@@ -32,7 +32,8 @@ pub fn parse_systemd(text: &str) -> Option<Duration> {
 fn moment(year: u16, month: u8, day: u8, time: &str) -> Option<Duration> {
     let [hours, minutes, seconds] = time.split(':').collect::<Vec<_>>()[..] else { return None };
     // With years that start in March, the leap day comes last.
-    let (year, month) = (u64::from(year).checked_sub(u64::from(month < 3))?, (u64::from(month) + 9) % 12);
+    let year = u64::from(year).checked_sub(u64::from(month < 3))?;
+    let month = (u64::from(month) + 9) % 12;
     let days = year * 365 + year / 4 - year / 100 + year / 400 + (153 * month + 2) / 5 + u64::from(day);
     let minutes = u64::from(hours.parse::<u8>().ok()?) * 60 + u64::from(minutes.parse::<u8>().ok()?);
     let whole = Duration::from_secs((days.checked_sub(719_469)? * 1440 + minutes) * 60);

@@ -30,7 +30,7 @@ pub enum Job {
         #[arg(long, value_name = "HASH", requires = "bundle")]
         sha256: Option<Sha256>,
         #[command(flatten)]
-        place: Place,
+        place: RootOption,
         /// Print what would change, and change nothing
         #[arg(long)]
         dry_run: bool,
@@ -59,12 +59,12 @@ pub enum Job {
         #[arg(long, value_name = "SECONDS", requires = "wait")]
         patience: Option<u32>,
         #[command(flatten)]
-        place: Place,
+        place: RootOption,
     },
     /// Compare the machine with its bundle, and list what has drifted
     Verify {
         #[command(flatten)]
-        place: Place,
+        place: RootOption,
     },
     /// In an image build: install the downloads and packages of BUNDLE
     Bake {
@@ -74,19 +74,19 @@ pub enum Job {
         #[arg(long, value_name = "HASH")]
         sha256: Option<Sha256>,
         #[command(flatten)]
-        place: Place,
+        place: RootOption,
         #[command(flatten)]
         limits: Limits,
     },
     /// At the end of an image build: remove the machine's identity and first-boot state
     Seal {
         #[command(flatten)]
-        place: Place,
+        place: RootOption,
     },
 }
 
 #[derive(Args, Default)]
-pub struct Place {
+pub struct RootOption {
     /// Work on the system in DIR: nothing outside it is touched, and nothing is started
     #[arg(long, value_name = "DIR")]
     pub root: Option<PathBuf>,

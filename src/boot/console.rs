@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::io::{self, Write};
 use std::sync::{Mutex, PoisonError};
 
-use super::fault::Fault;
+use super::fault::BootError;
 
 const MASK: &str = "[secret]";
 /// A shorter line of a longer secret, such as a lone brace, gives nothing away.
@@ -43,8 +43,8 @@ pub fn mask(mut rest: &str) -> String {
     }
 }
 
-pub fn masked(fault: &Fault) -> Fault {
-    Fault { cause: mask(&fault.cause), ..fault.clone() }
+pub fn masked(fault: &BootError) -> BootError {
+    BootError { cause: mask(&fault.cause), ..fault.clone() }
 }
 
 /// Reports progress. A console that cannot be written must not stop a boot.

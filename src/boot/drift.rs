@@ -10,8 +10,8 @@ use std::time::Duration;
 use super::accounts::Accounts;
 use super::calendar::changed_at;
 use super::fault::Result;
+use super::file_state::FileState;
 use super::fingerprint::Inputs;
-use super::look::Look;
 use super::machine::Machine;
 use super::root::{Root, split};
 use super::state::Journal;
@@ -24,16 +24,18 @@ const VOLATILE: [&str; 6] = ["/run/", "/var/run/", "/tmp/", "/dev/", "/proc/", "
 /// File times come from a clock that ticks this coarsely.
 const TICK: Duration = Duration::from_millis(20);
 
-type Looks = BTreeMap<String, Vec<Look>>;
+type Claims = BTreeMap<String, Vec<FileState>>;
 type Journals<'a> = Vec<(&'a str, Journal)>;
 
 pub fn journals<'a>(root: &Root, plan: &'a Plan) -> Result<Journals<'a>> {
     plan.task_names().map(|task| Ok((task, Journal::load(root, task)?))).collect()
 }
 
-fn left_by(root: &Root, journal: &Journal, step: &Step) -> BTreeMap<String, Look> {
+fn left_by(root: &Root, journal: &Journal, step: &Step) -> BTreeMap<String, FileState> {
     let mut left = journal.steps.get(&step.name).map(|record| record.left.clone()).unwrap_or_default();
-    if let (Action::Fetch(fetch), Some(_)) = (&step.action, journal.done(&step.name)) {
+    if let Action::Fetch(fetch) = &step.action
+        && journal.done(&step.name).is_some()
+    {
         left.extend(fetch::unpacked(root, fetch).into_iter().flat_map(|unpacked| unpacked.members));
     }
     left.retain(|path, _| !VOLATILE.iter().any(|folder| path.starts_with(folder)));
@@ -41,12 +43,12 @@ fn left_by(root: &Root, journal: &Journal, step: &Step) -> BTreeMap<String, Look
 }
 
 /// Within a task the last claim counts. Tasks have no order, so each one's does.
-fn claims(root: &Root, inputs: &Inputs, journals: &Journals) -> Looks {
-    let mut claims = Looks::new();
+fn claims(root: &Root, inputs: &Inputs, journals: &Journals) -> Claims {
+    let mut claims = Claims::new();
     for (task, journal) in journals {
         let steps = inputs.plan.tasks[*task].steps.iter().filter(|step| !step.action.amends());
-        for (path, look) in steps.flat_map(|step| left_by(root, journal, step)).collect::<BTreeMap<_, _>>() {
-            claims.entry(path).or_default().push(look);
+        for (path, state) in steps.flat_map(|step| left_by(root, journal, step)).collect::<BTreeMap<_, _>>() {
+            claims.entry(path).or_default().push(state);
         }
     }
     // Under --root, the bundle's files belong to whoever applied it.
@@ -55,7 +57,7 @@ fn claims(root: &Root, inputs: &Inputs, journals: &Journals) -> Looks {
         if let Some(sha256) = member.sha256.or_else(|| inputs.received.secrets.get(path).copied()) {
             claims
                 .entry(path.to_string())
-                .or_insert_with(|| vec![Look::File { sha256, mode: member.mode, uid, gid: None }]);
+                .or_insert_with(|| vec![FileState::File { sha256, mode: member.mode, uid, gid: None }]);
         }
     }
     claims
@@ -67,7 +69,7 @@ pub fn is_amended(root: &Root, plan: &Plan, journals: &Journals, path: &str) -> 
         let is_claim =
             |name: &str| plan.tasks[*task].steps.iter().any(|step| step.name == name && !step.action.amends());
         let mut records = journal.steps.iter().filter_map(|(name, record)| Some((name, record.left.get(path)?)));
-        records.any(|(name, look)| !is_claim(name) && look.holds(root, path))
+        records.any(|(name, state)| !is_claim(name) && state.holds(root, path))
     })
 }
 
@@ -78,7 +80,7 @@ pub fn changed_since(
     task: &str,
     own: &Journal,
     since: Duration,
-) -> BTreeMap<String, Look> {
+) -> BTreeMap<String, FileState> {
     let load = |name| if name == task { own.clone() } else { Journal::load(root, name).unwrap_or_default() };
     let mut claims = claims(root, inputs, &inputs.plan.task_names().map(|name| (name, load(name))).collect());
     for step in inputs.plan.steps() {
@@ -92,21 +94,22 @@ pub fn changed_since(
             root.locate(path).ok().and_then(|place| place.ancestors().find_map(|at| at.symlink_metadata().ok()));
         found.is_some_and(|found| changed_at(&found) + TICK >= since)
     };
-    claims.retain(|path, looks| is_recent(path) && !looks.iter().any(|look| look.holds(root, path)));
-    claims.into_keys().filter_map(|path| Look::at(root, &path).ok().map(|look| (path, look))).collect()
+    claims.retain(|path, states| is_recent(path) && !states.iter().any(|state| state.holds(root, path)));
+    claims.into_keys().filter_map(|path| FileState::at(root, &path).ok().map(|state| (path, state))).collect()
 }
 
 /// Whether something outside the plan has undone a step.
 pub fn has_drifted(root: &Root, plan: &Plan, journal: &Journal, step: &Step) -> bool {
     let mut undone = broken_promises(root, step).unwrap_or_default();
     if !step.action.amends() {
-        let changed = left_by(root, journal, step).into_iter().filter(|(path, look)| !look.holds(root, path));
+        let changed = left_by(root, journal, step).into_iter().filter(|(path, state)| !state.holds(root, path));
         undone.extend(changed.map(|(path, _)| (path, String::new())));
     }
-    !undone.is_empty() && {
-        let journals = journals(root, plan).unwrap_or_default();
-        undone.iter().any(|(path, _)| !is_amended(root, plan, &journals, path))
+    if undone.is_empty() {
+        return false;
     }
+    let journals = journals(root, plan).unwrap_or_default();
+    undone.iter().any(|(path, _)| !is_amended(root, plan, &journals, path))
 }
 
 /// The lines and keys that a step put in a shared file and that are gone, by path.
@@ -147,14 +150,15 @@ fn broken_promises(root: &Root, step: &Step) -> Result<Vec<(String, String)>> {
 
 /// One line for each thing that is not as the bundle left it.
 pub fn report(machine: &Machine, inputs: &Inputs) -> Result<Vec<String>> {
-    let (root, plan) = (&machine.root, inputs.plan);
+    let root = &machine.root;
+    let plan = inputs.plan;
     let journals = journals(root, plan)?;
     let mut drifted = Vec::new();
     if root.read(PLAN_PATH)?.is_none_or(|bytes| crate::bundle::Sha256::of(&bytes) != inputs.received.plan) {
         drifted.push((PLAN_PATH.to_owned(), "content changed".to_owned()));
     }
-    for (path, looks) in claims(root, inputs, &journals) {
-        let differences: Vec<_> = looks.iter().map(|look| look.difference(root, &path)).collect::<Result<_>>()?;
+    for (path, states) in claims(root, inputs, &journals) {
+        let differences: Vec<_> = states.iter().map(|state| state.difference(root, &path)).collect::<Result<_>>()?;
         if let Some(difference) = differences.into_iter().collect::<Option<Vec<_>>>().and_then(|mut all| all.pop()) {
             let (folder, name) = split(&path);
             let is_unit_link = split(folder).0 == UNIT_DIR && !folder.ends_with(".d") && difference == "missing";
@@ -167,7 +171,9 @@ pub fn report(machine: &Machine, inputs: &Inputs) -> Result<Vec<String>> {
     for (task, journal) in &journals {
         for step in plan.tasks[*task].steps.iter().filter(|step| journal.done(&step.name).is_some()) {
             drifted.extend(broken_promises(root, step)?);
-            if let (Action::Packages(wanted), true) = (&step.action, machine.is_live) {
+            if let Action::Packages(wanted) = &step.action
+                && machine.is_live
+            {
                 let lacking = packages::missing(&Tools { machine, environment: BTreeMap::new() }, wanted)?;
                 drifted.extend(
                     lacking

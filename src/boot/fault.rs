@@ -6,10 +6,10 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-pub type Result<T> = std::result::Result<T, Fault>;
+pub type Result<T> = std::result::Result<T, BootError>;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Fault {
+pub struct BootError {
     pub cause: String,
     /// The next thing to try.
     pub help: String,
@@ -24,7 +24,7 @@ pub struct Fault {
     pub is_local: bool,
 }
 
-impl Fault {
+impl BootError {
     pub fn passing(cause: impl Into<String>, help: impl Into<String>) -> Self {
         Self { cause: cause.into(), help: help.into(), is_final: false, retry_after: None, is_local: false }
     }
@@ -61,7 +61,7 @@ impl Fault {
     }
 }
 
-impl Display for Fault {
+impl Display for BootError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}\n  help: {}", self.cause.replace('\n', "\n  | "), self.help)
     }
@@ -74,7 +74,7 @@ pub trait Doing<T> {
 
 impl<T, E: Into<io::Error>> Doing<T> for std::result::Result<T, E> {
     fn doing(self, verb: &str, subject: impl Display) -> Result<T> {
-        self.map_err(|error| Fault::of_io(format_args!("{verb} {subject}"), &error.into()))
+        self.map_err(|error| BootError::of_io(format_args!("{verb} {subject}"), &error.into()))
     }
 }
 
@@ -87,6 +87,6 @@ pub fn unless_absent<T>(result: io::Result<T>) -> io::Result<Option<T>> {
 }
 
 /// The bundle is not as the compiler writes one.
-pub fn damaged(cause: impl Into<String>) -> Fault {
-    Fault::lasting(cause, "compile the bundle again, and copy it without changing it")
+pub fn damaged(cause: impl Into<String>) -> BootError {
+    BootError::lasting(cause, "compile the bundle again, and copy it without changing it")
 }

@@ -10,9 +10,9 @@ use std::time::{Duration, Instant};
 
 use super::calendar;
 use super::console::say;
-use super::fault::{Doing, Fault, Result};
-use super::patience::Patience;
+use super::fault::{BootError, Doing, Result};
 use super::process::{self, Environment};
+use super::retry::WaitLimit;
 
 const STALL: Duration = Duration::from_secs(30);
 /// A body that states no length may be endless, however slowly it comes.
@@ -27,7 +27,7 @@ pub struct Request<'a> {
     /// curl's long options, and their values.
     pub settings: Vec<(&'static str, String)>,
     pub environment: &'a Environment,
-    pub patience: Patience,
+    pub wait_limit: WaitLimit,
     /// In bytes.
     pub limit: u64,
 }
@@ -41,7 +41,7 @@ pub struct Refusal {
 
 impl Refusal {
     /// 404 passes, since a file or a secret may be published after the machine is made.
-    pub fn fault(&self, url: &str, detail: &str, help: &str) -> Fault {
+    pub fn fault(&self, url: &str, detail: &str, help: &str) -> BootError {
         let meaning = match self.status {
             400 => " (bad request)",
             401 | 403 => " (access denied)",
@@ -53,7 +53,7 @@ impl Refusal {
         };
         let cause = format!("{} answered HTTP {}{meaning}{detail}", shown(url), self.status);
         let is_final = !matches!(self.status, 404 | 408 | 425 | 429 | 500..);
-        Fault { is_final, retry_after: self.retry_after, ..Fault::passing(cause, help) }
+        BootError { is_final, retry_after: self.retry_after, ..BootError::passing(cause, help) }
     }
 }
 
@@ -103,7 +103,7 @@ impl Request<'_> {
     }
 
     fn configuration(&self) -> String {
-        let stall = self.patience.time_out(STALL).as_secs().to_string();
+        let stall = self.wait_limit.time_out(STALL).as_secs().to_string();
         let mut text =
             "silent\nshow-error\ngloboff\nlocation\ninclude\nno-buffer\nsuppress-connect-headers\n".to_owned();
         let usual = [
@@ -144,7 +144,9 @@ impl Request<'_> {
 
     fn pour(&self, body: &mut dyn Read, longest: Option<Duration>, limit: u64, sink: Sink) -> Result<()> {
         let mut buffer = vec![0; 128 << 10];
-        let (started, mut told, mut total) = (Instant::now(), Instant::now(), 0);
+        let started = Instant::now();
+        let mut told = Instant::now();
+        let mut total = 0;
         loop {
             let length = body.read(&mut buffer).doing("read", shown(self.url))?;
             total += length as u64;
@@ -154,7 +156,7 @@ impl Request<'_> {
                 return Err(self.too_large(limit));
             } else if longest.is_some_and(|longest| started.elapsed() > longest) {
                 let cause = format!("{} states no length and does not end", shown(self.url));
-                return Err(Fault::passing(cause, "check the URL"));
+                return Err(BootError::passing(cause, "check the URL"));
             } else if told.elapsed() > PROGRESS {
                 say(format_args!("{}: {} MiB so far", shown(self.url), total >> 20));
                 told = Instant::now();
@@ -163,12 +165,12 @@ impl Request<'_> {
         }
     }
 
-    fn too_large(&self, limit: u64) -> Fault {
+    fn too_large(&self, limit: u64) -> BootError {
         let cause = format!("{} is too large or does not end: the limit is {} MiB", shown(self.url), limit >> 20);
-        Fault::lasting(cause, "check that the URL names the right file")
+        BootError::lasting(cause, "check that the URL names the right file")
     }
 
-    fn transport_fault(&self, code: Option<i32>, messages: &str) -> Fault {
+    fn transport_fault(&self, code: Option<i32>, messages: &str) -> BootError {
         let message = messages.lines().find(|line| line.starts_with("curl: (")).unwrap_or(messages.trim());
         let is_about_time = ["not yet valid", "expired"].iter().any(|mark| message.contains(mark));
         let (meaning, help) = match code {
@@ -186,7 +188,7 @@ impl Request<'_> {
             _ => ("the transfer failed", "check the network, the proxy and the server"),
         };
         let cause = format!("{}: {meaning}\n{message}", shown(self.url));
-        Fault { is_final: matches!(code, Some(1 | 3)), ..Fault::passing(cause, help) }
+        BootError { is_final: matches!(code, Some(1 | 3)), ..BootError::passing(cause, help) }
     }
 }
 

@@ -4,18 +4,19 @@ use std::collections::BTreeSet;
 
 use super::archive::Archive;
 use super::console::say;
-use super::fault::{Fault, Result};
-use super::logbook::Logbook;
+use super::fault::{BootError, Result};
+use super::journal_file::JournalFile;
 use super::machine::Machine;
+use super::paths::UNPACKED_DIR;
 use super::process;
 use super::receive::{Accepted, check_room};
 use super::root::{Root, split};
-use super::steps::fetch::UNPACKED_DIR;
-use super::steps::{Outcome, Worker};
+use super::steps::{StepResult, Worker};
 use super::write::{self, Batch};
 use crate::bundle::{AbsPath, Mode, PLAN_PATH, SECRET_DIR, STATE_DIR, TEMPLATE_DIR, Template, Written, template_path};
 
 const BAKE: &str = "bake";
+const DBUS_MACHINE_ID: &str = "/var/lib/dbus/machine-id";
 
 /// Whole paths, or with a final `*` all that start so.
 const IDENTITY: [&str; 21] = [
@@ -47,7 +48,8 @@ const FIRST_BOOT_FLAGS: [(&str, &str); 2] =
     [("VARIANT_ID=coreos", "/boot/ignition.firstboot"), ("ID=flatcar", "/boot/flatcar/first_boot")];
 
 pub fn bake(machine: &Machine, archive: &Archive) -> Result<()> {
-    let (root, plan) = (&machine.root, &archive.plan);
+    let root = &machine.root;
+    let plan = &archive.plan;
     let steps = || plan.task_names().flat_map(|task| &plan.tasks[task].steps).filter(|step| step.image);
     // A node's own bundle has files that are its identity, so only those that an image step watches are taken.
     let is_for_image = plan.steps().all(|step| step.image);
@@ -61,27 +63,32 @@ pub fn bake(machine: &Machine, archive: &Archive) -> Result<()> {
         batch.bytes(path, plan.files[path].mode.into(), bytes)?;
     }
     batch.commit()?;
-    let mut worker = Worker::new(machine, plan, BAKE, Logbook::in_memory(root));
+    let mut worker = Worker::new(machine, plan, BAKE, JournalFile::in_memory(root));
     worker.baking = Some(archive);
     for step in steps() {
         let subject = format!("{BAKE}: {}", step.name);
         say(&subject);
         let outcome =
-            machine.patience.persist(&subject, || worker.perform(step)).map_err(|fault| fault.about(&subject))?;
-        if let Outcome::Left = outcome {
+            machine.wait_limit.persist(&subject, || worker.perform(step)).map_err(|fault| fault.about(&subject))?;
+        if let StepResult::Left = outcome {
             say(format_args!("{subject}: left for first boot"));
         }
     }
     if plan.selinux && machine.is_live {
         machine.restore_labels()?;
     }
-    root.sync().inspect(|()| say(format_args!("{BAKE}: done")))
+    root.sync()?;
+    say(format_args!("{BAKE}: done"));
+    Ok(())
 }
 
 pub fn seal(machine: &Machine) -> Result<()> {
     let root = &machine.root;
     if !root.exists("/etc") {
-        return Err(Fault::lasting(format!("{} has no /etc", root.base().display()), "give --root the image's root"));
+        return Err(BootError::lasting(
+            format!("{} has no /etc", root.base().display()),
+            "give --root the image's root",
+        ));
     }
     let mut doomed = filled_files(root);
     for pattern in IDENTITY {
@@ -91,7 +98,9 @@ pub fn seal(machine: &Machine) -> Result<()> {
         }
     }
     // Most often this is a link to the real one, and must stay.
-    doomed.extend(["/var/lib/dbus/machine-id".to_owned()].into_iter().filter(|path| root.link_target(path).is_none()));
+    if root.link_target(DBUS_MACHINE_ID).is_none() {
+        doomed.push(DBUS_MACHINE_ID.to_owned());
+    }
     doomed.extend(root.list(STATE_DIR)?.into_iter().filter(|path| path != UNPACKED_DIR));
     for path in doomed {
         if root.remove_all(&path)? {
@@ -100,7 +109,9 @@ pub fn seal(machine: &Machine) -> Result<()> {
     }
     reset_machine_id(machine)?;
     arm_ignition(machine)?;
-    root.sync().inspect(|()| say("seal: done"))
+    root.sync()?;
+    say("seal: done");
+    Ok(())
 }
 
 /// The files in which a bundle that was applied here had holes filled.

@@ -2,9 +2,9 @@
 
 use std::process::Command;
 
-use super::fault::{Fault, Result};
-use super::patience::Patience;
+use super::fault::{BootError, Result};
 use super::process::{self, Output};
+use super::retry::WaitLimit;
 use super::root::Root;
 
 /// Gives a program the `/proc`, `/dev` and resolver that it expects, in mounts that vanish with it.
@@ -22,7 +22,7 @@ pub struct Machine {
     pub is_live: bool,
     /// systemd started this process, so nobody is watching it.
     pub is_unattended: bool,
-    pub patience: Patience,
+    pub wait_limit: WaitLimit,
     /// In bytes.
     pub largest_download: u64,
 }
@@ -38,7 +38,7 @@ impl Machine {
             return Ok(process::command(program));
         }
         if !self.is_privileged() {
-            return Err(Fault::lasting("only root can run a program inside --root", "run swc-boot as root"));
+            return Err(BootError::lasting("only root can run a program inside --root", "run swc-boot as root"));
         }
         let mut command = process::command("unshare");
         command.args(["--mount", "--propagation", "private", "sh", "-ec", ENTER_ROOT, "sh"]);
@@ -53,7 +53,7 @@ impl Machine {
             match process::tool(process::command("restorecon").args(["-i", "--"]).args(places), Output::Quiet) {
                 Ok(finished) if finished.succeeded() => Ok(()),
                 _ if !self.root.exists("/sys/fs/selinux/enforce") => Ok(()),
-                Ok(finished) => Err(Fault::lasting(finished.account("restorecon"), "check the SELinux policy")),
+                Ok(finished) => Err(BootError::lasting(finished.account("restorecon"), "check the SELinux policy")),
                 Err(fault) => Err(fault),
             }
         });

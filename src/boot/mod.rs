@@ -15,13 +15,14 @@ mod holes;
 mod http;
 mod image;
 
-mod logbook;
-mod look;
+mod file_state;
+mod journal_file;
 mod machine;
-mod patience;
+mod paths;
 mod preview;
 mod process;
 mod receive;
+mod retry;
 mod root;
 mod runner;
 mod state;
@@ -37,18 +38,18 @@ use std::time::{Duration, Instant};
 use clap::{CommandFactory, Parser};
 
 use self::archive::Archive;
-use self::cli::{Cli, Job, Limits, Place};
+use self::cli::{Cli, Job, Limits, RootOption};
 use self::console::{answer, say};
-use self::fault::{Fault, Result};
+use self::fault::{BootError, Result};
 use self::fingerprint::Inputs;
 use self::machine::Machine;
-use self::patience::Patience;
 use self::receive::{Accepted, Offer};
+use self::retry::WaitLimit;
 use self::root::Root;
 use self::status::{State, Status};
 use crate::bundle::{FINAL_FAULT_STATUS, MAIN_TASK, Sha256};
 
-const USUAL_PATIENCE: Duration = Duration::from_secs(120);
+const USUAL_WAIT_LIMIT: Duration = Duration::from_secs(120);
 const USUAL_MAX_DOWNLOAD_MIB: u32 = 16 << 10;
 const STATUS_POLL: Duration = Duration::from_millis(250);
 
@@ -74,36 +75,37 @@ fn exit_code(is_final: bool) -> ExitCode {
 fn run(job: Job) -> Result<ExitCode> {
     match job {
         Job::Apply { bundle, sha256, place, dry_run, update, limits } => {
-            bundle.iter().for_each(|bundle| require_pin(bundle, sha256));
-            let (machine, offer) =
-                (open(&place, &limits, !dry_run)?, Offer { location: bundle.as_deref(), sha256, update });
+            if let Some(bundle) = &bundle {
+                require_pin(bundle, sha256);
+            }
+            let machine = open(&place, &limits, !dry_run)?;
+            let offer = Offer { location: bundle.as_deref(), sha256, update };
             if dry_run {
                 preview::preview(&machine, &offer)?;
             } else {
-                runner::run(
-                    &machine,
-                    receive::receive(&machine, &offer, patience_for(&offer, &machine, &limits))?,
-                    MAIN_TASK,
-                )?;
+                let accepted = receive::receive(&machine, &offer, wait_limit_for(&offer, &machine, &limits))?;
+                runner::run(&machine, accepted, MAIN_TASK)?;
             }
         }
         Job::Task { name, limits } => {
-            let (machine, offer) = (open(&Place::default(), &limits, true)?, Offer::default());
+            let machine = open(&RootOption::default(), &limits, true)?;
+            let offer = Offer::default();
             let accepted = match Accepted::load(&machine.root)? {
                 Some(_) => receive::current(&machine),
-                None => receive::receive(&machine, &offer, patience_for(&offer, &machine, &limits)),
+                None => receive::receive(&machine, &offer, wait_limit_for(&offer, &machine, &limits)),
             };
             runner::run(&machine, accepted?, &name)?;
         }
         Job::Status { json, wait, patience, place } => {
-            let patience = if wait { patience.map_or(Duration::MAX, seconds) } else { Duration::ZERO };
-            return status(&open(&place, &Limits::default(), false)?.root, json, patience);
+            let wait_limit = if wait { patience.map_or(Duration::MAX, seconds) } else { Duration::ZERO };
+            return status(&open(&place, &Limits::default(), false)?.root, json, wait_limit);
         }
         Job::Verify { place } => return verify(&open(&place, &Limits::default(), false)?),
         Job::Bake { bundle, sha256, place, limits } => {
             require_pin(&bundle, sha256);
             let machine = open(&place, &limits, false)?;
-            let archive = machine.patience.persist("bundle", || Archive::obtain(&bundle, sha256, machine.patience))?;
+            let archive =
+                machine.wait_limit.persist("bundle", || Archive::obtain(&bundle, sha256, machine.wait_limit))?;
             image::bake(&machine, &archive)?;
         }
         Job::Seal { place } => image::seal(&open(&place, &Limits::default(), false)?)?,
@@ -123,28 +125,28 @@ fn require_pin(bundle: &str, sha256: Option<Sha256>) {
 }
 
 /// `suits_units` is for the commands that generated units run.
-fn open(place: &Place, limits: &Limits, suits_units: bool) -> Result<Machine> {
+fn open(place: &RootOption, limits: &Limits, suits_units: bool) -> Result<Machine> {
     let is_live = place.root.is_none();
     let is_unattended = suits_units && is_live && std::env::var_os("INVOCATION_ID").is_some();
     Ok(Machine {
         root: Root::open(place.root.as_deref().unwrap_or(Path::new("/")))?,
         is_live,
         is_unattended,
-        patience: Patience(limits.patience.map(seconds).or((!is_unattended).then_some(USUAL_PATIENCE))),
+        wait_limit: WaitLimit(limits.patience.map(seconds).or((!is_unattended).then_some(USUAL_WAIT_LIMIT))),
         largest_download: u64::from(limits.max_download.unwrap_or(USUAL_MAX_DOWNLOAD_MIB)) << 20,
     })
 }
 
 /// Only during a boot may a carrier still be writing the bundle.
-fn patience_for(offer: &Offer, machine: &Machine, limits: &Limits) -> Patience {
+fn wait_limit_for(offer: &Offer, machine: &Machine, limits: &Limits) -> WaitLimit {
     let may_wait = machine.is_unattended || offer.location.is_some() || limits.patience.is_some();
-    if may_wait { machine.patience } else { Patience::NONE }
+    if may_wait { machine.wait_limit } else { WaitLimit::NONE }
 }
 
-fn status(root: &Root, json: bool, patience: Duration) -> Result<ExitCode> {
+fn status(root: &Root, json: bool, wait_limit: Duration) -> Result<ExitCode> {
     let started = Instant::now();
     let mut status = Status::read(root)?;
-    while !matches!(status.state, State::Done | State::Failed) && started.elapsed() < patience {
+    while !matches!(status.state, State::Done | State::Failed) && started.elapsed() < wait_limit {
         std::thread::sleep(STATUS_POLL);
         status = Status::read(root)?;
     }
@@ -163,7 +165,7 @@ fn status(root: &Root, json: bool, patience: Duration) -> Result<ExitCode> {
 fn verify(machine: &Machine) -> Result<ExitCode> {
     let root = &machine.root;
     let Accepted { plan, received } = Accepted::load(root)?
-        .ok_or_else(|| Fault::passing("no bundle has been accepted here", "`swc-boot status` may say why"))?;
+        .ok_or_else(|| BootError::passing("no bundle has been accepted here", "`swc-boot status` may say why"))?;
     let drifted = drift::report(machine, &Inputs { plan: &plan, received: &received, read: &|_| None })?;
     drifted.iter().for_each(answer);
     Ok(if drifted.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })

@@ -12,7 +12,7 @@ use crate::bundle::{MAIN_TASK, Repeat};
 
 pub fn preview(machine: &Machine, offer: &Offer) -> Result<()> {
     let root = &machine.root;
-    let archive = machine.patience.persist("bundle", || obtain(machine, offer))?;
+    let archive = machine.wait_limit.persist("bundle", || obtain(machine, offer))?;
     let mut lines = Vec::new();
     let verdict = judge(root, archive, offer.update)?;
     let (plan, received, archive) = match &verdict {

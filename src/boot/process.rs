@@ -8,7 +8,7 @@ use std::sync::mpsc::{self, RecvTimeoutError, SyncSender};
 use std::time::{Duration, Instant};
 
 use super::console::{mask, say};
-use super::fault::{Fault, Result};
+use super::fault::{BootError, Result};
 
 pub type Environment = BTreeMap<String, OsString>;
 
@@ -147,16 +147,17 @@ pub fn require(command: &mut Command, help: &str) -> Result<()> {
     let finished = tool(command, Output::Quiet)?;
     match finished.succeeded() {
         true => Ok(()),
-        false => Err(Fault::lasting(finished.account(&command.get_program().to_string_lossy()), help)),
+        false => Err(BootError::lasting(finished.account(&command.get_program().to_string_lossy()), help)),
     }
 }
 
-pub fn not_started(command: &Command, error: &io::Error) -> Fault {
+pub fn not_started(command: &Command, error: &io::Error) -> BootError {
     let program = command.get_program().to_string_lossy();
     match error.kind() {
-        io::ErrorKind::NotFound => {
-            Fault::lasting(format!("`{program}` is not installed"), "use an image that has it, or install it earlier")
-        }
-        _ => Fault::of_io(format_args!("run `{program}`"), error),
+        io::ErrorKind::NotFound => BootError::lasting(
+            format!("`{program}` is not installed"),
+            "use an image that has it, or install it earlier",
+        ),
+        _ => BootError::of_io(format_args!("run `{program}`"), error),
     }
 }

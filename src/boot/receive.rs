@@ -10,19 +10,18 @@ use rustix::fs::Access as Permission;
 use super::archive::{Archive, read_plan};
 use super::console::{masked, say};
 use super::drift;
-use super::fault::{Doing, Fault, Result};
-use super::look::Look;
+use super::fault::{BootError, Doing, Result};
+use super::file_state::FileState;
 use super::machine::Machine;
-use super::patience::Patience;
+use super::paths::{INCOMING_PATH, PLANS_DIR, UNRECEIVED_PATH};
+use super::retry::WaitLimit;
 use super::root::{Root, split};
-use super::state::{self, Lock, Received, UNRECEIVED_PATH};
+use super::state::{self, Lock, Received};
 use super::steps::systemd;
 use super::sweep;
 use super::write::{self, Access, Batch};
 use crate::bundle::{AbsPath, DONE_PATH, Mode, PLAN_PATH, Plan, RECEIVED_PATH, SECRET_DIR, STATE_DIR, Sha256};
 
-const INCOMING_PATH: &str = "/var/lib/swc/incoming.tar.gz";
-const PLANS_DIR: &str = "/var/lib/swc/plans";
 const SUBJECT: &str = "bundle";
 
 pub struct Accepted {
@@ -62,7 +61,7 @@ impl Accepted {
         let bytes =
             root.read(&copy_path(received.plan))?.filter(is_accepted).or(root.read(PLAN_PATH)?.filter(is_accepted));
         let help = format!("remove {RECEIVED_PATH}, and apply the bundle again");
-        let bytes = bytes.ok_or_else(|| Fault::lasting("the plan that this node accepted is gone", help))?;
+        let bytes = bytes.ok_or_else(|| BootError::lasting("the plan that this node accepted is gone", help))?;
         Ok(Some(Self { plan: read_plan(&bytes)?, received }))
     }
 }
@@ -75,24 +74,27 @@ fn copy_path(plan: Sha256) -> String {
 pub fn current(machine: &Machine) -> Result<Accepted> {
     match Accepted::load(&machine.root) {
         Ok(Some(accepted)) if !machine.root.exists(INCOMING_PATH) => Ok(accepted),
-        _ => receive(machine, &Offer::default(), machine.patience),
+        _ => receive(machine, &Offer::default(), machine.wait_limit),
     }
 }
 
-/// `patience` is for the bundle to be whole.
-pub fn receive(machine: &Machine, offer: &Offer, patience: Patience) -> Result<Accepted> {
+/// `wait_limit` is for the bundle to be whole.
+pub fn receive(machine: &Machine, offer: &Offer, wait_limit: WaitLimit) -> Result<Accepted> {
     let root = &machine.root;
     // By hand, a bundle that is refused leaves no trace. In a unit, `status` must be able to say why.
-    let record =
-        |fault: &Fault| drop(machine.is_unattended.then(|| state::store(root, UNRECEIVED_PATH, &masked(fault))));
-    let mut waiter = patience.waiter(SUBJECT);
+    let record = |fault: &BootError| {
+        if machine.is_unattended {
+            let _ = state::store(root, UNRECEIVED_PATH, &masked(fault));
+        }
+    };
+    let mut waiter = wait_limit.waiter(SUBJECT);
     let archive = loop {
         match obtain(machine, offer).and_then(|archive| judge(root, archive, offer.update).map(Verdict::into_archive)) {
             Ok(archive) => break archive,
             Err(fault) => waiter.wait(fault, record).inspect_err(record)?,
         }
     };
-    let mut waiter = machine.patience.waiter(SUBJECT);
+    let mut waiter = machine.wait_limit.waiter(SUBJECT);
     loop {
         match admit(machine, archive.as_ref(), offer.update) {
             Ok(accepted) => return Ok(accepted),
@@ -110,7 +112,7 @@ pub fn obtain(machine: &Machine, offer: &Offer) -> Result<Option<Archive>> {
     if offer.sha256.is_some() && location.contains("://") && Received::load(&machine.root)?.is_some_and(is_settled) {
         return Ok(None);
     }
-    Archive::obtain(location, offer.sha256, machine.patience).map(Some)
+    Archive::obtain(location, offer.sha256, machine.wait_limit).map(Some)
 }
 
 impl Verdict {
@@ -160,8 +162,8 @@ pub fn judge(root: &Root, archive: Option<Archive>, update: bool) -> Result<Verd
             return Ok(Verdict::InForce(Box::new(old)));
         }
         refuse_replacement(&old.plan, &plan, update || is_resumed)?;
-        (received.generation, received.first_archive) =
-            (old.received.generation.saturating_add(1), old.received.first_archive);
+        received.generation = old.received.generation.saturating_add(1);
+        received.first_archive = old.received.first_archive;
     }
     let copies = root.list(PLANS_DIR)?.into_iter().filter(|path| *path != copy_path(received.plan));
     let earlier: Vec<Plan> = copies.filter_map(|path| read_plan(&root.read(&path).ok()??).ok()).collect();
@@ -172,8 +174,8 @@ pub fn judge(root: &Root, archive: Option<Archive>, update: bool) -> Result<Verd
     Ok(Verdict::New(Box::new(Candidate { archive, plan, received, earlier, plan_bytes })))
 }
 
-fn not_whole(cause: String) -> Fault {
-    Fault::not_yet(cause, "see whether the carrier ran, or give the bundle: `swc-boot apply BUNDLE`")
+fn not_whole(cause: String) -> BootError {
+    BootError::not_yet(cause, "see whether the carrier ran, or give the bundle: `swc-boot apply BUNDLE`")
 }
 
 fn refuse_replacement(old: &Plan, new: &Plan, is_allowed: bool) -> Result<()> {
@@ -182,14 +184,14 @@ fn refuse_replacement(old: &Plan, new: &Plan, is_allowed: bool) -> Result<()> {
             "this node is {} of {}, and this different bundle is for {} of {}",
             old.node, old.cluster, new.node, new.cluster
         );
-        Err(Fault::lasting(
+        Err(BootError::lasting(
             cause,
             "--update takes only the node's own bundle; to become another node, start from a fresh image",
         ))
     } else if is_allowed {
         Ok(())
     } else {
-        Err(Fault::lasting(
+        Err(BootError::lasting(
             "this node has a different bundle",
             "to replace it, add --update; --dry-run shows what that would do",
         ))
@@ -202,11 +204,11 @@ fn secrets(root: &Root, plan: &Plan, archive: Option<&Archive>) -> Result<BTreeM
         Some(bytes) => Ok(Sha256::of(bytes)),
         // A power cut leaves a file empty, and there is no hash to tell so.
         None => root.read(path)?.filter(|bytes| !bytes.is_empty()).map(|bytes| Sha256::of(&bytes)).ok_or_else(|| {
-            let fault = Fault::not_yet(
+            let fault = BootError::not_yet(
                 format!("the secret {path} is missing or empty"),
                 "a published bundle leaves secrets out: use the node's own",
             );
-            Fault { is_final: archive.is_some(), ..fault }
+            BootError { is_final: archive.is_some(), ..fault }
         }),
     };
     plan.files
@@ -218,9 +220,9 @@ fn secrets(root: &Root, plan: &Plan, archive: Option<&Archive>) -> Result<BTreeM
 
 fn check_tree(root: &Root, plan: &Plan) -> Result<()> {
     for (path, member) in &plan.files {
-        match Look::through(root, path)? {
-            Look::File { sha256, .. } if member.sha256.is_none_or(|pin| pin == sha256) => {}
-            Look::Absent => return Err(not_whole(format!("{path} is missing"))),
+        match FileState::through(root, path)? {
+            FileState::File { sha256, .. } if member.sha256.is_none_or(|pin| pin == sha256) => {}
+            FileState::Absent => return Err(not_whole(format!("{path} is missing"))),
             _ => return Err(not_whole(format!("{path} does not match the plan's SHA-256"))),
         }
     }
@@ -230,7 +232,7 @@ fn check_tree(root: &Root, plan: &Plan) -> Result<()> {
 /// Refuses a bundle that could be written only in part.
 pub fn check_room(root: &Root, archive: &Archive, earlier: &[Plan]) -> Result<()> {
     let is_going = |path: &str| earlier.iter().any(|plan| plan.files.contains_key(path));
-    let blocked = |cause: String| Err(Fault::lasting(cause, "move it away, or choose another path"));
+    let blocked = |cause: String| Err(BootError::lasting(cause, "move it away, or choose another path"));
     let mut folders = BTreeMap::new();
     for path in archive.files.keys().map(|path| &**path).chain([PLAN_PATH, RECEIVED_PATH]) {
         let (folder, name) = split(path);
@@ -265,7 +267,10 @@ fn admit(machine: &Machine, archive: Option<&Archive>, update: bool) -> Result<A
         }
     };
     let copies = root.list(PLANS_DIR)?.into_iter().filter(|path| *path != copy_path(accepted.received.plan));
-    copies.chain([UNRECEIVED_PATH.to_owned()]).try_for_each(|path| root.remove(&path).map(drop))?;
+    for path in copies {
+        root.remove(&path)?;
+    }
+    root.remove(UNRECEIVED_PATH)?;
     Ok(accepted)
 }
 
@@ -274,15 +279,17 @@ impl Candidate {
     pub fn changed_files(&self, root: &Root) -> Result<Vec<(&AbsPath, &[u8], Mode)>> {
         let journals = drift::journals(root, &self.plan)?;
         let in_force = Accepted::load(root)?;
-        let (mut changed, mut has_folder) = (Vec::new(), BTreeMap::new());
+        let mut changed = Vec::new();
+        let mut has_folder = BTreeMap::new();
         for (path, bytes) in self.archive.iter().flat_map(|archive| &archive.files) {
-            let (member, folder) = (&self.plan.files[path], split(path).0);
+            let member = &self.plan.files[path];
+            let folder = split(path).0;
             let is_as_before = in_force.as_ref().is_some_and(|old| {
                 old.plan.files.get(path) == Some(member)
                     && old.received.secrets.get(path) == self.received.secrets.get(path)
             });
             let is_right = *has_folder.entry(folder).or_insert_with(|| root.exists(folder))
-                && matches!(Look::at(root, path)?, Look::File { sha256, mode, uid, .. }
+                && matches!(FileState::at(root, path)?, FileState::File { sha256, mode, uid, .. }
                 if mode == member.mode && uid == rustix::process::geteuid().as_raw() && sha256 == Sha256::of(bytes));
             if !(is_right || is_as_before && drift::is_amended(root, &self.plan, &journals, path)) {
                 changed.push((path, bytes.as_slice(), member.mode));
@@ -292,7 +299,8 @@ impl Candidate {
     }
 
     fn install(&self, machine: &Machine) -> Result<()> {
-        let (root, is_update) = (&machine.root, self.received.generation > 1);
+        let root = &machine.root;
+        let is_update = self.received.generation > 1;
         let changed = self.changed_files(root)?;
         // A new node takes both with the batch. An update must have them before it removes anything.
         let mut batch = Batch::new(root);

@@ -8,7 +8,7 @@ use std::io::ErrorKind;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Component, Path, PathBuf};
 
-use super::fault::{Doing, Fault, Result, unless_absent};
+use super::fault::{BootError, Doing, Result, unless_absent};
 
 /// The kernel's own limit.
 const MOST_LINKS: u32 = 40;
@@ -24,7 +24,7 @@ pub struct Root {
 impl Root {
     pub fn open(base: &Path) -> Result<Self> {
         let base = fs::canonicalize(base).ok().filter(|base| base.is_dir()).ok_or_else(|| {
-            Fault::lasting(format!("{} is not a folder", base.display()), "give --root a folder that exists")
+            BootError::lasting(format!("{} is not a folder", base.display()), "give --root a folder that exists")
         })?;
         Ok(Self { base, unsynced: RefCell::default(), unlabelled: RefCell::default() })
     }
@@ -53,7 +53,7 @@ impl Root {
             let Some(target) = target else { continue };
             links += 1;
             if links > MOST_LINKS {
-                return Err(Fault::lasting(format!("{path} leads into a loop of links"), "remove one of them"));
+                return Err(BootError::lasting(format!("{path} leads into a loop of links"), "remove one of them"));
             }
             place.pop();
             if target.is_absolute() {

@@ -4,15 +4,16 @@ use std::fs;
 use std::time::Instant;
 
 use super::console::say;
-use super::fault::{Fault, Result};
+use super::fault::{BootError, Result};
 use super::fingerprint::Inputs;
-use super::logbook::Logbook;
+use super::journal_file::JournalFile;
 use super::machine::Machine;
-use super::patience::LONGEST_PAUSE;
+use super::paths::RUN_DIR;
 use super::receive::{self, Accepted};
+use super::retry::LONGEST_PAUSE;
 use super::root::Root;
-use super::state::{Done, Journal, Lock, RUN_DIR, Received};
-use super::steps::{Outcome, Worker, systemd};
+use super::state::{Done, Journal, Lock, Received};
+use super::steps::{StepResult, Worker, systemd};
 use super::{drift, sweep, write};
 use crate::bundle::{DONE_PATH, MAIN_TASK, Mode, Repeat, Step};
 
@@ -45,7 +46,7 @@ pub fn run(machine: &Machine, accepted: Accepted, task: &str) -> Result<()> {
 }
 
 fn run_locked(machine: &Machine, mut accepted: Accepted, task: &str) -> Result<()> {
-    let _lock = machine.patience.persist(task, || Lock::take(&machine.root, &Lock::of_task(task)))?;
+    let _lock = machine.wait_limit.persist(task, || Lock::take(&machine.root, &Lock::of_task(task)))?;
     loop {
         if !is_superseded(&machine.root, &accepted.received) && run_once(machine, &accepted, task)? {
             return Ok(());
@@ -60,19 +61,23 @@ fn is_superseded(root: &Root, received: &Received) -> bool {
 
 /// Tells whether the task came to its end under this bundle.
 fn run_once(machine: &Machine, accepted: &Accepted, task: &str) -> Result<bool> {
-    let (root, plan) = (&machine.root, &accepted.plan);
+    let root = &machine.root;
+    let plan = &accepted.plan;
     let steps = &plan
         .tasks
         .get(task)
         .ok_or_else(|| {
             let known = plan.task_names().collect::<Vec<_>>().join(", ");
-            Fault::lasting(format!("the plan has no task {task:?}"), format!("its tasks are: {known}"))
+            BootError::lasting(format!("the plan has no task {task:?}"), format!("its tasks are: {known}"))
         })?
         .steps;
-    let logbook = machine.patience.persist(task, || Logbook::open(root, task))?;
+    let journal_file = machine.wait_limit.persist(task, || JournalFile::open(root, task))?;
     let inputs = Inputs { plan, received: &accepted.received, read: &|path| root.read(path).ok()? };
-    let mut run = Run { worker: Worker::new(machine, plan, task, logbook), inputs: &inputs };
-    if task == MAIN_TASK && plan.selinux && run.worker.logbook.journal.complete != Some(accepted.received.generation) {
+    let mut run = Run { worker: Worker::new(machine, plan, task, journal_file), inputs: &inputs };
+    if task == MAIN_TASK
+        && plan.selinux
+        && run.worker.journal_file.journal.complete != Some(accepted.received.generation)
+    {
         plan.files.keys().try_for_each(|path| root.locate(path).map(|place| root.note_unlabelled(&place)))?;
         // Labels can only be restored on the node, so every step is looked at again there.
         run.worker.has_left = !machine.is_live;
@@ -93,16 +98,17 @@ struct Run<'a> {
 impl Run<'_> {
     /// Repeats `attempt` while its fault may pass. `None` when the bundle was replaced meanwhile.
     fn persist<T>(&mut self, name: &str, mut attempt: impl FnMut(&mut Self) -> Result<T>) -> Result<Option<T>> {
-        let (machine, subject) = (self.worker.machine, format!("{}: {name}", self.worker.task));
-        let mut waiter = machine.patience.waiter(&subject);
+        let machine = self.worker.machine;
+        let subject = format!("{}: {name}", self.worker.task);
+        let mut waiter = machine.wait_limit.waiter(&subject);
         loop {
             let fault = match attempt(self) {
                 Ok(value) => return Ok(Some(value)),
                 Err(fault) => fault,
             };
-            let logbook = &mut self.worker.logbook;
-            if let Err(fault) = waiter.wait(fault, |fault| logbook.report(name, fault, false)) {
-                logbook.report(name, &fault, true);
+            let journal_file = &mut self.worker.journal_file;
+            if let Err(fault) = waiter.wait(fault, |fault| journal_file.report(name, fault, false)) {
+                journal_file.report(name, &fault, true);
                 return Err(fault.about(subject));
             } else if is_superseded(&machine.root, self.inputs.received) {
                 return Ok(None);
@@ -111,16 +117,16 @@ impl Run<'_> {
     }
 
     fn step(&mut self, step: &Step) -> Result<bool> {
-        let (machine, task, generation) = (self.worker.machine, self.worker.task, self.inputs.received.generation);
-        let (root, journal) = (&machine.root, &mut self.worker.logbook.journal);
+        let machine = self.worker.machine;
+        let task = self.worker.task;
+        let generation = self.inputs.received.generation;
+        let root = &machine.root;
+        let journal = &mut self.worker.journal_file.journal;
         let is_due = is_due(root, self.inputs, journal, step);
         if !is_due {
-            journal
-                .steps
-                .get_mut(&step.name)
-                .into_iter()
-                .flat_map(|record| &mut record.done)
-                .for_each(|done| done.generation = generation);
+            if let Some(done) = journal.steps.get_mut(&step.name).and_then(|record| record.done.as_mut()) {
+                done.generation = generation;
+            }
             if step.repeat != Repeat::Always || !machine.is_live {
                 return Ok(true);
             }
@@ -128,15 +134,18 @@ impl Run<'_> {
         // A quick step that is harmless to repeat shares the next write of the journal.
         let is_quick = step.action.is_quick();
         if is_due && !is_quick && machine.is_live {
-            (journal.current, journal.fault, journal.stopped) = (Some(step.name.clone()), None, false);
+            journal.current = Some(step.name.clone());
+            journal.fault = None;
+            journal.stopped = false;
             say(format_args!("{task}: {}", step.name));
-            if self.persist(&step.name, |run| run.worker.logbook.save())?.is_none() {
+            if self.persist(&step.name, |run| run.worker.journal_file.save())?.is_none() {
                 return Ok(false);
             }
         }
-        let (started, began) = (Instant::now(), super::calendar::now());
+        let started = Instant::now();
+        let began = super::calendar::now();
         let Some(outcome) = self.persist(&step.name, |run| run.worker.perform(step))? else { return Ok(false) };
-        let Outcome::Done(mut left) = outcome else {
+        let StepResult::Done(mut left) = outcome else {
             say(format_args!("{task}: {}: left for first boot", step.name));
             self.worker.has_left = true;
             return Ok(true);
@@ -145,35 +154,40 @@ impl Run<'_> {
         if self.worker.has_left {
             return Ok(true);
         }
-        let logbook = &mut self.worker.logbook;
-        let attempt = logbook.record(&step.name).attempt.take();
+        let journal_file = &mut self.worker.journal_file;
+        let attempt = journal_file.record(&step.name).attempt.take();
         if step.action.is_opaque() {
             let since = attempt.map_or(began, |attempt| std::time::Duration::from_millis(attempt.since));
-            left = std::mem::take(&mut logbook.record(&step.name).left);
-            left.extend(drift::changed_since(root, self.inputs, task, &logbook.journal, since));
+            left = std::mem::take(&mut journal_file.record(&step.name).left);
+            left.extend(drift::changed_since(root, self.inputs, task, &journal_file.journal, since));
         }
-        let record = logbook.record(&step.name);
+        let record = journal_file.record(&step.name);
         record.left = left;
         record.is_once = !step.can_repeat();
         if is_due {
-            let (fingerprint, milliseconds) = (self.inputs.fingerprint(step), started.elapsed().as_millis() as u64);
+            let fingerprint = self.inputs.fingerprint(step);
+            let milliseconds = started.elapsed().as_millis() as u64;
             record.done = Some(Done { generation, fingerprint, milliseconds });
         }
-        let had_fault = logbook.journal.fault.take().is_some();
-        (logbook.journal.current, logbook.journal.stopped) = (None, false);
+        let had_fault = journal_file.journal.fault.take().is_some();
+        journal_file.journal.current = None;
+        journal_file.journal.stopped = false;
         if is_quick && !had_fault {
             return Ok(true);
         }
-        self.persist(&step.name, |run| run.worker.logbook.save()).map(|saved| saved.is_some())
+        self.persist(&step.name, |run| run.worker.journal_file.save()).map(|saved| saved.is_some())
     }
 
     fn finish(&mut self) -> Result<()> {
         let Worker { machine, plan, task, has_left, .. } = self.worker;
-        let (root, generation) = (&machine.root, self.inputs.received.generation);
-        let journal = &mut self.worker.logbook.journal;
-        (journal.current, journal.fault, journal.stopped) = (None, None, false);
+        let root = &machine.root;
+        let generation = self.inputs.received.generation;
+        let journal = &mut self.worker.journal_file.journal;
+        journal.current = None;
+        journal.fault = None;
+        journal.stopped = false;
         if has_left {
-            self.worker.logbook.save()?;
+            self.worker.journal_file.save()?;
             return root.sync();
         }
         let is_new = journal.complete != Some(generation);
@@ -186,9 +200,9 @@ impl Run<'_> {
                 sweep::dropped_archives(root, plan)?;
                 self.rerun_other_tasks()?;
             }
-            self.worker.logbook.journal.complete = Some(generation);
+            self.worker.journal_file.journal.complete = Some(generation);
         }
-        self.worker.logbook.save()?;
+        self.worker.journal_file.save()?;
         if is_unmarked {
             write::write_record(root, DONE_PATH, Mode::FILE, format!("{}\n", self.inputs.received.plan).as_bytes())?;
         }
@@ -200,22 +214,25 @@ impl Run<'_> {
 
     /// A task runs in its own unit, with that unit's credentials. One that is running notices the update itself.
     fn rerun_other_tasks(&self) -> Result<()> {
-        let (root, plan) = (&self.worker.machine.root, self.worker.plan);
+        let root = &self.worker.machine.root;
+        let plan = self.worker.plan;
         let mut units = Vec::new();
         for name in plan.task_names().skip(1).filter(|_| self.worker.machine.is_live) {
             let _lock = match Lock::take(root, &Lock::of_task(name)) {
                 Err(_) if Lock::is_held(root, &Lock::of_task(name)) => continue,
                 lock => lock?,
             };
-            let (task, mut logbook) = (&plan.tasks[name], Logbook::open(root, name)?);
-            let journal = &mut logbook.journal;
+            let task = &plan.tasks[name];
+            let mut journal_file = JournalFile::open(root, name)?;
+            let journal = &mut journal_file.journal;
             let has_work = journal.stopped || task.steps.iter().any(|step| is_due(root, self.inputs, journal, step));
             if *journal != Journal::default() && has_work && !plan.masks(&task.unit) {
                 say(format_args!("{MAIN_TASK}: running the task {name} again"));
                 units.push(&*task.unit);
                 // `status --wait` must not take the old bundle's failure for the new one's.
-                (journal.fault, journal.stopped) = (None, false);
-                logbook.save()?;
+                journal.fault = None;
+                journal.stopped = false;
+                journal_file.save()?;
             }
         }
         systemd::order("restart", &units, false)

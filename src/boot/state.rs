@@ -7,18 +7,13 @@ use std::os::unix::fs::OpenOptionsExt;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::fault::{Doing, Fault, Result};
-use super::look::Look;
+use super::fault::{BootError, Doing, Result};
+use super::file_state::FileState;
+use super::paths::{JOURNAL_DIR, LOCK_DIR};
 use super::root::Root;
 use super::write;
 use crate::bundle::{AbsPath, FIRST_FORMAT, Mode, RECEIVED_PATH, Sha256};
 
-/// For what matters only until the next boot.
-pub const RUN_DIR: &str = "/run/swc-boot";
-pub const LOCK_DIR: &str = "/var/lib/swc/locks";
-const JOURNAL_DIR: &str = "/var/lib/swc/journal";
-/// Why a unit has not been able to accept its bundle.
-pub const UNRECEIVED_PATH: &str = "/var/lib/swc/unreceived.json";
 /// The newest format of the records here.
 const FORMAT: u32 = 1;
 
@@ -51,14 +46,14 @@ impl Record for StepRecord {
     }
 }
 
-impl Record for Fault {
+impl Record for BootError {
     fn format(&self) -> u32 {
         let Self { cause: _, help: _, is_final: _, retry_after: _, is_local: _ } = self;
         FIRST_FORMAT
     }
 }
 
-impl Record for Look {
+impl Record for FileState {
     fn format(&self) -> u32 {
         match self {
             Self::Absent
@@ -83,11 +78,11 @@ pub fn read_versioned<T: DeserializeOwned>(bytes: &[u8], what: &str, newest: u32
     struct Head {
         format: u64,
     }
-    let damaged = |error| Fault::lasting(format!("{what} is damaged: {error}"), help);
+    let damaged = |error| BootError::lasting(format!("{what} is damaged: {error}"), help);
     let Head { format } = serde_json::from_slice(bytes).map_err(damaged)?;
     if format > newest.into() {
         let cause = format!("{what} has format {format}, and this swc-boot reads formats up to {newest}");
-        return Err(Fault::lasting(cause, "install a newer swc-boot: the one that came with swc-gen will do"));
+        return Err(BootError::lasting(cause, "install a newer swc-boot: the one that came with swc-gen will do"));
     }
     serde_json::from_slice(bytes).map_err(damaged)
 }
@@ -128,7 +123,7 @@ pub struct Journal {
     pub complete: Option<u32>,
     /// The step that has begun and not ended.
     pub current: Option<String>,
-    pub fault: Option<Fault>,
+    pub fault: Option<BootError>,
     /// The run that met `fault` has ended.
     pub stopped: bool,
     pub steps: BTreeMap<String, StepRecord>,
@@ -146,7 +141,7 @@ pub struct StepRecord {
     pub attempt: Option<Attempt>,
     /// What the step left at each path.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
-    pub left: BTreeMap<String, Look>,
+    pub left: BTreeMap<String, FileState>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -205,7 +200,7 @@ impl Lock {
             Err(TryLockError::Error(error)) => Err(error).doing("take the lock", name),
             Err(TryLockError::WouldBlock) => {
                 let cause = format!("another swc-boot is running, and holds {LOCK_DIR}/{name}");
-                Err(Fault::not_yet(cause, "`swc-boot status` shows what it is doing"))
+                Err(BootError::not_yet(cause, "`swc-boot status` shows what it is doing"))
             }
         }
     }

@@ -3,12 +3,13 @@
 use serde::Serialize;
 
 use super::console::answer;
-use super::fault::{Fault, Result};
+use super::fault::{BootError, Result};
 use super::fingerprint::Inputs;
+use super::paths::UNRECEIVED_PATH;
 use super::receive::Accepted;
 use super::root::Root;
 use super::runner::is_due;
-use super::state::{self, Journal, Lock, UNRECEIVED_PATH};
+use super::state::{self, Journal, Lock};
 use crate::bundle::{DONE_PATH, MAIN_TASK};
 
 const FORMAT: u32 = 1;
@@ -39,7 +40,7 @@ pub struct Status {
     cluster: Option<String>,
     node: Option<String>,
     /// Why a unit could not accept its bundle.
-    fault: Option<Fault>,
+    fault: Option<BootError>,
     tasks: Vec<TaskStatus>,
 }
 
@@ -49,7 +50,7 @@ struct TaskStatus {
     unit: String,
     state: State,
     step: Option<String>,
-    fault: Option<Fault>,
+    fault: Option<BootError>,
     steps: Vec<StepStatus>,
 }
 
@@ -62,7 +63,7 @@ struct StepStatus {
 
 impl Status {
     pub fn read(root: &Root) -> Result<Self> {
-        let fault: Option<Fault> = state::load(root, UNRECEIVED_PATH)?;
+        let fault: Option<BootError> = state::load(root, UNRECEIVED_PATH)?;
         let unreceived = fault.as_ref().map(|fault| if fault.is_final { State::Failed } else { State::Waiting });
         let mut status =
             Self { format: FORMAT, state: State::Pending, cluster: None, node: None, fault, tasks: Vec::new() };
@@ -70,7 +71,8 @@ impl Status {
             let inputs = Inputs { plan: &plan, received: &received, read: &|path| root.read(path).ok()? };
             status.tasks =
                 plan.task_names().map(|name| TaskStatus::read(root, &inputs, name)).collect::<Result<_>>()?;
-            (status.cluster, status.node) = (Some(plan.cluster), Some(plan.node));
+            status.cluster = Some(plan.cluster);
+            status.node = Some(plan.node);
         }
         status.state = status.tasks.iter().map(|task| task.state).chain(unreceived).max().unwrap_or(State::Pending);
         Ok(status)
@@ -85,7 +87,9 @@ impl Status {
             Some((node, cluster)) => answer(format_args!("{node} of {cluster}: {}", self.state)),
             None => answer(format_args!("{}: no bundle has been accepted", self.state)),
         }
-        self.fault.iter().for_each(|fault| answer(format_args!("bundle: {fault}")));
+        if let Some(fault) = &self.fault {
+            answer(format_args!("bundle: {fault}"));
+        }
         for task in &self.tasks {
             answer(format_args!("\n{} ({}): {}", task.name, task.unit, task.state));
             for step in &task.steps {
@@ -96,9 +100,9 @@ impl Status {
         // Faults come last, since a console shows only the end.
         for task in &self.tasks {
             let step = task.step.as_deref().unwrap_or_default();
-            task.fault
-                .iter()
-                .for_each(|fault| answer(format_args!("\n{}: {step}: {}: {fault}", task.name, task.state)));
+            if let Some(fault) = &task.fault {
+                answer(format_args!("\n{}: {step}: {}: {fault}", task.name, task.state));
+            }
         }
     }
 }
@@ -107,7 +111,8 @@ impl TaskStatus {
     fn read(root: &Root, inputs: &Inputs, name: &str) -> Result<Self> {
         // Asked on both sides of the reading, so that a task which starts or ends meanwhile does not look cut off.
         let was_running = Lock::is_held(root, &Lock::of_task(name));
-        let (task, journal) = (&inputs.plan.tasks[name], Journal::load(root, name)?);
+        let task = &inputs.plan.tasks[name];
+        let journal = Journal::load(root, name)?;
         let is_running = was_running || Lock::is_held(root, &Lock::of_task(name));
         let due: Vec<bool> = task.steps.iter().map(|step| is_due(root, inputs, &journal, step)).collect();
         let is_finished = if name == MAIN_TASK { root.exists(DONE_PATH) } else { journal.complete.is_some() };
@@ -121,15 +126,19 @@ impl TaskStatus {
             _ => State::Pending,
         };
         let steps = task.steps.iter().zip(due).map(|(step, is_due)| {
-            let state = match () {
-                () if journal.current.as_ref() == Some(&step.name) => state,
-                () if is_due => State::Pending,
-                () => State::Done,
+            let state = if journal.current.as_ref() == Some(&step.name) {
+                state
+            } else if is_due {
+                State::Pending
+            } else {
+                State::Done
             };
             let milliseconds = journal.done(&step.name).filter(|_| state == State::Done).map(|done| done.milliseconds);
             StepStatus { name: step.name.clone(), state, milliseconds }
         });
-        let (name, unit, steps) = (name.to_owned(), task.unit.to_string(), steps.collect());
+        let name = name.to_owned();
+        let unit = task.unit.to_string();
+        let steps = steps.collect();
         Ok(Self { name, unit, state, step: journal.current, fault: journal.fault, steps })
     }
 }

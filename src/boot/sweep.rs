@@ -5,8 +5,9 @@ use std::collections::BTreeSet;
 use super::accounts::Accounts;
 use super::fault::{Doing, Result};
 use super::machine::Machine;
+use super::paths::UNPACKED_DIR;
 use super::root::{Root, split};
-use super::steps::fetch::{self, UNPACKED_DIR, Unpacked};
+use super::steps::fetch::{self, Unpacked};
 use super::steps::install::{self, MASK_TARGET};
 use super::steps::{lines, systemd, user};
 use super::{process, state, write};
@@ -134,8 +135,8 @@ pub fn dropped_archives(root: &Root, plan: &Plan) -> Result<()> {
         plan.files.contains_key(path) || plan.steps().any(|step| step.action.path().is_some_and(|own| &**own == path))
     };
     for record in root.list(UNPACKED_DIR)?.into_iter().filter(|path| path.ends_with(DROPPED_SUFFIX)) {
-        for (path, look) in members(&record) {
-            if !kept.contains(&path) && !is_planned(&path) && look.holds(root, &path) {
+        for (path, state) in members(&record) {
+            if !kept.contains(&path) && !is_planned(&path) && state.holds(root, &path) {
                 root.remove(&path)?;
             }
         }

@@ -92,7 +92,8 @@ pub fn run(args: Args) -> Outcome {
     let progress = Progress::new(members.len());
     let compare = |member: &&String| -> Result<_, Invalid> {
         let mut found = [Report::default(), Report::default()];
-        let (old, new) = (sides[0].tree(member, &mut found[0])?, sides[1].tree(member, &mut found[1])?);
+        let old = sides[0].tree(member, &mut found[0])?;
+        let new = sides[1].tree(member, &mut found[1])?;
         progress.advance();
         Ok(((member.to_string(), NodeDiff::between(member, old.as_ref(), new.as_ref())), found))
     };

@@ -96,7 +96,9 @@ impl Explanation<'_> {
             self.setting(&[section]);
         }
         let unit = path_below(path, UNIT_DIR).filter(|name| blueprint.units.contains_key(*name));
-        unit.into_iter().for_each(|name| self.unit_settings(name));
+        if let Some(name) = unit {
+            self.unit_settings(name);
+        }
     }
 
     fn unit(&mut self, name: &str) {
@@ -113,7 +115,9 @@ impl Explanation<'_> {
 
     fn unit_settings(&mut self, name: &str) {
         self.setting(&["units", name]);
-        name.strip_suffix(".service").into_iter().for_each(|service| self.setting(&["services", service]));
+        if let Some(service) = name.strip_suffix(".service") {
+            self.setting(&["services", service]);
+        }
     }
 
     fn cause(&mut self, origin: Span) {
@@ -157,7 +161,8 @@ impl Explanation<'_> {
             self.lines.push(format!("  set at {}", self.place(entry.key.span)));
             for written in layers().filter_map(|tree| entry_at(tree, &keys)) {
                 if written.key.span != entry.key.span {
-                    let (place, value) = (self.place(written.key.span), self.value(&written.value));
+                    let place = self.place(written.key.span);
+                    let value = self.value(&written.value);
                     self.lines.push(format!("  replaces {place}, where it {value}"));
                 } else if matches!(written.value.value, Value::Expression(_)) {
                     self.lines.push(format!("  where it {}", self.value(&written.value)));

@@ -33,13 +33,16 @@ pub struct Graph {
 impl Graph {
     /// A solid arrow leads to what waits, and a dashed one to what a task starts. A task's box lists its steps.
     pub fn boot_order(compiled: &Compiled<'_>) -> Self {
-        let (mut graph, blueprint) = (Self::default(), &compiled.blueprint);
+        let mut graph = Self::default();
+        let blueprint = &compiled.blueprint;
         for task in blueprint.tasks.values() {
             let runner = graph.place(&task.unit);
             for (index, step) in task.steps.iter().enumerate() {
                 graph.boxes[runner].push(format!("{}. {}", index + 1, step.name));
                 if let Action::Units(units) = &step.action {
-                    units.start.iter().for_each(|unit| graph.arrow(&task.unit, unit, Line::Dashed));
+                    for unit in &units.start {
+                        graph.arrow(&task.unit, unit, Line::Dashed);
+                    }
                 }
             }
         }
@@ -55,7 +58,8 @@ impl Graph {
 
     /// A solid arrow leads to a part of a range, and a dashed one to a part that is chosen at boot.
     pub fn address_plan(cluster: &Cluster) -> Self {
-        let (mut graph, top) = (Self::default(), format!("cluster {}", cluster.name()));
+        let mut graph = Self::default();
+        let top = format!("cluster {}", cluster.name());
         graph.place(&top);
         let mut ranges = Vec::new();
         if let Some(network) = &cluster.network {
@@ -65,11 +69,14 @@ impl Graph {
                 ranges.extend(list.iter().map(|range| (kind, range.value, format!("{kind} {range}"))));
             }
         }
-        ranges.iter().for_each(|(_, _, label)| graph.arrow(&top, label, Line::Solid));
+        for (_, _, label) in &ranges {
+            graph.arrow(&top, label, Line::Solid);
+        }
         let hands_out = cluster.network.as_ref().is_some_and(|network| network.hands_out_ranges);
         for member in &cluster.members {
             let name = format!("{}{}", if member.elastic { "pool " } else { "" }, member.name);
-            let (place, is_auto) = (graph.place(&name), matches!(member.addresses, Addresses::Auto(_)));
+            let place = graph.place(&name);
+            let is_auto = matches!(member.addresses, Addresses::Auto(_));
             let lines = &mut graph.boxes[place];
             lines.extend(cluster.kubernetes.is_some().then(|| member.role.name().to_owned()));
             lines.extend(is_auto.then(|| "address found at boot".to_owned()));

@@ -15,7 +15,8 @@ fn text(bytes: &[u8]) -> String {
 
 /// The hunks of a unified diff.
 pub fn hunks(old: &[u8], new: &[u8], context: usize) -> String {
-    let (old, new) = (text(old), text(new));
+    let old = text(old);
+    let new = text(new);
     TextDiff::from_lines(&old, &new).unified_diff().context_radius(context).to_string()
 }
 

@@ -6,7 +6,7 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, UdpSocket};
 use ipnet::IpNet;
 
 use super::value::label;
-use crate::boot::fault::{Fault, Result};
+use crate::boot::fault::{BootError, Result};
 use crate::bundle::Family;
 
 /// Documentation addresses, which only a default route leads to. Nothing is sent to them.
@@ -34,7 +34,7 @@ pub fn find(family: Family, range: Option<IpNet>) -> Result<IpAddr> {
     found.copied().ok_or_else(|| {
         let place = range.map_or("with a default route".into(), |range| format!("in {range}"));
         let cause = format!("the machine has no {} address {place} yet", label(family));
-        Fault::not_yet(cause, "compare `ip address` with the manifest's network.nodeRanges")
+        BootError::not_yet(cause, "compare `ip address` with the manifest's network.nodeRanges")
     })
 }
 

@@ -11,7 +11,7 @@ use std::os::unix::ffi::OsStringExt;
 use std::time::Duration;
 
 use super::console::conceal;
-use super::fault::{Fault, Result};
+use super::fault::{BootError, Result};
 use super::machine::Machine;
 use super::process::{self, Environment, Output};
 use crate::bundle::{Encoding, HoleName, Part, Plan, SECRET_DIR, Source, Template, Transform};
@@ -31,8 +31,14 @@ pub struct Holes<'a> {
 
 impl<'a> Holes<'a> {
     pub fn new(machine: &'a Machine, plan: &'a Plan) -> Self {
-        let (values, openbao, open) = Default::default();
-        Self { machine, plan, values, openbao, open, is_filling_environment: false }
+        Self {
+            machine,
+            plan,
+            values: BTreeMap::new(),
+            openbao: openbao::Secrets::default(),
+            open: Vec::new(),
+            is_filling_environment: false,
+        }
     }
 
     /// Whether a template can be filled here: away from the node, only from the bundle's own files.
@@ -121,7 +127,8 @@ impl<'a> Holes<'a> {
 
     fn resolve(&mut self, name: &HoleName) -> Result<Vec<u8>> {
         let plan = self.plan;
-        let hole = plan.holes.get(name).ok_or_else(|| Fault::lasting("no such hole", "compile the bundle again"))?;
+        let hole =
+            plan.holes.get(name).ok_or_else(|| BootError::lasting("no such hole", "compile the bundle again"))?;
         let is_secret = plan.hole_graph().is_secret(name);
         // Joined text and whole documents hold plain parts too, which are of use in messages.
         let is_wrapped = matches!(hole.source, Source::Text(_))
@@ -133,7 +140,7 @@ impl<'a> Holes<'a> {
         // An empty file is most often one that its writer has not finished.
         let is_unwritten = value.is_empty() && matches!(hole.source, Source::File(_));
         let or_unwritten = |fault| match is_unwritten {
-            true => Fault::not_yet("its file is still empty", "check what should write it"),
+            true => BootError::not_yet("its file is still empty", "check what should write it"),
             false => fault,
         };
         for transform in &hole.transforms {
@@ -142,7 +149,9 @@ impl<'a> Holes<'a> {
         if hole.secret || is_secret && !hole.transforms.is_empty() {
             conceal(&value);
         }
-        hole.check.iter().try_for_each(|check| value::check(&value, check, is_secret)).map_err(or_unwritten)?;
+        if let Some(check) = &hole.check {
+            value::check(&value, check, is_secret).map_err(or_unwritten)?;
+        }
         Ok(value)
     }
 
@@ -151,20 +160,20 @@ impl<'a> Holes<'a> {
         match source {
             Source::File(path) => root
                 .read(path)?
-                .ok_or_else(|| Fault::not_yet(format!("{path} does not exist yet"), "check what should write it")),
+                .ok_or_else(|| BootError::not_yet(format!("{path} does not exist yet"), "check what should write it")),
             Source::Command(command) => self.ask(command, is_secret),
             Source::Credential(name) => {
                 let own = std::env::var("CREDENTIALS_DIRECTORY").ok();
                 let mut folders = own.as_deref().into_iter().chain(CREDENTIAL_DIRS);
                 folders.find_map(|folder| root.read(&format!("{folder}/{name}")).transpose()).unwrap_or_else(|| {
                     let help = format!("pass it to the machine, or write /etc/credstore/{name}");
-                    Err(Fault::not_yet(format!("there is no credential {name}"), help))
+                    Err(BootError::not_yet(format!("there is no credential {name}"), help))
                 })
             }
             Source::Openbao { mount, path, field } => self.read_openbao(mount, path, field),
             Source::HostName => match rustix::system::uname().nodename().to_bytes() {
                 b"" | b"(none)" | b"localhost" | b"localhost.localdomain" => {
-                    Err(Fault::not_yet("the machine has no host name yet", "give it one by its metadata or DHCP"))
+                    Err(BootError::not_yet("the machine has no host name yet", "give it one by its metadata or DHCP"))
                 }
                 name => Ok(name.to_vec()),
             },
@@ -175,12 +184,13 @@ impl<'a> Holes<'a> {
 
     fn ask(&mut self, command: &[Template], is_secret: bool) -> Result<Vec<u8>> {
         let words = self.words(command)?;
-        let (program, arguments) = (words.first().cloned().unwrap_or_default(), words.iter().skip(1));
+        let program = words.first().cloned().unwrap_or_default();
+        let arguments = words.iter().skip(1);
         let name = program.to_string_lossy();
         let mut command = process::command(&program);
         command.args(arguments).envs(self.environment()?);
         self.conceal_files();
-        let limit = self.machine.patience.time_out(LONGEST_COMMAND);
+        let limit = self.machine.wait_limit.time_out(LONGEST_COMMAND);
         let cause = match process::run(&mut command, Output::Answer, Some(limit)) {
             Err(error) => format!("cannot run `{name}` yet: {error}"),
             Ok(finished) if !finished.succeeded() && is_secret => {
@@ -190,6 +200,6 @@ impl<'a> Holes<'a> {
             Ok(finished) if finished.answer.trim_ascii().is_empty() => format!("`{name}` has printed nothing yet"),
             Ok(finished) => return Ok(finished.answer),
         };
-        Err(Fault::not_yet(cause, "run the command by hand to see what it lacks"))
+        Err(BootError::not_yet(cause, "run the command by hand to see what it lacks"))
     }
 }

@@ -6,9 +6,9 @@ use serde_json::{Value, json};
 
 use super::{Holes, value};
 use crate::boot::console::conceal;
-use crate::boot::fault::{Fault, Result};
+use crate::boot::fault::{BootError, Result};
 use crate::boot::http::{Refusal, Request, shown};
-use crate::boot::state::LOCK_DIR;
+use crate::boot::paths::LOCK_DIR;
 use crate::bundle::{OpenBao, Template};
 
 const LARGEST_ANSWER: u64 = 4 << 20;
@@ -29,7 +29,7 @@ impl Holes<'_> {
     /// Each attempt signs in afresh, since a wait may outlast both the JWT and the token.
     fn read_secret(&mut self, path: &str) -> Result<Value> {
         let plan = self.plan;
-        let server = plan.openbao.as_ref().ok_or_else(|| Fault::lasting("no server is named", "set `openbao`"))?;
+        let server = plan.openbao.as_ref().ok_or_else(|| BootError::lasting("no server is named", "set `openbao`"))?;
         let jwt = self.read(&server.jwt, true).map_err(|fault| fault.about("the JWT for OpenBao"))?;
         conceal(&jwt);
         let role = self.text(&server.role)?;
@@ -67,7 +67,7 @@ impl Holes<'_> {
         }
         let environment = &self.environment()?;
         let request =
-            Request { url: &url, settings, environment, patience: self.machine.patience, limit: LARGEST_ANSWER };
+            Request { url: &url, settings, environment, wait_limit: self.machine.wait_limit, limit: LARGEST_ANSWER };
         let mut body = Vec::new();
         let refusal = request.send(&mut |bytes| {
             body.extend(bytes);
@@ -82,7 +82,10 @@ impl Holes<'_> {
     fn api_path(&mut self, template: &Template) -> Result<String> {
         let text = self.text(template)?;
         if text.split('/').any(|part| part == "..") {
-            return Err(Fault::lasting(format!("the OpenBao path {text:?} holds `..`"), "name the secret directly"));
+            return Err(BootError::lasting(
+                format!("the OpenBao path {text:?} holds `..`"),
+                "name the secret directly",
+            ));
         }
         let escape = |byte: u8| match byte.is_ascii_alphanumeric() || b"/-._~".contains(&byte) {
             true => char::from(byte).to_string(),
@@ -92,7 +95,7 @@ impl Holes<'_> {
     }
 }
 
-fn explain(refusal: &Refusal, url: &str, help: &str) -> Fault {
+fn explain(refusal: &Refusal, url: &str, help: &str) -> BootError {
     let body: Value = serde_json::from_slice(&refusal.body).unwrap_or_default();
     let errors = body["errors"].as_array().into_iter().flatten().filter_map(Value::as_str);
     let detail: String = errors
@@ -100,9 +103,12 @@ fn explain(refusal: &Refusal, url: &str, help: &str) -> Fault {
         .collect();
     let fault = refusal.fault(url, &detail, if refusal.status == 503 { "unseal the server" } else { help });
     // A role is often made after its machine, and a JWT looks expired to a clock that is still wrong.
-    Fault { is_final: fault.is_final && refusal.status != 400, ..fault }
+    BootError { is_final: fault.is_final && refusal.status != 400, ..fault }
 }
 
-fn not_openbao(subject: &str) -> Fault {
-    Fault::passing(format!("the answer to {subject} is not one of OpenBao's"), "check the address and the mount's type")
+fn not_openbao(subject: &str) -> BootError {
+    BootError::passing(
+        format!("the answer to {subject} is not one of OpenBao's"),
+        "check the address and the mount's type",
+    )
 }

@@ -8,11 +8,11 @@ use ipnet::IpNet;
 use serde_json::Value;
 
 use super::Holes;
-use crate::boot::fault::{Doing, Fault, Result};
+use crate::boot::fault::{BootError, Doing, Result};
 use crate::bundle::{Check, Encoding, Family, Transform, certificate};
 
-fn bad(cause: impl Into<String>) -> Fault {
-    Fault::lasting(cause, "correct the value where it comes from")
+fn bad(cause: impl Into<String>) -> BootError {
+    BootError::lasting(cause, "correct the value where it comes from")
 }
 
 pub fn text(value: &[u8]) -> Result<&str> {
@@ -51,7 +51,9 @@ pub fn transform(mut value: Vec<u8>, transform: &Transform, holes: &mut Holes) -
         Transform::Lowercase => value.make_ascii_lowercase(),
         Transform::JsonField(name) => match serde_json::from_slice(&value) {
             Ok(object) => value = json_field(&object, name)?,
-            Err(error) if error.is_eof() => return Err(Fault::not_yet("the JSON ends early", "check what writes it")),
+            Err(error) if error.is_eof() => {
+                return Err(BootError::not_yet("the JSON ends early", "check what writes it"));
+            }
             Err(error) => return Err(bad(format!("the value is not JSON, from line {}", error.line()))),
         },
         Transform::EnvField(name) => {

@@ -1,7 +1,7 @@
 //! Debian's packages.
 
 use super::packages::{Tools, Wanted, fits, known_fault};
-use crate::boot::fault::{Fault, Result};
+use crate::boot::fault::{BootError, Result};
 use crate::boot::process::{self, Output};
 
 /// Both keep a configuration file that the bundle has already written.
@@ -11,7 +11,7 @@ pub fn missing<'a>(tools: &Tools, mut wanted: Vec<Wanted<'a>>) -> Result<Vec<Wan
     let format = "--showformat=${db:Status-Status}\\t${Package}\\t${Architecture}\\t${Version}\\t${Provides}\\n";
     let listed = process::tool(tools.command("dpkg-query")?.args(["--show", format]), Output::Answer)?;
     if !listed.succeeded() {
-        return Err(Fault::passing(listed.account("dpkg-query"), "check the package database with `dpkg --audit`"));
+        return Err(BootError::passing(listed.account("dpkg-query"), "check the package database with `dpkg --audit`"));
     }
     for line in listed.text().lines() {
         let ["installed", package, arch, version, provides] = line.split('\t').collect::<Vec<_>>()[..] else {
@@ -40,7 +40,10 @@ pub fn install(tools: &Tools, lacking: &[Wanted]) -> Result<()> {
     let unreached = match known_fault(&updated, "apt-get update") {
         Some(fault) if fault.is_final || fault.is_local => return Err(fault),
         None if !updated.succeeded() => {
-            return Err(Fault::lasting(updated.account("apt-get update"), "check the entries under `repositories`"));
+            return Err(BootError::lasting(
+                updated.account("apt-get update"),
+                "check the entries under `repositories`",
+            ));
         }
         other => other,
     };
@@ -48,7 +51,7 @@ pub fn install(tools: &Tools, lacking: &[Wanted]) -> Result<()> {
     installed.map_err(|fault| unreached.filter(|_| is_about_availability(&fault)).unwrap_or(fault))
 }
 
-fn is_about_availability(fault: &Fault) -> bool {
+fn is_about_availability(fault: &BootError) -> bool {
     let marks = [
         "no repository offers",
         "Unable to locate",
@@ -79,7 +82,7 @@ fn exact_version(tools: &Tools, name: &str, held: &str) -> Result<String> {
         || {
             let others = if offered.is_empty() { "none".into() } else { offered[..offered.len().min(8)].join(", ") };
             let cause = format!("no repository offers {name} {held}; versions on offer: {others}");
-            Fault::lasting(cause, "correct the version, or add the repository that has it")
+            BootError::lasting(cause, "correct the version, or add the repository that has it")
         },
     )
 }

@@ -3,7 +3,7 @@
 use super::lines;
 use super::packages::{Tools, Wanted, fits};
 use crate::boot::fault::{Doing, Result};
-use crate::boot::look::Look;
+use crate::boot::file_state::FileState;
 use crate::boot::process::{self, Output};
 use crate::boot::root::Root;
 use crate::bundle::Plan;
@@ -38,7 +38,7 @@ pub fn install(tools: &Tools, lacking: &[Wanted], plan: &Plan) -> Result<()> {
 fn restore_files(root: &Root, plan: &Plan) -> Result<()> {
     for (path, member) in &plan.files {
         for aside in [format!("{path}.rpmorig"), format!("{path}.rpmsave")] {
-            if matches!(Look::at(root, &aside)?, Look::File { sha256, .. } if Some(sha256) == member.sha256) {
+            if matches!(FileState::at(root, &aside)?, FileState::File { sha256, .. } if Some(sha256) == member.sha256) {
                 std::fs::rename(root.locate(&aside)?, root.locate(path)?).doing("put back", path)?;
             }
         }

@@ -2,18 +2,17 @@
 
 use std::ffi::OsString;
 
-use super::{Outcome, Worker};
+use super::{StepResult, Worker};
 use crate::boot::console::say;
-use crate::boot::fault::{Fault, Result};
-
-use crate::boot::patience::pause_after;
+use crate::boot::fault::{BootError, Result};
 use crate::boot::process::{self, Environment, Output};
+use crate::boot::retry::pause_after;
 use crate::bundle::{Exec, Repeat, Step};
 
 impl Worker<'_> {
-    pub(super) fn exec(&mut self, step: &Step, exec: &Exec) -> Result<Outcome> {
+    pub(super) fn exec(&mut self, step: &Step, exec: &Exec) -> Result<StepResult> {
         if !step.action.templates().into_iter().all(|template| self.holes.can_fill(template)) {
-            return Ok(Outcome::Left);
+            return Ok(StepResult::Left);
         }
         let mut environment = self.holes.environment()?;
         environment.extend(self.holes.variables(&exec.environment)?);
@@ -24,20 +23,20 @@ impl Worker<'_> {
             if step.repeat != Repeat::Always {
                 self.root.note_foreign_writes();
             }
-            let Some(cause) = attempted? else { return Ok(Outcome::done()) };
+            let Some(cause) = attempted? else { return Ok(StepResult::done()) };
             self.failing = Some(step.name.clone());
             failures += 1;
             if exec.forever {
-                return Err(Fault::passing(cause, "check what the command needs from outside the node"));
+                return Err(BootError::passing(cause, "check what the command needs from outside the node"));
             } else if failures <= exec.retries {
                 let ending = cause.lines().next().unwrap_or_default();
                 say(format_args!("{}: {}: {ending}; retry {failures} of {}", self.task, step.name, exec.retries));
                 pause_after(failures);
             } else if exec.optional {
                 say(format_args!("{}: {}: going on without it: {cause}", self.task, step.name));
-                return Ok(Outcome::done());
+                return Ok(StepResult::done());
             } else {
-                return Err(Fault::lasting(cause, "correct the command, or what it complains of"));
+                return Err(BootError::lasting(cause, "correct the command, or what it complains of"));
             }
         }
     }
@@ -48,7 +47,8 @@ impl Worker<'_> {
         if !unless.is_empty() && self.failure_of(&unless, environment, Output::Quiet)?.is_none() {
             return Ok(None);
         }
-        let (command, recover) = (self.holes.words(&exec.command)?, self.holes.words(&exec.recover)?);
+        let command = self.holes.words(&exec.command)?;
+        let recover = self.holes.words(&exec.recover)?;
         let has_failed = self.failing.as_ref() == Some(&step.name);
         // A command that waits would otherwise fill the console with the same lines.
         let output = if has_failed && exec.forever { Output::Quiet } else { Output::Shown };

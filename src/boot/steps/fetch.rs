@@ -8,23 +8,21 @@ use serde::{Deserialize, Serialize};
 use sha2::Digest;
 
 use super::unpack::unpack;
-use super::{Outcome, Worker};
+use super::{StepResult, Worker};
 use crate::boot::archive::check_pin;
 use crate::boot::console::say;
-use crate::boot::fault::{Doing, Fault, Result};
+use crate::boot::fault::{BootError, Doing, Result};
+use crate::boot::file_state::FileState;
 use crate::boot::http::{Request, shown};
-use crate::boot::look::Look;
+use crate::boot::paths::UNPACKED_DIR;
 use crate::boot::root::Root;
 use crate::boot::state::{self, Record};
 use crate::boot::write::{self, Access, Batch};
 use crate::bundle::{FIRST_FORMAT, Fetch, Mode, Pin, Sha256};
 
-/// What each archive gave. These records are part of an image, and outlive `seal`.
-pub const UNPACKED_DIR: &str = "/var/lib/swc/unpacked";
-
 #[derive(Serialize, Deserialize)]
 pub struct Unpacked {
-    pub members: BTreeMap<String, Look>,
+    pub members: BTreeMap<String, FileState>,
 }
 
 impl Record for Unpacked {
@@ -41,7 +39,9 @@ fn pin_of(fetch: &Fetch) -> Option<&Pin> {
 
 /// Where the record of an unpacked download lies.
 pub fn record_path(fetch: &Fetch) -> Option<String> {
-    let (pin, strip, owner) = (pin_of(fetch)?.sha256, fetch.unpack.as_ref()?.strip, &fetch.owner);
+    let pin = pin_of(fetch)?.sha256;
+    let strip = fetch.unpack.as_ref()?.strip;
+    let owner = &fetch.owner;
     let [user, group] = [&owner.user, &owner.group].map(|name| name.as_deref().unwrap_or("root"));
     let key = Sha256::of(format!("{}\n{pin}\n{strip}\n{user}\n{group}", fetch.path).as_bytes());
     Some(format!("{UNPACKED_DIR}/{key}.json"))
@@ -54,32 +54,34 @@ pub fn unpacked(root: &Root, fetch: &Fetch) -> Option<Unpacked> {
 }
 
 impl Worker<'_> {
-    pub(super) fn fetch(&mut self, fetch: &Fetch) -> Result<Outcome> {
+    pub(super) fn fetch(&mut self, fetch: &Fetch) -> Result<StepResult> {
         let pin = pin_of(fetch).ok_or_else(|| {
             let cause = format!("{} has no pin for {}", fetch.path, std::env::consts::ARCH);
-            Fault::lasting(cause, "add a URL and a hash for this architecture")
+            BootError::lasting(cause, "add a URL and a hash for this architecture")
         })?;
-        let Some(access) = self.access(fetch.mode, &fetch.owner)? else { return Ok(Outcome::Left) };
+        let Some(access) = self.access(fetch.mode, &fetch.owner)? else { return Ok(StepResult::Left) };
         if let Some(record) = record_path(fetch) {
-            return self.fetch_archive(fetch, pin, access, &record).map(|()| Outcome::done());
+            return self.fetch_archive(fetch, pin, access, &record).map(|()| StepResult::done());
         }
-        let (root, path) = (self.root, &fetch.path);
-        match Look::at(root, path)? {
-            Look::File { sha256, .. } if sha256 == pin.sha256 => write::keep(root, &root.locate(path)?, access)?,
+        let root = self.root;
+        let path = &fetch.path;
+        match FileState::at(root, path)? {
+            FileState::File { sha256, .. } if sha256 == pin.sha256 => write::keep(root, &root.locate(path)?, access)?,
             _ => write::replace_with(root, path, access, |file| self.download(pin, file, path))?,
         }
-        Ok(Outcome::made(path, Look::at(root, path)?))
+        Ok(StepResult::made(path, FileState::at(root, path)?))
     }
 
     fn fetch_archive(&mut self, fetch: &Fetch, pin: &Pin, access: Access, record: &str) -> Result<()> {
         let root = self.root;
         if let Some(Unpacked { members }) = unpacked(root, fetch)
-            && members.iter().all(|(path, look)| look.holds(root, path))
+            && members.iter().all(|(path, state)| state.holds(root, path))
         {
             return members.keys().try_for_each(|path| root.locate(path).map(|place| root.note_unlabelled(&place)));
         }
         // The archive is staged and never committed, so it goes when this batch does.
-        let (mut scratch, name) = (Batch::new(root), format!("{record}.tar.gz"));
+        let mut scratch = Batch::new(root);
+        let name = format!("{record}.tar.gz");
         scratch.file(&name, Mode::SECRET.into(), |file| self.download(pin, file, &fetch.path))?;
         let archive = File::open(write::temporary_name(&root.locate(&name)?)).doing("read", &name)?;
         drop(scratch);
@@ -89,9 +91,10 @@ impl Worker<'_> {
 
     fn download(&mut self, pin: &Pin, file: &mut File, path: &str) -> Result<()> {
         let environment = &self.holes.environment()?;
-        let (patience, limit) = (self.machine.patience, self.machine.largest_download);
+        let wait_limit = self.machine.wait_limit;
+        let limit = self.machine.largest_download;
         let mut hasher = sha2::Sha256::new();
-        Request { url: &pin.url, settings: Vec::new(), environment, patience, limit }.download(&mut |bytes| {
+        Request { url: &pin.url, settings: Vec::new(), environment, wait_limit, limit }.download(&mut |bytes| {
             hasher.update(bytes);
             file.write_all(bytes).doing("write", path)
         })?;

@@ -1,32 +1,32 @@
 //! Folders, links and rendered files.
 
-use super::{Outcome, Worker};
+use super::{StepResult, Worker};
 use crate::boot::fault::damaged;
-use crate::boot::fault::{Fault, Result};
-use crate::boot::look::Look;
+use crate::boot::fault::{BootError, Result};
+use crate::boot::file_state::FileState;
 use crate::boot::write;
 use crate::bundle::{Directory, Link, Render, Sha256, Template, template_path};
 
 impl Worker<'_> {
-    pub(super) fn directory(&self, directory: &Directory) -> Result<Outcome> {
-        let Some(access) = self.access(directory.mode, &directory.owner)? else { return Ok(Outcome::Left) };
+    pub(super) fn directory(&self, directory: &Directory) -> Result<StepResult> {
+        let Some(access) = self.access(directory.mode, &directory.owner)? else { return Ok(StepResult::Left) };
         write::ensure_folder(self.root, &directory.path, access)?;
-        Ok(Outcome::made(&directory.path, Look::through(self.root, &directory.path)?))
+        Ok(StepResult::made(&directory.path, FileState::through(self.root, &directory.path)?))
     }
 
-    pub(super) fn link(&self, link: &Link) -> Result<Outcome> {
+    pub(super) fn link(&self, link: &Link) -> Result<StepResult> {
         write::ensure_link(self.root, &link.path, &link.target)?;
-        Ok(Outcome::made(&link.path, Look::Link(link.target.clone())))
+        Ok(StepResult::made(&link.path, FileState::Link(link.target.clone())))
     }
 
-    pub(super) fn render(&mut self, render: &Render) -> Result<Outcome> {
-        let Some(access) = self.access(render.mode, &render.owner)? else { return Ok(Outcome::Left) };
+    pub(super) fn render(&mut self, render: &Render) -> Result<StepResult> {
+        let Some(access) = self.access(render.mode, &render.owner)? else { return Ok(StepResult::Left) };
         let template = self.template(&template_path(&render.path))?;
         if !self.holes.can_fill(&template) {
-            return Ok(Outcome::Left);
+            return Ok(StepResult::Left);
         }
         write::ensure_file(self.root, &render.path, access, &self.holes.fill(&template)?)?;
-        Ok(Outcome::made(&render.path, Look::at(self.root, &render.path)?))
+        Ok(StepResult::made(&render.path, FileState::at(self.root, &render.path)?))
     }
 
     fn template(&self, path: &str) -> Result<Template> {
@@ -37,7 +37,7 @@ impl Worker<'_> {
         let pin = self.plan.files.get(path).and_then(|member| member.sha256);
         // This passes when an update is replacing the bundle under a running task.
         let bytes = bytes.filter(|bytes| pin.is_none_or(|pin| pin == Sha256::of(bytes))).ok_or_else(|| {
-            Fault::not_yet(format!("{path} is not the plan's"), "put it back with `swc-boot apply BUNDLE --update`")
+            BootError::not_yet(format!("{path} is not the plan's"), "put it back with `swc-boot apply BUNDLE --update`")
         })?;
         Template::parse(&bytes).map_err(|invalid| damaged(invalid.cause).about(path))
     }

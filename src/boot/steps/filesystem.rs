@@ -3,9 +3,9 @@
 use std::fs::{self, File};
 use std::io::Read;
 
-use super::{Outcome, Worker};
+use super::{StepResult, Worker};
 use crate::boot::console::say;
-use crate::boot::fault::{Doing, Fault, Result};
+use crate::boot::fault::{BootError, Doing, Result};
 use crate::boot::process::{self, Output};
 use crate::bundle::{Filesystem, FilesystemType, Step};
 
@@ -14,14 +14,14 @@ const BYTES_SAMPLED: u64 = 1 << 20;
 const NOTHING_FOUND: i32 = 2;
 
 impl Worker<'_> {
-    pub(super) fn filesystem(&mut self, step: &Step, filesystem: &Filesystem) -> Result<Outcome> {
+    pub(super) fn filesystem(&mut self, step: &Step, filesystem: &Filesystem) -> Result<StepResult> {
         let device = &*filesystem.device;
         let wanted = match filesystem.format {
             FilesystemType::Ext4 => "ext4",
             FilesystemType::Xfs => "xfs",
         };
         if !self.root.exists(device) {
-            return Err(Fault::not_yet(format!("the device {device} is not there yet"), "compare it with `lsblk`"));
+            return Err(BootError::not_yet(format!("the device {device} is not there yet"), "compare it with `lsblk`"));
         }
         // `blkid` takes a device that it cannot read for an empty one.
         let mut start = Vec::new();
@@ -34,7 +34,7 @@ impl Worker<'_> {
             (Some(table), _) => Some(format!("a partition table ({table})")),
             // The UUID proves that this is the step's own work, which may be half done, and not another disk.
             (_, Some(_)) if begun.is_some() && tag("UUID") == begun.as_deref() => None,
-            (_, Some(found)) if found == wanted => return Ok(Outcome::done()),
+            (_, Some(found)) if found == wanted => return Ok(StepResult::done()),
             (_, Some(found)) => Some(format!("{found}, not {wanted}")),
             _ if !probe.succeeded() && probe.status.and_then(|status| status.code()) != Some(NOTHING_FOUND) => {
                 Some(format!("something unclear ({})", probe.account("blkid")))
@@ -47,7 +47,7 @@ impl Worker<'_> {
                 "name another device or format; or, to lose what it holds, run `wipefs -a {device}` and \
                  `dd if=/dev/zero of={device} bs=1M count=1 conv=notrunc`"
             );
-            return Err(Fault::lasting(format!("{device} holds {held}, and was left as it is"), help));
+            return Err(BootError::lasting(format!("{device} holds {held}, and was left as it is"), help));
         }
         let uuid = fs::read_to_string("/proc/sys/kernel/random/uuid").doing("make", "a UUID")?.trim().to_owned();
         let mut mkfs = process::command(format!("mkfs.{wanted}"));
@@ -57,11 +57,11 @@ impl Worker<'_> {
             FilesystemType::Ext4 => mkfs.args(["-q", "-F", "-U", &uuid]),
             FilesystemType::Xfs => mkfs.args(["-q", "-f", "-m", &format!("uuid={uuid}")]),
         };
-        self.logbook.begin(&step.name, Some(uuid))?;
+        self.journal_file.begin(&step.name, Some(uuid))?;
         process::require(mkfs.arg(device), "check that the device is large enough and not in use")?;
         File::open(device).and_then(|file| file.sync_all()).doing("sync", device)?;
         say(format_args!("{}: formatted {device} as {wanted}", self.task));
-        Ok(Outcome::done())
+        Ok(StepResult::done())
     }
 }
 

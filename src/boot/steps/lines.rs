@@ -1,8 +1,8 @@
 //! Changing some lines of a file that others write too.
 
-use super::{Outcome, Worker};
-use crate::boot::fault::{Fault, Result};
-use crate::boot::look::Look;
+use super::{StepResult, Worker};
+use crate::boot::fault::{BootError, Result};
+use crate::boot::file_state::FileState;
 use crate::boot::root::Root;
 use crate::boot::state::Lock;
 use crate::boot::write::{self, Access, Ids};
@@ -12,25 +12,25 @@ use crate::bundle::{Edit, EditLines, Mode, Part, holes_in};
 pub type Lines = Vec<Vec<u8>>;
 
 impl Worker<'_> {
-    pub(super) fn edit_lines(&mut self, step: &EditLines) -> Result<Outcome> {
+    pub(super) fn edit_lines(&mut self, step: &EditLines) -> Result<StepResult> {
         let mut filled = Vec::new();
         for edit in &step.edits {
             filled.push(match edit {
-                Edit::Set { line, .. } if !self.holes.can_fill(line) => return Ok(Outcome::Left),
+                Edit::Set { line, .. } if !self.holes.can_fill(line) => return Ok(StepResult::Left),
                 Edit::Set { line, .. } => self.holes.fill(line)?,
                 Edit::CommentOut { .. } => Vec::new(),
             });
         }
         if filled.iter().any(|line| line.contains(&b'\n') || line.contains(&0)) {
             let cause = format!("a line of {} cannot hold a line break or a NUL", step.path);
-            return Err(Fault::lasting(cause, "correct the value where it comes from"));
+            return Err(BootError::lasting(cause, "correct the value where it comes from"));
         }
         let _lock = self.baking.is_none().then(|| Lock::take(self.root, Lock::EDIT)).transpose()?;
         let holds_secret = self.plan.hole_graph().secret_among(holes_in(step.set_lines())).is_some();
         rewrite(self.root, &step.path, holds_secret.then_some(Mode::SECRET), |lines| {
             step.edits.iter().zip(filled).for_each(|(edit, line)| apply(edit, line, lines));
         })?;
-        Ok(Outcome::made(&step.path, Look::through(self.root, &step.path)?))
+        Ok(StepResult::made(&step.path, FileState::through(self.root, &step.path)?))
     }
 }
 
@@ -45,9 +45,10 @@ pub fn rewrite(root: &Root, path: &str, mode: Option<Mode>, change: impl FnOnce(
     let before = read(root, path)?;
     let mut lines = before.clone();
     change(&mut lines);
-    let (found, target) = (Look::through(root, path)?, root.inside(&root.follow(path)?));
+    let found = FileState::through(root, path)?;
+    let target = root.inside(&root.follow(path)?);
     let access = match found {
-        Look::File { mode: own, uid, gid: Some(gid), .. } => {
+        FileState::File { mode: own, uid, gid: Some(gid), .. } => {
             Access { mode: mode.unwrap_or(own), ids: Some(Ids { uid, gid }) }
         }
         _ if lines == before => return Ok(()),

@@ -19,29 +19,29 @@ use std::collections::BTreeMap;
 use super::accounts::Accounts;
 use super::archive::Archive;
 use super::fault::Result;
+use super::file_state::FileState;
 use super::holes::Holes;
-use super::logbook::Logbook;
-use super::look::Look;
+use super::journal_file::JournalFile;
 use super::machine::Machine;
 use super::root::Root;
 use super::state::Attempt;
 use super::write::Access;
 use crate::bundle::{Action, Mode, Owner, Plan, Repeat, Step};
 
-pub enum Outcome {
+pub enum StepResult {
     /// With what the step left at each path.
-    Done(BTreeMap<String, Look>),
+    Done(BTreeMap<String, FileState>),
     /// It needs the running node.
     Left,
 }
 
-impl Outcome {
+impl StepResult {
     fn done() -> Self {
         Self::Done(BTreeMap::new())
     }
 
-    fn made(path: &str, look: Look) -> Self {
-        Self::Done([(path.to_owned(), look)].into())
+    fn made(path: &str, state: FileState) -> Self {
+        Self::Done([(path.to_owned(), state)].into())
     }
 }
 
@@ -50,7 +50,7 @@ pub struct Worker<'a> {
     pub machine: &'a Machine,
     pub plan: &'a Plan,
     pub task: &'a str,
-    pub logbook: Logbook<'a>,
+    pub journal_file: JournalFile<'a>,
     /// The bundle being baked, whose templates do not go into the image.
     pub baking: Option<&'a Archive>,
     /// An earlier step was left for first boot.
@@ -64,13 +64,14 @@ pub struct Worker<'a> {
 }
 
 impl<'a> Worker<'a> {
-    pub fn new(machine: &'a Machine, plan: &'a Plan, task: &'a str, logbook: Logbook<'a>) -> Self {
-        let (root, holes) = (&machine.root, Holes::new(machine, plan));
+    pub fn new(machine: &'a Machine, plan: &'a Plan, task: &'a str, journal_file: JournalFile<'a>) -> Self {
+        let root = &machine.root;
+        let holes = Holes::new(machine, plan);
         Self {
             machine,
             plan,
             task,
-            logbook,
+            journal_file,
             baking: None,
             has_left: false,
             awaits_disk: false,
@@ -80,11 +81,11 @@ impl<'a> Worker<'a> {
         }
     }
 
-    pub fn perform(&mut self, step: &Step) -> Result<Outcome> {
+    pub fn perform(&mut self, step: &Step) -> Result<StepResult> {
         let runs_programs = self.machine.is_live || self.baking.is_some();
         self.awaits_disk |= !self.machine.is_live && matches!(step.action, Action::Filesystem(_));
         let outcome = match &step.action {
-            _ if self.awaits_disk => Ok(Outcome::Left),
+            _ if self.awaits_disk => Ok(StepResult::Left),
             Action::User(user) => self.user(step, user),
             Action::Directory(directory) => self.directory(directory),
             Action::Link(link) => self.link(link),
@@ -95,7 +96,7 @@ impl<'a> Worker<'a> {
             Action::Exec(exec) if runs_programs => self.exec(step, exec),
             Action::Packages(packages) if runs_programs => self.packages(step, packages),
             Action::Filesystem(filesystem) => self.filesystem(step, filesystem),
-            Action::Exec(_) | Action::Packages(_) => Ok(Outcome::Left),
+            Action::Exec(_) | Action::Packages(_) => Ok(StepResult::Left),
         }?;
         if self.plan.selinux && self.machine.is_live {
             self.machine.restore_labels()?;
@@ -105,15 +106,15 @@ impl<'a> Worker<'a> {
 
     /// The attempt at `step` that failed or was interrupted.
     fn unfinished(&self, step: &Step) -> Option<Attempt> {
-        self.logbook.journal.steps.get(&step.name)?.attempt.clone()
+        self.journal_file.journal.steps.get(&step.name)?.attempt.clone()
     }
 
     /// What an `always` step does is lost at a reboot anyway, so repeating it need not touch the journal.
     fn begin(&mut self, step: &Step) -> Result<()> {
-        match step.repeat == Repeat::Always && self.logbook.journal.done(&step.name).is_some() {
-            true => Ok(()),
-            false => self.logbook.begin(&step.name, None),
+        if step.repeat == Repeat::Always && self.journal_file.journal.done(&step.name).is_some() {
+            return Ok(());
         }
+        self.journal_file.begin(&step.name, None)
     }
 
     /// `None` when the owner can only be set on the node.

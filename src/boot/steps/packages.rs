@@ -2,12 +2,12 @@
 
 use std::process::Command;
 
-use super::{Outcome, Worker, apt, dnf};
+use super::{StepResult, Worker, apt, dnf};
 use crate::boot::console::say;
-use crate::boot::fault::{Fault, Result};
+use crate::boot::fault::{BootError, Result};
 use crate::boot::machine::Machine;
-use crate::boot::patience::pause_after;
 use crate::boot::process::{self, Environment, Finished, Output};
+use crate::boot::retry::pause_after;
 use crate::bundle::{PackageManager, Packages, Step};
 
 /// For a failure of no known kind, such as a package's own script.
@@ -71,25 +71,28 @@ impl Tools<'_> {
                 Some(fault) => return Err(fault),
                 None if failures < ATTEMPTS => pause_after(failures),
                 None => {
-                    return Err(Fault::lasting(finished.account(program), "check the packages' names and versions"));
+                    return Err(BootError::lasting(
+                        finished.account(program),
+                        "check the packages' names and versions",
+                    ));
                 }
             }
         }
     }
 }
 
-pub fn known_fault(finished: &Finished, program: &str) -> Option<Fault> {
+pub fn known_fault(finished: &Finished, program: &str) -> Option<BootError> {
     let told =
         |marks: &[&str], meaning: &str| finished.mention(marks).map(|line| format!("{program}: {meaning}\n{line}"));
     if let Some(cause) = told(&LOCKED, "another process holds the package lock") {
-        Some(Fault::not_yet(cause, "let it finish"))
+        Some(BootError::not_yet(cause, "let it finish"))
     } else if let Some(cause) = told(&WRONG_TIME, "a repository is dated after the node's clock") {
-        Some(Fault::passing(cause, "check the node's clock with `timedatectl`"))
+        Some(BootError::passing(cause, "check the node's clock with `timedatectl`"))
     } else if let Some(cause) = told(&UNSIGNED, "a repository's signature does not match its key") {
-        Some(Fault::lasting(cause, "check the key under `repositories` against the one that its publisher gives"))
+        Some(BootError::lasting(cause, "check the key under `repositories` against the one that its publisher gives"))
     } else {
         let cause = told(&UNREACHABLE, "packages cannot be fetched")?;
-        Some(Fault::passing(cause, "check the network, the proxy, the repository's URL and the room on the disk"))
+        Some(BootError::passing(cause, "check the network, the proxy, the repository's URL and the room on the disk"))
     }
 }
 
@@ -113,7 +116,7 @@ pub fn missing<'a>(tools: &Tools, packages: &'a Packages) -> Result<Vec<Wanted<'
 }
 
 impl Worker<'_> {
-    pub(super) fn packages(&mut self, step: &Step, packages: &Packages) -> Result<Outcome> {
+    pub(super) fn packages(&mut self, step: &Step, packages: &Packages) -> Result<StepResult> {
         let mut tools = Tools { machine: self.machine, environment: Environment::new() };
         let lacking = missing(&tools, packages)?;
         let was_interrupted = self.unfinished(step).is_some();
@@ -126,9 +129,14 @@ impl Worker<'_> {
             }
             if let Some((name, _)) = missing(&tools, packages)?.first() {
                 let cause = format!("{name} is still not installed as the plan wants it");
-                return Err(Fault::lasting(cause, "check its name and version, and that no other package replaces it"));
+                return Err(BootError::lasting(
+                    cause,
+                    "check its name and version, and that no other package replaces it",
+                ));
             }
-            lacking.iter().for_each(|(name, _)| say(format_args!("{}: installed {name}", self.task)));
+            for (name, _) in &lacking {
+                say(format_args!("{}: installed {name}", self.task));
+            }
         }
         let held: Vec<&str> =
             packages.install.iter().filter(|(_, version)| version.is_some()).map(|(name, _)| &**name).collect();
@@ -138,7 +146,7 @@ impl Worker<'_> {
             PackageManager::Dnf => dnf::hold(self.root, &held)?,
         }
         self.root.note_foreign_writes();
-        Ok(Outcome::done())
+        Ok(StepResult::done())
     }
 }
 

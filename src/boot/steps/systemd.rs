@@ -6,12 +6,10 @@ use std::path::Path;
 use std::time::Duration;
 
 use crate::boot::calendar;
-use crate::boot::fault::{Doing, Fault, Result};
+use crate::boot::fault::{BootError, Doing, Result};
+use crate::boot::paths::{RELOADS_PATH, RUN_DIR};
 use crate::boot::process::{self, Finished, Output};
-use crate::boot::state::RUN_DIR;
 
-/// The time of each reload in this boot, in microseconds, one to a line.
-const RELOADS_PATH: &str = "/run/swc-boot/reloads";
 const UNREACHABLE: [&str; 6] = [
     "Failed to connect to",
     "Connection timed out",
@@ -34,8 +32,8 @@ fn systemctl(options: &[&str], units: &[&str], output: Output) -> Result<Finishe
     }
     let cause = finished.account(&["systemctl", options[0]].iter().chain(units).copied().collect::<Vec<_>>().join(" "));
     Err(match finished.mention(&UNREACHABLE) {
-        Some(_) => Fault::passing(cause, "check that systemd is running; without it, use --root"),
-        None => Fault::lasting(cause, "see `systemctl --failed` and `journalctl -b -u UNIT`"),
+        Some(_) => BootError::passing(cause, "check that systemd is running; without it, use --root"),
+        None => BootError::lasting(cause, "see `systemctl --failed` and `journalctl -b -u UNIT`"),
     })
 }
 

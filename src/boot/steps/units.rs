@@ -4,11 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use super::install::{self, MASK_TARGET};
-use super::{Outcome, Worker, systemd};
+use super::{StepResult, Worker, systemd};
 use crate::boot::calendar::changed_at;
 use crate::boot::console::say;
 use crate::boot::fault::Result;
-use crate::boot::look::Look;
+use crate::boot::file_state::FileState;
 use crate::boot::write;
 use crate::bundle::{MAIN_TASK, UNIT_DIR, UnitName, Units, own_unit_paths};
 
@@ -16,7 +16,7 @@ use crate::bundle::{MAIN_TASK, UNIT_DIR, UnitName, Units, own_unit_paths};
 const RESTARTED_KINDS: [&str; 4] = ["service", "socket", "timer", "path"];
 
 impl Worker<'_> {
-    pub(super) fn units(&mut self, units: &Units) -> Result<Outcome> {
+    pub(super) fn units(&mut self, units: &Units) -> Result<StepResult> {
         let is_live = self.machine.is_live;
         let unwanted = self.others(units.mask.iter().chain(&units.disable));
         if is_live {
@@ -25,14 +25,14 @@ impl Worker<'_> {
         }
         let mut left = BTreeMap::new();
         for unit in &units.disable {
-            left.extend(install::unlink(self.root, unit)?.into_iter().map(|link| (link, Look::Absent)));
+            left.extend(install::unlink(self.root, unit)?.into_iter().map(|link| (link, FileState::Absent)));
         }
         for unit in &units.mask {
             self.make_link(format!("{UNIT_DIR}/{unit}"), MASK_TARGET.into(), &mut left)?;
         }
         // At first boot, an enabled unit would start ahead of the steps that it needs.
         if self.has_left {
-            return Ok(Outcome::Left);
+            return Ok(StepResult::Left);
         }
         let mut fileless = Vec::new();
         for unit in &units.enable {
@@ -42,23 +42,25 @@ impl Worker<'_> {
         }
         if !is_live {
             let is_whole = fileless.is_empty() && units.start.is_empty();
-            return Ok(if is_whole { Outcome::Done(left) } else { Outcome::Left });
+            return Ok(if is_whole { StepResult::Done(left) } else { StepResult::Left });
         }
         if self.plan.selinux {
             self.machine.restore_labels()?;
         }
         // What a unit does may outlast a power cut, so what it was given must too.
-        self.logbook.save()?;
+        self.journal_file.save()?;
         systemd::reload()?;
         // Only systemd knows the units that a generator makes, and can say that one does not exist.
         systemd::order("enable", &fileless, true)?;
         systemd::stop(&unwanted)?;
         let stale = self.stale(units)?;
-        stale.iter().for_each(|unit| say(format_args!("{}: restarting {unit}, whose files have changed", self.task)));
+        for unit in &stale {
+            say(format_args!("{}: restarting {unit}, whose files have changed", self.task));
+        }
         systemd::order("restart", &stale, units.wait)?;
         let wanted: Vec<&str> = self.others(&units.start).into_iter().filter(|unit| !stale.contains(unit)).collect();
         systemd::order("start", &wanted, units.wait)?;
-        Ok(Outcome::Done(left))
+        Ok(StepResult::Done(left))
     }
 
     /// Leaves out the units that run this task and the main one, which cannot wait for themselves.
@@ -70,14 +72,14 @@ impl Worker<'_> {
     }
 
     /// Tells whether the root has a file for the unit.
-    fn enable(&self, unit: &str, left: &mut BTreeMap<String, Look>) -> Result<bool> {
+    fn enable(&self, unit: &str, left: &mut BTreeMap<String, FileState>) -> Result<bool> {
         let own = format!("{UNIT_DIR}/{unit}");
         if self.root.link_target(&own).as_deref() == Some(MASK_TARGET) {
             self.root.remove(&own)?;
         }
         let Some(links) = install::links(self.root, unit)? else { return Ok(false) };
         if self.root.stat(&own)?.is_none() {
-            left.insert(own, Look::Absent);
+            left.insert(own, FileState::Absent);
         }
         for (link, target) in links {
             // A package's own link may reach the same file by way of /lib.
@@ -88,9 +90,9 @@ impl Worker<'_> {
         Ok(true)
     }
 
-    fn make_link(&self, link: String, target: String, left: &mut BTreeMap<String, Look>) -> Result<()> {
+    fn make_link(&self, link: String, target: String, left: &mut BTreeMap<String, FileState>) -> Result<()> {
         write::ensure_link(self.root, &link, &target)?;
-        left.insert(link, Look::Link(target));
+        left.insert(link, FileState::Link(target));
         Ok(())
     }
 
@@ -102,7 +104,8 @@ impl Worker<'_> {
         if running.is_empty() {
             return Ok(Vec::new());
         }
-        let (loads, mut stale) = (systemd::Loads::read()?, Vec::new());
+        let loads = systemd::Loads::read()?;
+        let mut stale = Vec::new();
         for (unit, running) in running {
             // A task that is under way takes up a new plan by itself, and may be in the middle of a join.
             let is_busy_task = running.is_starting && self.plan.tasks.values().any(|task| &*task.unit == unit);

@@ -9,26 +9,26 @@ use sha2::Digest;
 use tar::EntryType;
 
 use crate::boot::archive::member_parts;
-use crate::boot::fault::{Doing, Fault, Result};
-use crate::boot::look::Look;
+use crate::boot::fault::{BootError, Doing, Result};
+use crate::boot::file_state::FileState;
 use crate::boot::root::Root;
 use crate::boot::write::{self, Access, Batch};
 use crate::bundle::past_the_root;
 use crate::bundle::{Fetch, Mode, Sha256};
 
-fn refused(cause: String) -> Fault {
-    Fault::lasting(cause, "pin a sound tar.gz, or leave out `unpack`")
+fn refused(cause: String) -> BootError {
+    BootError::lasting(cause, "pin a sound tar.gz, or leave out `unpack`")
 }
 
-fn unreadable(error: io::Error) -> Fault {
+fn unreadable(error: io::Error) -> BootError {
     match error.raw_os_error() {
-        Some(_) => Fault::of_io("read the archive", &error),
+        Some(_) => BootError::of_io("read the archive", &error),
         None => refused(format!("the download is not a whole tar.gz: {error}")),
     }
 }
 
 /// Gives each file and link that was unpacked. None has its name until all are written.
-pub fn unpack(root: &Root, archive: File, fetch: &Fetch, access: Access) -> Result<BTreeMap<String, Look>> {
+pub fn unpack(root: &Root, archive: File, fetch: &Fetch, access: Access) -> Result<BTreeMap<String, FileState>> {
     let strip = fetch.unpack.as_ref().map_or(0, |unpack| unpack.strip as usize);
     let destination = |name: &[u8]| {
         let name = String::from_utf8_lossy(name);
@@ -38,7 +38,8 @@ pub fn unpack(root: &Root, archive: File, fetch: &Fetch, access: Access) -> Resu
     let searchable = |bits: u32| Access { mode: Mode::from_bits(bits | 0o700 | (bits & 0o044) >> 2), ..access };
     write::make_folder(root, &fetch.path, searchable(fetch.mode.bits()))?;
 
-    let (mut batch, mut members) = (Batch::new(root), BTreeMap::<String, Look>::new());
+    let mut batch = Batch::new(root);
+    let mut members = BTreeMap::<String, FileState>::new();
     let mut archive =
         tar::Archive::new(flate2::bufread::MultiGzDecoder::new(BufReader::with_capacity(128 << 10, archive)));
     let mut buffer = vec![0; 128 << 10];
@@ -59,7 +60,7 @@ pub fn unpack(root: &Root, archive: File, fetch: &Fetch, access: Access) -> Resu
             }
             write::make_folder(root, folder, searchable(Mode::DIRECTORY.bits()))?;
         }
-        let look = match kind {
+        let state = match kind {
             EntryType::Directory => {
                 write::make_folder(root, &path, searchable(bits))?;
                 continue;
@@ -69,7 +70,7 @@ pub fn unpack(root: &Root, archive: File, fetch: &Fetch, access: Access) -> Resu
                 batch.file(&path, Access { mode, ..access }, |file| {
                     let sha256 = copy(&mut member, file, &mut buffer, &path)?;
                     let writer = file.metadata().doing("inspect", &path)?.uid();
-                    Ok(Look::File { sha256, mode, uid: access.ids.map_or(writer, |ids| ids.uid), gid: None })
+                    Ok(FileState::File { sha256, mode, uid: access.ids.map_or(writer, |ids| ids.uid), gid: None })
                 })?
             }
             EntryType::Symlink => {
@@ -78,21 +79,24 @@ pub fn unpack(root: &Root, archive: File, fetch: &Fetch, access: Access) -> Resu
                     return Err(refused(format!("the link {path} leads outside the root")));
                 }
                 batch.link(&path, &target)?;
-                Look::Link(target)
+                FileState::Link(target)
             }
             EntryType::Link => {
                 let original = destination(&target)?.and_then(|original| members.get_key_value(&original));
-                let (original, look) =
+                let (original, state) =
                     original.ok_or_else(|| refused(format!("{path} is linked to no earlier member")))?;
                 batch.hard_link(&path, original)?;
-                look.clone()
+                state.clone()
             }
             _ => return Err(refused(format!("{path} is a device or a pipe"))),
         };
-        members.insert(path, look);
+        members.insert(path, state);
     }
     if members.is_empty() {
-        return Err(Fault::lasting("the archive gives no file", "check `strip`, and that the URL is the right one"));
+        return Err(BootError::lasting(
+            "the archive gives no file",
+            "check `strip`, and that the URL is the right one",
+        ));
     }
     batch.commit()?;
     Ok(members)

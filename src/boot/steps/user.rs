@@ -2,9 +2,9 @@
 
 use std::fs;
 
-use super::{Outcome, Worker, lines};
+use super::{StepResult, Worker, lines};
 use crate::boot::accounts::{Account, Accounts, entry};
-use crate::boot::fault::{Fault, Result};
+use crate::boot::fault::{BootError, Result};
 use crate::boot::process::{self, Output};
 use crate::boot::root::Root;
 use crate::boot::write::{self, Access};
@@ -14,9 +14,9 @@ use crate::bundle::{Mode, Step, User};
 const NO_PASSWORD: &str = "*";
 
 impl Worker<'_> {
-    pub(super) fn user(&mut self, step: &Step, user: &User) -> Result<Outcome> {
+    pub(super) fn user(&mut self, step: &Step, user: &User) -> Result<StepResult> {
         if !self.machine.is_live && !self.can_enter_root() {
-            return Ok(Outcome::Left);
+            return Ok(StepResult::Left);
         }
         let was_interrupted = self.unfinished(step).is_some();
         let found = Accounts::read(self.root)?.user(&user.name);
@@ -26,11 +26,11 @@ impl Worker<'_> {
         }
         let accounts = Accounts::read(self.root)?;
         let account = accounts.user(&user.name).ok_or_else(|| {
-            Fault::lasting(format!("{} is not in /etc/passwd", user.name), "declare only local accounts")
+            BootError::lasting(format!("{} is not in /etc/passwd", user.name), "declare only local accounts")
         })?;
         if let Some(uid) = user.uid.filter(|uid| *uid != account.ids.uid) {
             let cause = format!("the user {} exists with UID {}, not {uid}", user.name, account.ids.uid);
-            return Err(Fault::lasting(cause, "leave out `uid`, or give the one that the image has"));
+            return Err(BootError::lasting(cause, "leave out `uid`, or give the one that the image has"));
         }
         let home = user.home.as_deref().unwrap_or(&account.home);
         if was_interrupted {
@@ -54,7 +54,7 @@ impl Worker<'_> {
         if !user.ssh_keys.is_empty() {
             change_keys(self.root, &user.name, &user.ssh_keys, &[])?;
         }
-        Ok(Outcome::done())
+        Ok(StepResult::done())
     }
 
     /// Whether the root has account tools that run on this machine.
@@ -117,8 +117,8 @@ impl Worker<'_> {
         self.root.note_foreign_writes();
         match finished.mention(&["cannot lock", "try again later", "No space left"]) {
             _ if finished.succeeded() => Ok(()),
-            Some(_) => Err(Fault::not_yet(finished.account(program), "see what else is changing accounts")),
-            None => Err(Fault::lasting(finished.account(program), "correct the entry under `users`")),
+            Some(_) => Err(BootError::not_yet(finished.account(program), "see what else is changing accounts")),
+            None => Err(BootError::lasting(finished.account(program), "correct the entry under `users`")),
         }
     }
 }
@@ -130,12 +130,13 @@ pub fn keys_path(account: &Account) -> String {
 /// Adds and removes lines of an account's `authorized_keys`.
 pub fn change_keys(root: &Root, name: &str, add: &[String], remove: &[&String]) -> Result<()> {
     let Some(account) = Accounts::read(root)?.user(name) else { return Ok(()) };
-    let (path, ids) = (keys_path(&account), Some(account.ids));
+    let path = keys_path(&account);
+    let ids = Some(account.ids);
     let folder = crate::boot::root::split(&path).0;
     // The account's owner could otherwise have root give away any file.
     for path in [folder, &path] {
         if root.stat(path)?.as_ref().is_some_and(fs::Metadata::is_symlink) {
-            return Err(Fault::lasting(format!("{path} is a link"), "replace it with what it leads to"));
+            return Err(BootError::lasting(format!("{path} is a link"), "replace it with what it leads to"));
         }
     }
     let mut keys = lines::read(root, &path)?;

@@ -139,7 +139,8 @@ impl Change {
 }
 
 fn replace_word(text: &str, word: &str, with: &str) -> String {
-    let (mut out, mut done) = (String::new(), 0);
+    let mut out = String::new();
+    let mut done = 0;
     for (at, _) in text.match_indices(word) {
         let end = at + word.len();
         if !text[..at].ends_with(char::is_alphanumeric) && !text[end..].starts_with(char::is_alphanumeric) {

@@ -63,7 +63,9 @@ fn body(changes: &[Change]) -> String {
         };
         lines.push(format!("@@ {}{state} @@", file[0].path));
         for (index, change) in file.iter().enumerate() {
-            lines.extend((index > 0 && change.path.starts_with('/')).then(|| " ...".to_owned()));
+            if index > 0 && change.path.starts_with('/') {
+                lines.push(" ...".to_owned());
+            }
             lines.extend(change.lines.iter().cloned());
             lines.extend(change.obstacle.map(|why| format!("! --update cannot apply this: {why}")));
         }
@@ -82,7 +84,8 @@ pub fn markdown(diff: &Diff) -> String {
     let mut out = format!("**{}**\n", text(&diff.summary()));
     diff.comings_and_goings().for_each(|line| out += &format!("\n{}\n", text(&line)));
     for (members, changes) in &diff.groups {
-        let (heading, body) = (text(&diff.heading(members)), body(changes));
+        let heading = text(&diff.heading(members));
+        let body = body(changes);
         // No line of a file may end the block.
         let longest_run = body.split(|c| c != '`').map(str::len).max().unwrap_or_default();
         let fence = "`".repeat(longest_run.clamp(2, 254) + 1);

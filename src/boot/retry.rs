@@ -5,7 +5,7 @@
 use std::time::{Duration, Instant};
 
 use super::console::say;
-use super::fault::{Fault, Result};
+use super::fault::{BootError, Result};
 
 const FIRST_PAUSE: Duration = Duration::from_millis(250);
 const LONGEST_LOCAL_PAUSE: Duration = Duration::from_secs(2);
@@ -15,21 +15,21 @@ const REMINDER: Duration = Duration::from_secs(120);
 
 /// How long one wait may last. `None` is without end.
 #[derive(Clone, Copy, Debug)]
-pub struct Patience(pub Option<Duration>);
+pub struct WaitLimit(pub Option<Duration>);
 
-impl Patience {
+impl WaitLimit {
     pub const NONE: Self = Self(Some(Duration::ZERO));
 
-    /// A time-out for one attempt: `usual`, or less when patience is short, but no less than a busy machine needs.
+    /// A time-out for one attempt: `usual`, or less when the limit is short, but no less than a busy machine needs.
     pub fn time_out(self, usual: Duration) -> Duration {
         self.0.map_or(usual, |limit| limit.max(Duration::from_secs(5)).min(usual))
     }
 
     pub fn waiter(self, subject: impl Into<String>) -> Waiter {
-        Waiter { patience: self, subject: subject.into(), since: None, pause: FIRST_PAUSE, told: None }
+        Waiter { wait_limit: self, subject: subject.into(), since: None, pause: FIRST_PAUSE, told: None }
     }
 
-    /// Repeats `attempt` until it succeeds, fails for good or outlasts this patience.
+    /// Repeats `attempt` until it succeeds, fails for good or outlasts this limit.
     pub fn persist<T>(self, subject: &str, mut attempt: impl FnMut() -> Result<T>) -> Result<T> {
         let mut waiter = self.waiter(subject);
         loop {
@@ -42,7 +42,7 @@ impl Patience {
 }
 
 pub struct Waiter {
-    patience: Patience,
+    wait_limit: WaitLimit,
     subject: String,
     since: Option<Instant>,
     pause: Duration,
@@ -51,9 +51,9 @@ pub struct Waiter {
 
 impl Waiter {
     /// Sleeps until the next attempt is due, or gives the fault back. `record` hears what the console does.
-    pub fn wait(&mut self, fault: Fault, record: impl FnOnce(&Fault)) -> Result<()> {
+    pub fn wait(&mut self, fault: BootError, record: impl FnOnce(&BootError)) -> Result<()> {
         let waited = self.since.get_or_insert_with(Instant::now).elapsed();
-        let left = self.patience.0.map_or(Duration::MAX, |limit| limit.saturating_sub(waited));
+        let left = self.wait_limit.0.map_or(Duration::MAX, |limit| limit.saturating_sub(waited));
         let asked = fault.retry_after.unwrap_or_default().min(LONGEST_RETRY_AFTER);
         if fault.is_final || left.is_zero() || asked > left {
             return Err(fault);

@@ -14,7 +14,7 @@ use crate::bundle::{Mode, Sha256};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Look {
+pub enum FileState {
     Absent,
     File { sha256: Sha256, mode: Mode, uid: u32, gid: Option<u32> },
     Folder { mode: Mode, uid: u32, gid: u32 },
@@ -28,7 +28,7 @@ pub fn hash_file(place: &Path) -> Result<Sha256> {
     Ok(Sha256(hasher.finalize().into()))
 }
 
-impl Look {
+impl FileState {
     /// What `path` itself is.
     pub fn at(root: &Root, path: &str) -> Result<Self> {
         Self::of(&root.locate(path)?)
@@ -43,7 +43,9 @@ impl Look {
         let Some(found) = unless_absent(fs::symlink_metadata(place)).doing("inspect", place.display())? else {
             return Ok(Self::Absent);
         };
-        let (mode, uid, gid) = (Mode::from_bits(found.mode()), found.uid(), found.gid());
+        let mode = Mode::from_bits(found.mode());
+        let uid = found.uid();
+        let gid = found.gid();
         Ok(if found.is_file() {
             Self::File { sha256: hash_file(place)?, mode, uid, gid: Some(gid) }
         } else if found.is_dir() {
@@ -55,7 +57,7 @@ impl Look {
         })
     }
 
-    /// How `path` differs from this look, if it does.
+    /// How `path` differs from this state, if it does.
     pub fn difference(&self, root: &Root, path: &str) -> Result<Option<String>> {
         // A carrier writes a file through a link that it finds, and a folder may be one of the root's own links.
         let follows = matches!(self, Self::File { .. } | Self::Folder { .. });

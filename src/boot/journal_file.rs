@@ -2,11 +2,11 @@
 
 use super::calendar;
 use super::console::masked;
-use super::fault::{Fault, Result};
+use super::fault::{BootError, Result};
 use super::root::Root;
 use super::state::{self, Attempt, Journal, StepRecord};
 
-pub struct Logbook<'a> {
+pub struct JournalFile<'a> {
     root: &'a Root,
     /// `None` in an image, which keeps no journal.
     path: Option<String>,
@@ -14,7 +14,7 @@ pub struct Logbook<'a> {
     pub journal: Journal,
 }
 
-impl<'a> Logbook<'a> {
+impl<'a> JournalFile<'a> {
     pub fn open(root: &'a Root, task: &str) -> Result<Self> {
         let journal = Journal::load(root, task)?;
         Ok(Self { root, path: Some(Journal::path(task)), saved: journal.clone(), journal })
@@ -46,8 +46,9 @@ impl<'a> Logbook<'a> {
     }
 
     /// The fault may be that nothing can be written, so this does what it can.
-    pub fn report(&mut self, step: &str, fault: &Fault, stopped: bool) {
-        (self.journal.current, self.journal.fault) = (Some(step.to_owned()), Some(masked(fault)));
+    pub fn report(&mut self, step: &str, fault: &BootError, stopped: bool) {
+        self.journal.current = Some(step.to_owned());
+        self.journal.fault = Some(masked(fault));
         self.journal.stopped = stopped;
         let _ = self.save();
     }
