@@ -109,6 +109,13 @@ const CASES: &[Case] = &[
         place: "cluster.yaml:3",
     },
     Case {
+        heading: "warning[executor-limit]",
+        manifest: "nodes: {a: {files: {/a: &z {source: zeros}, /b: *z, /c: *z, /d: *z, /e: *z, /f: *z, /g: *z, /h: *z}}}",
+        files: &[("zeros", &[0; 16 << 20])],
+        command: "check cluster.yaml",
+        place: "cluster.yaml:3",
+    },
+    Case {
         heading: "error[tool-error]",
         manifest: ONE_HOST,
         files: &[("bin/cloud-init", b"#!/bin/sh\necho refused\nexit 1\n")],

@@ -54,11 +54,8 @@ fn a_link_that_climbs_past_the_root_leads_where_the_kernel_would_take_it() {
 }
 
 /// The code and line of each diagnostic.
-fn diagnostics(project: &Project) -> Vec<(String, u64)> {
-    let ran = project.swc_gen(&["check", "cluster.yaml", "--format", "json"]);
-    let output: Value = serde_json::from_str(&ran.stdout).unwrap_or_else(|_| panic!("{ran}"));
-    let found = output["diagnostics"].as_array().unwrap().iter();
-    found.map(|each| (each["code"].as_str().unwrap().to_owned(), each["line"].as_u64().unwrap())).collect()
+fn diagnostics(project: &Project) -> Vec<(String, usize)> {
+    project.diagnostics().into_iter().map(|each| (each.code, each.line)).collect()
 }
 
 #[test]
