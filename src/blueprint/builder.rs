@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::holes::Definition;
 use super::{Blueprint, CHOICE_UNCLEAR, File, Inputs, PATH_CONFLICT, Phase, TaskId};
-use crate::bundle::{AbsPath, Action, Directory, Exec, HoleName, Link, Mode, Owner, Repeat, Step};
+use crate::bundle::{AbsPath, Action, Directory, Exec, HoleName, Link, Mode, Owner, Repeat, Step, UnitName};
 use crate::diagnostic::{Report, Span, Spanned};
 use crate::resolve::Node;
 use crate::source::Sources;
@@ -19,6 +19,8 @@ pub struct Builder<'a> {
     pub out: Blueprint,
     /// Set by the distribution: succeeds once this node is Ready. `run` commands of stage `cluster-ready` follow it.
     pub ready_probe: Option<Exec>,
+    /// Set by the distribution: the units that start pods, any of which may use any disk.
+    pub pod_units: Vec<UnitName>,
     pub(super) holes: BTreeMap<HoleName, Definition>,
     pub(super) tasks: BTreeSet<TaskId>,
     pub(super) steps: Vec<(TaskId, Phase, Spanned<Step>)>,
@@ -47,6 +49,7 @@ impl<'a> Builder<'a> {
             report,
             out: Blueprint::default(),
             ready_probe: None,
+            pod_units: Vec::new(),
             holes: BTreeMap::new(),
             tasks: BTreeSet::from([TaskId::MAIN]),
             steps: Vec::new(),

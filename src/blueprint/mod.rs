@@ -5,6 +5,7 @@ pub mod executor;
 mod finish;
 mod holes;
 mod inventory;
+pub mod kubelet;
 mod model;
 mod pack;
 pub mod pins;

@@ -96,3 +96,11 @@ impl Builder<'_> {
         self.report.add(PIN_SAME_HASH, second.span, message, help).also(first.span, "the other");
     }
 }
+
+/// An architecture as the releases of Go programs name it.
+pub fn go_arch(arch: Arch) -> &'static str {
+    match arch {
+        Arch::X86_64 => "amd64",
+        Arch::Aarch64 => "arm64",
+    }
+}

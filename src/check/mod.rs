@@ -13,7 +13,7 @@ pub use units::ordering;
 use crate::blueprint::{Compiled, Subject};
 use crate::diagnostic::{Code, Report};
 use crate::distribution;
-use crate::feature::{host, network};
+use crate::feature::{host, network, openbao};
 use crate::resolve::{Cluster, Project};
 
 const READING: Subject = Subject {
@@ -45,7 +45,7 @@ pub const SUBJECTS: [Subject; 10] = [
     host::rules::MACHINE,
     network::rules::SUBJECT,
     distribution::rules::SUBJECT,
-    distribution::rules::raw::SUBJECT,
+    openbao::rules::SUBJECT,
     delivery::SUBJECT,
     CHECKING,
 ];

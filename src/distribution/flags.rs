@@ -8,6 +8,7 @@ use serde_json::Value;
 use crate::bundle::{AbsPath, Invalid, Mode};
 use crate::diagnostic::{Report, Spanned, suggest};
 use crate::manifest::{LabelKey, RawMap, Role, Taint, is_label_value};
+use crate::secrets::inline::{DECLARE_IT, url_holds_password};
 use crate::source::codes::{BOOT_VALUE_MISPLACED, VALUE_INVALID};
 use crate::source::{self, Tree};
 use crate::syntax::Text;
@@ -23,7 +24,6 @@ crate::diagnostic::codes! {
     FLAG_SECRET_INLINE = Error "flag-secret-inline", "A token, key or password is written out in raw settings.";
 }
 
-pub const DECLARE_IT: &str = "declare it under `secrets`, and write `${{ secrets.NAME }}` in its place";
 pub const ONE_OFF: &str = "run the program by hand for this: in a unit it would act on every start";
 pub const OWN_FILE: &str = "write the settings here: they are merged into the generated configuration";
 
@@ -71,6 +71,12 @@ fn rows(group: Group) -> impl Iterator<Item = (&'static str, Kind)> + Clone {
 impl Flags {
     pub fn command(&self, role: Role) -> &'static str {
         self.roles[usize::from(role == Role::Worker)]
+    }
+
+    /// The names of the flags of this kind.
+    pub fn of_kind(&self, wanted: Kind) -> impl Iterator<Item = &'static str> {
+        let all = [self.both, self.control_plane, self.worker].into_iter().flat_map(rows);
+        all.filter(move |(_, kind)| *kind == wanted).map(|(name, _)| name)
     }
 
     /// Reads every entry whose key is not in `others`, and leaves out those that it reports.
@@ -144,7 +150,7 @@ impl Kind {
             return None;
         };
         let is_literal = Text::from(text).as_literal().is_some();
-        if (self == Self::Secret && is_literal) || holds_password(text) {
+        if (self == Self::Secret && is_literal) || url_holds_password(text) {
             report.add(FLAG_SECRET_INLINE, written.span, format!("`{name}` holds a secret"), DECLARE_IT).confidential();
             return None;
         }
@@ -214,15 +220,8 @@ fn check_taint(word: &str) -> Result<(), Invalid> {
     rest.trim_start_matches('=').parse::<Taint>().map(drop)
 }
 
-/// Whether the text is a URL with a password written out.
-pub fn holds_password(text: &str) -> bool {
-    let user = text.split_once("://").and_then(|(_, rest)| rest.split('/').next()?.rsplit_once('@'));
-    let password = user.and_then(|(user, _)| user.split_once(':')).map(|(_, password)| Text::from(password));
-    password.is_some_and(|password| password.as_literal().is_some_and(|password| !password.is_empty()))
-}
-
 /// Go's form: numbers, each with a unit.
-fn is_duration(text: &str) -> bool {
+pub fn is_duration(text: &str) -> bool {
     let is_numeric = |c: char| c.is_ascii_digit() || c == '.';
     let mut units = text.split(is_numeric).filter(|unit| !unit.is_empty());
     let mut numbers = text.split(|c| !is_numeric(c)).filter(|number| !number.is_empty());
@@ -265,12 +264,5 @@ mod tests {
         for (text, fits) in [("0", true), ("1h30m", true), ("1.5s", true), ("10", false), ("1d", false), ("", false)] {
             assert_eq!(is_duration(text), fits, "{text:?}");
         }
-    }
-
-    #[test]
-    fn only_a_written_password_is_one() {
-        assert!(holds_password("mysql://k3s:hunter2@tcp(db:3306)/k3s"));
-        assert!(!holds_password("postgres://k3s@db:5432/k3s"));
-        assert!(!holds_password(&format!("postgres://k3s:{}@db/k3s", Text::hole("secrets.db"))));
     }
 }

@@ -3,9 +3,8 @@
 use minijinja::context;
 
 use crate::blueprint::{Builder, File, Phase, exec, step};
-use crate::bundle::{Action, Repeat, Step};
+use crate::bundle::{AbsPath, Action, Repeat, Step};
 use crate::diagnostic::Span;
-use crate::distribution::AbsPath;
 use crate::manifest::Endpoint;
 use crate::resolve::kubernetes::Kubernetes;
 use crate::syntax::templates::builtin;

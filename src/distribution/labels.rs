@@ -4,10 +4,12 @@ use std::collections::BTreeMap;
 
 use crate::blueprint::Builder;
 use crate::bundle::{Check, Hole, Source};
-use crate::feature::network;
+use crate::distribution::Needs;
 use crate::manifest::{Taint, labelify};
 use crate::resolve::{Node, Pool};
 use crate::syntax::Text;
+
+pub const CONTROL_PLANE_TAINT: &str = "node-role.kubernetes.io/control-plane";
 
 /// A pool's name in role labels.
 pub fn role_name(pool: &Pool) -> String {
@@ -15,10 +17,10 @@ pub fn role_name(pool: &Pool) -> String {
 }
 
 /// Role labels in the order of the pools, then the others by key. The manifest's own replace generated ones.
-pub(super) fn labels(b: &mut Builder<'_>) -> Vec<(String, Text)> {
+fn labels(b: &mut Builder<'_>, needs: &Needs) -> Vec<(String, Text)> {
     let node = b.node;
     let mut named: BTreeMap<String, Text> =
-        network::labels(node).into_iter().map(|(key, value)| (key.into(), value.into())).collect();
+        needs.labels.iter().map(|&(key, value)| (key.into(), value.into())).collect();
     for (key, value) in &node.settings.labels {
         b.refuse_secret_argument(value, value.span);
         // A comma in a boot-time value would add a label, and a space would keep the kubelet from starting.
@@ -35,8 +37,8 @@ pub(super) fn labels(b: &mut Builder<'_>) -> Vec<(String, Text)> {
 }
 
 /// The labels as `key=value`.
-pub(super) fn label_words(b: &mut Builder<'_>) -> Vec<String> {
-    labels(b).into_iter().map(|(key, value)| format!("{key}={value}")).collect()
+pub(super) fn label_words(b: &mut Builder<'_>, needs: &Needs) -> Vec<String> {
+    labels(b, needs).into_iter().map(|(key, value)| format!("{key}={value}")).collect()
 }
 
 fn role_labels(node: &Node<'_>) -> Vec<(String, Text)> {

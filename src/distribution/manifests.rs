@@ -2,29 +2,30 @@
 
 use std::collections::BTreeSet;
 
+use super::Setup;
 use crate::blueprint::{Builder, Content, File, Phase, TaskId, exec, step};
 use crate::bundle::{AbsPath, Action, Exec, Fetch, Mode, Step, UnitName};
 use crate::diagnostic::{Span, Spanned};
-use crate::feature::network;
 use crate::manifest::{KubernetesManifest, Map, Name};
 use crate::resolve::Node;
+use crate::syntax::data;
 
 const TASK: &str = "manifests";
 
-/// Has a control plane apply the network's manifests, then the user's. `kubectl` is an administrator's, and `api` the
+/// Has a control plane apply the features' objects, then the user's. `kubectl` is an administrator's, and `api` the
 /// unit that brings the API up.
-pub(super) fn apply(b: &mut Builder<'_>, kubectl: &[String], api: &UnitName) {
+pub(super) fn apply(b: &mut Builder<'_>, setup: &Setup<'_>, kubectl: &[String], api: &UnitName) {
     let node = b.node;
-    let origin = node.cluster.kubernetes.as_ref().map_or(node.span(), |kubernetes| kubernetes.span);
-    let generated = network::manifests(node);
+    let origin = setup.kubernetes.span;
+    let generated = &setup.needs.objects;
     if generated.is_empty() && node.manifests.is_empty() {
         return;
     }
     let task = b.task(TASK, "Apply the cluster's manifests", |unit| unit.needs(api), origin);
     let mut placed: Vec<(AbsPath, Span)> = Vec::new();
-    for (name, yaml) in generated {
+    for (name, objects) in generated {
         let path = node.cluster.node_file(&format!("network-manifests/{name}.yaml"));
-        b.file(path.clone(), File::new(yaml, origin));
+        b.file(path.clone(), File::new(data::yaml(objects), origin));
         placed.push((path, origin));
     }
     for (name, manifest) in in_order(&node.manifests) {

@@ -1,76 +1,79 @@
-//! The Kubernetes distributions, and what they have in common.
+//! The Kubernetes distributions behind one trait, and what they have in common.
 
 mod bootstrap_token;
-pub mod flags;
+mod containerd;
+mod flags;
 mod founding;
-pub mod k0s;
-pub mod k3s;
-pub mod kubeadm;
-pub mod labels;
+mod k0s;
+mod k3s;
+mod kubeadm;
+mod labels;
 mod manifests;
 mod programs;
 pub mod rules;
-pub mod service;
+mod service;
 
-pub use manifests::manifest_path;
-pub use programs::program;
+use programs::program;
+use rules::agreement::SharedSettings;
 
+use crate::blueprint::kubelet::{Kubelet, Needs};
 use crate::blueprint::{Builder, exec};
-use crate::bundle::{AbsPath, Exec, UnitName};
-use crate::manifest::{Distribution, Role};
-use crate::resolve::Node;
+use crate::bundle::Exec;
+use crate::diagnostic::{Code, Report};
+use crate::manifest::Distribution;
+use crate::resolve::kubernetes::Kubernetes;
+use crate::resolve::{Cluster, Node};
 
-pub fn lower(b: &mut Builder<'_>) {
-    let Some(kubernetes) = &b.node.cluster.kubernetes else { return };
-    match kubernetes.distribution {
-        Distribution::K3s => k3s::lower(b, kubernetes),
-        Distribution::K0s => k0s::lower(b, kubernetes),
-        Distribution::Kubeadm => kubeadm::lower(b, kubernetes),
+/// What differs between distributions, beyond their rows in `profile`.
+trait Driver {
+    /// What features may rely on. It is asked before anything is lowered.
+    fn kubelet(&self, node: &Node<'_>, kubernetes: &Kubernetes) -> Kubelet;
+
+    fn lower(&self, b: &mut Builder<'_>, setup: &Setup<'_>);
+
+    fn check_cluster(&self, cluster: &Cluster, kubernetes: &Kubernetes, report: &mut Report);
+
+    fn check_node(&self, node: &Node<'_>, kubernetes: &Kubernetes, report: &mut Report);
+
+    /// A control plane's raw settings that belong to the whole cluster. `None` when they have a mistake.
+    fn shared_settings(&self, node: &Node<'_>) -> Option<SharedSettings>;
+}
+
+fn driver(distribution: Distribution) -> &'static dyn Driver {
+    match distribution {
+        Distribution::Kubeadm => &kubeadm::Kubeadm,
+        Distribution::K3s => &k3s::K3s,
+        Distribution::K0s => &k0s::K0s,
     }
 }
 
-fn distribution(node: &Node<'_>) -> Distribution {
-    node.cluster.kubernetes.as_ref().map_or(Distribution::Kubeadm, |kubernetes| kubernetes.distribution)
+/// The codes that only one distribution raises.
+const OWN_CODES: [&[&Code]; 3] = [kubeadm::CODES, kubeadm::rules::CODES, k0s::rules::CODES];
+
+/// One node's Kubernetes, as far as it is known before lowering.
+pub struct Setup<'a> {
+    kubernetes: &'a Kubernetes,
+    pub kubelet: Kubelet,
+    needs: Needs,
 }
 
-/// The unit in which the kubelet runs.
-pub fn kubelet_unit(node: &Node<'_>) -> UnitName {
-    UnitName::known(match (distribution(node), node.member.role) {
-        (Distribution::Kubeadm, _) => "kubelet.service",
-        (Distribution::K3s, Role::Worker) if node.cluster.prefix() == "socialweb" => "socialweb-k3s-agent.service",
-        (Distribution::K3s, Role::Worker) => "k3s-agent.service",
-        (Distribution::K3s, Role::ControlPlane) => "k3s.service",
-        (Distribution::K0s, Role::Worker) => "k0sworker.service",
-        (Distribution::K0s, Role::ControlPlane) => "k0scontroller.service",
-    })
-}
+impl<'a> Setup<'a> {
+    /// `None` for a plain host.
+    pub fn of(node: &Node<'a>) -> Option<Self> {
+        let kubernetes = node.cluster.kubernetes.as_ref()?;
+        let kubelet = driver(kubernetes.distribution).kubelet(node, kubernetes);
+        let needs = crate::feature::needs(node, &kubelet);
+        Some(Self { kubernetes, kubelet, needs })
+    }
 
-/// The kubelet's own credentials, which appear when the node joins.
-pub fn kubelet_kubeconfig(node: &Node<'_>) -> AbsPath {
-    AbsPath::known(match distribution(node) {
-        Distribution::Kubeadm => "/etc/kubernetes/kubelet.conf".to_owned(),
-        Distribution::K3s => format!("{}/agent/kubelet.kubeconfig", k3s::data_dir(node)),
-        Distribution::K0s => format!("{}/kubelet.conf", k0s::data_dir(node)),
-    })
-}
-
-/// The distribution's kubectl with these credentials.
-pub fn kubectl(node: &Node<'_>, kubeconfig: &str) -> Vec<String> {
-    let mut words = match distribution(node) {
-        Distribution::Kubeadm => vec![program(node, "kubectl")],
-        other => vec![program(node, other.profile().name), "kubectl".to_owned()],
-    };
-    words.extend(["--kubeconfig".to_owned(), kubeconfig.to_owned()]);
-    words
-}
-
-/// kubectl as the node itself, which may read its own Node.
-pub fn node_kubectl(node: &Node<'_>) -> Vec<String> {
-    kubectl(node, &kubelet_kubeconfig(node))
+    pub fn lower(&self, b: &mut Builder<'_>) {
+        b.pod_units.push(self.kubelet.unit.clone());
+        driver(self.kubernetes.distribution).lower(b, self);
+    }
 }
 
 /// A `Builder::ready_probe` for any node that runs a kubelet.
-fn node_is_ready(node: &Node<'_>) -> Exec {
+fn node_is_ready(node: &Node<'_>, kubelet: &Kubelet) -> Exec {
     let wait = ["wait", "--for=condition=Ready", "--timeout=60s", &format!("node/{}", node.name)].map(str::to_owned);
-    Exec { forever: true, ..exec(node_kubectl(node).into_iter().chain(wait)) }
+    Exec { forever: true, ..exec(kubelet.node_kubectl().into_iter().chain(wait)) }
 }

@@ -1,39 +1,42 @@
 //! Where a distribution's programs come from, and where they lie.
 
 use crate::blueprint::Builder;
-use crate::bundle::{AbsPath, Arch, Fetch, Mode, Pin};
+use crate::bundle::{AbsPath, Arch, Fetch, Mode, Pin, file_name};
 use crate::diagnostic::Spanned;
-use crate::manifest::{Distribution, Install, OneOr};
+use crate::manifest::{Install, OneOr};
 use crate::resolve::Node;
 use crate::resolve::kubernetes::Kubernetes;
 
-/// How to run `k3s`, `k0s`, `kubeadm`, `kubelet` or `kubectl` on this node.
+/// Where a project publishes the release with this tag.
+pub type ReleaseUrl = fn(tag: &str, Arch) -> String;
+
+/// How to run one of the distribution's programs on this node.
 pub fn program(node: &Node<'_>, name: &str) -> String {
     let in_bin_dir = format!("{}/{name}", node.system().bin_dir);
     let Some(kubernetes) = &node.cluster.kubernetes else { return in_bin_dir };
-    let is_named = |path: &&Spanned<AbsPath>| path.rsplit('/').next() == Some(name);
+    let is_named = |path: &&Spanned<AbsPath>| file_name(path) == name;
     let provided = node.settings.provided.programs.iter().find(is_named);
     match (kubernetes.install.value, provided) {
         (Install::Image, Some(path)) => path.to_string(),
-        // Images hold these in /usr/bin or in /usr/local/bin, and the search path has both.
-        (Install::Image, None) if kubernetes.distribution == Distribution::Kubeadm => name.to_owned(),
+
+        (Install::Image, None) if kubernetes.profile().programs_vary_in_place => name.to_owned(),
         (Install::Packages, _) => format!("/usr/bin/{name}"),
         _ => in_bin_dir,
     }
 }
 
 /// With `install: download`, fetches the one program of k3s or k0s. Gives its path in any case.
-pub(super) fn install_program(b: &mut Builder<'_>, kubernetes: &Kubernetes) -> AbsPath {
+pub(super) fn install_program(b: &mut Builder<'_>, kubernetes: &Kubernetes, release_url: ReleaseUrl) -> AbsPath {
     let path = AbsPath::known(program(b.node, kubernetes.profile().name));
     if kubernetes.install.value == Install::Download {
-        let pins = release_pins(b, kubernetes);
+        let pins = release_pins(b, kubernetes, release_url);
         b.fetch(Fetch::new(path.clone(), pins, Mode::PROGRAM), kubernetes.install.span);
     }
     path
 }
 
 /// The pins of `kubernetes.download`, whose URL defaults to the project's own release.
-pub(super) fn release_pins(b: &mut Builder<'_>, kubernetes: &Kubernetes) -> Vec<Pin> {
+pub(super) fn release_pins(b: &mut Builder<'_>, kubernetes: &Kubernetes, release_url: ReleaseUrl) -> Vec<Pin> {
     let written = b.node.cluster.manifest.kubernetes.as_ref().and_then(|written| written.download.as_ref());
     let sha256 = written.and_then(|download| download.sha256.as_ref());
     let url = written.and_then(|download| download.url.clone()).unwrap_or_else(|| {
@@ -42,22 +45,10 @@ pub(super) fn release_pins(b: &mut Builder<'_>, kubernetes: &Kubernetes) -> Vec<
         let only =
             sha256.filter(|it| it.is_one()).map(|_| b.node.settings.arch.map_or(Arch::X86_64, |arch| arch.value));
         let wanted = Arch::ALL.into_iter().filter(|arch| only.is_none_or(|only| only == *arch));
-        let urls =
-            wanted.filter_map(|arch| Some((arch, Spanned::new(release_url(kubernetes, arch).parse().ok()?, span))));
+        let urls = wanted.filter_map(|arch| {
+            Some((arch, Spanned::new(release_url(&kubernetes.version.in_url(), arch).parse().ok()?, span)))
+        });
         Spanned::new(OneOr::Many(urls.collect()), span)
     });
     b.pins(&url, sha256)
-}
-
-fn release_url(kubernetes: &Kubernetes, arch: Arch) -> String {
-    let tag = kubernetes.version.in_url();
-    let (go_arch, k3s_asset) = match arch {
-        Arch::X86_64 => ("amd64", "k3s"),
-        Arch::Aarch64 => ("arm64", "k3s-arm64"),
-    };
-    match kubernetes.distribution {
-        Distribution::K3s => format!("https://github.com/k3s-io/k3s/releases/download/{tag}/{k3s_asset}"),
-        Distribution::K0s => format!("https://github.com/k0sproject/k0s/releases/download/{tag}/k0s-{tag}-{go_arch}"),
-        Distribution::Kubeadm => format!("https://dl.k8s.io/{tag}/kubernetes-node-linux-{go_arch}.tar.gz"),
-    }
 }

@@ -3,11 +3,12 @@
 use rayon::prelude::*;
 
 use crate::blueprint::{Blueprint, Builder, Compiled, Inputs};
+use crate::check;
 use crate::diagnostic::Report;
-use crate::feature::{host, network, openbao};
+use crate::distribution::Setup;
+use crate::feature::{host, network, openbao, socialweb};
 use crate::resolve::{Member, Node, Project};
 use crate::source::Sources;
-use crate::{check, distribution};
 
 /// How many nodes' diagnostics are held before they are merged.
 const BATCH: usize = 256;
@@ -51,11 +52,20 @@ impl Project {
     }
 }
 
+/// Within a phase, steps keep the order in which they are added here.
 fn lower(node: &Node<'_>, sources: &Sources, inputs: &Inputs, report: &mut Report) -> Blueprint {
+    let setup = Setup::of(node);
+    let kubelet = setup.as_ref().map(|setup| &setup.kubelet);
     let mut builder = Builder::new(node, sources, inputs, report);
-    openbao::lower(&mut builder);
-    distribution::lower(&mut builder);
-    network::lower(&mut builder);
+    match kubelet {
+        Some(kubelet) if kubelet.prep_unit.is_some() => socialweb::join::lower(&mut builder, kubelet),
+        _ => openbao::lower(&mut builder),
+    }
+    if let Some(setup) = &setup {
+        setup.lower(&mut builder);
+        socialweb::meshd::lower(&mut builder, &setup.kubelet);
+    }
+    network::lower(&mut builder, kubelet);
     // The manifest's own settings come last, since they lie over what is generated.
     host::lower(&mut builder);
     builder.finish()

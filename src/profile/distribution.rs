@@ -19,6 +19,10 @@ pub struct DistributionProfile {
     pub has_packages: bool,
     /// What it puts on a node, however it is installed.
     pub programs: &'static [&'static str],
+    /// Images hold them in `/usr/bin` or in `/usr/local/bin`, so they are named without a folder.
+    pub programs_vary_in_place: bool,
+    /// The keys of `kubernetes.join` that it reads.
+    pub join_keys: &'static [&'static str],
     pub has_own_cni: bool,
     pub default_pods: Ipv4Net,
     pub default_services: Ipv4Net,
@@ -59,6 +63,9 @@ pub enum JoinSecrets {
 }
 
 impl JoinSecrets {
+    /// Where a node keeps its password, with `Passwords`.
+    pub const PASSWORD_PATH: &str = "/etc/rancher/node/password";
+
     /// The name of a role's token, with `Passwords`.
     pub fn role_password(role: Role) -> &'static str {
         match role {
@@ -112,6 +119,8 @@ pub(super) const KUBEADM: DistributionProfile = DistributionProfile {
     default_install: Install::Packages,
     has_packages: true,
     programs: &["kubeadm", "kubectl", "kubelet"],
+    programs_vary_in_place: true,
+    join_keys: &["token", "caHash", "certificateKey"],
     has_own_cni: false,
     default_pods: private(244, 16),
     default_services: private(96, 12),
@@ -135,6 +144,8 @@ pub(super) const K3S: DistributionProfile = DistributionProfile {
     default_install: Install::Download,
     has_packages: false,
     programs: &["k3s"],
+    programs_vary_in_place: false,
+    join_keys: &["token", "caHash", "openbao"],
     has_own_cni: true,
     default_pods: private(42, 16),
     default_services: private(43, 16),
@@ -157,6 +168,8 @@ pub(super) const K0S: DistributionProfile = DistributionProfile {
     default_install: Install::Download,
     has_packages: false,
     programs: &["k0s"],
+    programs_vary_in_place: false,
+    join_keys: &["token"],
     has_own_cni: true,
     default_pods: private(244, 16),
     default_services: private(96, 12),

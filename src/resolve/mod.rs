@@ -10,7 +10,7 @@ mod node;
 mod project;
 
 pub use cluster::{Addresses, Cluster, Member, Pool};
-pub use node::Node;
+pub use node::{Node, holds_pod_range};
 pub use project::{Project, Variable};
 
 crate::diagnostic::codes! {

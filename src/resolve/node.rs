@@ -155,3 +155,8 @@ pub(super) fn cluster_view(cluster: &Cluster) -> Tree {
     });
     Tree::map([("name", Tree::text(&**cluster.name(), span)), ("nodes", Tree::list(nodes, span))], span)
 }
+
+/// Whether the text holds a pod range that the cluster hands out.
+pub fn holds_pod_range(text: &Text) -> bool {
+    text.holes().any(|name| name.starts_with("node.podRanges"))
+}

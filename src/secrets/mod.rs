@@ -1,6 +1,7 @@
 //! Build-time secrets and their public halves.
 
 mod folder;
+pub mod inline;
 mod make;
 mod needs;
 mod pki;

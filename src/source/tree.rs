@@ -150,6 +150,11 @@ impl Tree {
         self.entries().iter().find(|entry| entry.key.as_str() == Some(key)).map(|entry| &entry.value)
     }
 
+    /// The value that these keys lead to, one inside the other.
+    pub fn get_in<'k>(&self, keys: impl IntoIterator<Item = &'k str>) -> Option<&Tree> {
+        keys.into_iter().try_fold(self, |tree, key| tree.get(key))
+    }
+
     pub fn is_null(&self) -> bool {
         matches!(self.value, Value::Null)
     }

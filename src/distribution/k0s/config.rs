@@ -45,7 +45,9 @@ pub(super) fn lower(b: &mut Builder<'_>, kubernetes: &Kubernetes, flags: &mut Ma
             flags.insert("feature-gates".into(), json!(["IPv6SingleStack=true"]));
         }
     }
-    raw.into_iter().for_each(|raw| data::merge(&mut spec, raw.to_json()));
+    if let Some(raw) = raw {
+        data::merge(&mut spec, raw.to_json());
+    }
     quote_arguments(&mut spec);
     let document = json!({"apiVersion": "k0s.k0sproject.io/v1beta1", "kind": "ClusterConfig", "metadata": {"name": "k0s"}, "spec": spec});
     flags.insert("config".into(), PATH.into());

@@ -5,21 +5,24 @@ pub mod rules;
 mod table;
 mod tokens;
 
-pub use config::{SPEC, spec};
-pub use table::FLAGS;
-
 use serde_json::{Map, Value, json};
 
+use self::config::SPEC;
+use self::table::FLAGS;
+use super::containerd::{self, Format, Kind};
 use super::flags::{self, RawFlags};
 use super::founding::{Founding, found_or_join};
+use super::rules::agreement::SharedSettings;
 use super::service::{self, is_schedulable};
-use super::{kubelet_unit, labels, programs};
+use super::{Driver, Setup, labels, programs};
+use crate::blueprint::kubelet::{CniPlugins, Kubelet, Traffic, raw_port};
+use crate::blueprint::pins::go_arch;
 use crate::blueprint::{Builder, File, Phase, TaskId, step};
-use crate::bundle::{AbsPath, Action, Mode, Owner, User};
-use crate::diagnostic::Span;
-use crate::manifest::Role;
-use crate::resolve::Node;
+use crate::bundle::{AbsPath, Action, Arch, Mode, Owner, UnitName, User};
+use crate::diagnostic::{Report, Span};
+use crate::manifest::{Cni, Role};
 use crate::resolve::kubernetes::Kubernetes;
+use crate::resolve::{Cluster, Node};
 use crate::syntax::unit::{self, UnitFile};
 use crate::syntax::{Text, env};
 
@@ -30,29 +33,82 @@ const KUBELET_DROP_INS: &str = "/etc/k0s/kubelet.conf.d";
 /// Where controllers ask to join.
 const JOIN_PORT: u16 = 9443;
 
-pub fn data_dir(node: &Node<'_>) -> AbsPath {
+const KONNECTIVITY_PORT: u16 = 8132;
+/// kube-router's BGP, or Calico with VXLAN or WireGuard.
+const OWN_CNI: Traffic = Traffic { tcp: &[179], udp: &[4789, 51820, 51821], ip_in_ip: true };
+
+pub struct K0s;
+
+impl Driver for K0s {
+    fn kubelet(&self, node: &Node<'_>, kubernetes: &Kubernetes) -> Kubelet {
+        let unit = format!("k0s{}.service", FLAGS.command(node.member.role));
+        let has_own_cni = node.cluster.network.as_ref().is_some_and(|network| *network.cni == Cni::Distribution);
+        // k0s listens on the endpoint's own port. Joining controllers and konnectivity's agents use the load balancer.
+        let api_port = kubernetes.endpoint.as_ref().map_or(kubernetes.api_port, |endpoint| endpoint.port);
+        let mut api_ports = vec![
+            raw_port(&node.settings.k0s, &[SPEC, "api", "port"], api_port),
+            raw_port(&node.settings.k0s, &[SPEC, "konnectivity", "agentPort"], KONNECTIVITY_PORT),
+            raw_port(&node.settings.k0s, &[SPEC, "api", "k0sApiPort"], JOIN_PORT),
+        ];
+        api_ports.dedup();
+        Kubelet {
+            unit: UnitName::known(unit),
+            runs_pods: runs_worker(node),
+            kubeconfig: AbsPath::known(format!("{}/kubelet.conf", data_dir(node))),
+            kubectl: vec![programs::program(node, "k0s"), "kubectl".to_owned()],
+            crictl_host: None,
+            prep_unit: None,
+            api_ports,
+            node_traffic: if has_own_cni { OWN_CNI } else { Traffic::default() },
+            cni_plugins: CniPlugins::None,
+        }
+    }
+
+    fn lower(&self, b: &mut Builder<'_>, setup: &Setup<'_>) {
+        lower(b, setup);
+    }
+
+    fn check_cluster(&self, cluster: &Cluster, kubernetes: &Kubernetes, report: &mut Report) {
+        rules::cluster(cluster, kubernetes, report);
+    }
+
+    fn check_node(&self, node: &Node<'_>, kubernetes: &Kubernetes, report: &mut Report) {
+        rules::node(node, kubernetes, report);
+    }
+
+    fn shared_settings(&self, node: &Node<'_>) -> Option<SharedSettings> {
+        rules::shared_settings(node)
+    }
+}
+
+fn release_url(tag: &str, arch: Arch) -> String {
+    format!("https://github.com/k0sproject/k0s/releases/download/{tag}/k0s-{tag}-{}", go_arch(arch))
+}
+
+fn data_dir(node: &Node<'_>) -> AbsPath {
     flags::data_dir(node.settings.k0s.as_ref(), "/var/lib/k0s")
 }
 
 /// Whether the node has a kubelet, and so a Node.
-pub fn runs_worker(node: &Node<'_>) -> bool {
+fn runs_worker(node: &Node<'_>) -> bool {
     let is_on = |name| flags::is_on(node.settings.k0s.as_ref(), name);
     node.member.role == Role::Worker
         || is_on("single") == Some(true)
         || is_on("enable-worker").unwrap_or_else(|| is_schedulable(node))
 }
 
-pub(super) fn lower(b: &mut Builder<'_>, kubernetes: &Kubernetes) {
+fn lower(b: &mut Builder<'_>, setup: &Setup<'_>) {
+    let Setup { kubernetes, kubelet, needs } = setup;
     let (node, origin) = (b.node, kubernetes.span);
     let (command, is_controller) = (FLAGS.command(node.member.role), node.member.role == Role::ControlPlane);
-    let program = programs::install_program(b, kubernetes);
+    let program = programs::install_program(b, kubernetes, release_url);
     let raw = FLAGS.read(node.settings.k0s.as_ref(), node.member.role, &[SPEC], b.report);
     let (mut generated, mut reads) = (Map::new(), Vec::new());
-    if runs_worker(node) {
-        generated = worker_flags(b, kubernetes, &mut reads);
+    if kubelet.runs_pods {
+        generated = worker_flags(b, setup, &mut reads);
     }
     // k0s never notifies systemd, so the unit is a simple one.
-    let mut unit = service::daemon(node, &format!("{} node: k0s {command}", node.cluster.prefix()));
+    let mut unit = service::daemon(needs, &format!("{} node: k0s {command}", node.cluster.prefix()));
     let mut last = None;
     if is_controller {
         reads.push(config::lower(b, kubernetes, &mut generated));
@@ -75,11 +131,11 @@ pub(super) fn lower(b: &mut Builder<'_>, kubernetes: &Kubernetes) {
     }
     let (unit, arguments) = command_line(b, merged(generated, &raw), &raw, unit, &mut reads);
     let words: Vec<String> = [unit::command([&*program, command])].into_iter().chain(arguments).chain(last).collect();
-    b.unit(&kubelet_unit(node), unit.service("ExecStart", words.join(" ")), origin).reads.extend(reads);
-    service::follow_up(b, &format!("{}/pki/admin.conf", data_dir(node)), runs_worker(node));
+    b.unit(&kubelet.unit, unit.service("ExecStart", words.join(" ")), origin).reads.extend(reads);
+    service::follow_up(b, setup, &format!("{}/pki/admin.conf", data_dir(node)));
 }
 
-fn worker_flags(b: &mut Builder<'_>, kubernetes: &Kubernetes, reads: &mut Vec<AbsPath>) -> Map<String, Value> {
+fn worker_flags(b: &mut Builder<'_>, setup: &Setup<'_>, reads: &mut Vec<AbsPath>) -> Map<String, Value> {
     let (node, prefix) = (b.node, b.node.cluster.prefix());
     let addresses: Vec<String> = service::node_addresses(node).iter().map(Text::to_string).collect();
     let dns = node.cluster.network.as_ref().and_then(|network| network.node_local_dns);
@@ -91,17 +147,15 @@ fn worker_flags(b: &mut Builder<'_>, kubernetes: &Kubernetes, reads: &mut Vec<Ab
         settings.as_ref().map(|_| format!("--config-dir={KUBELET_DROP_INS}")),
     ];
     reads.extend(settings);
-    let format = if kubernetes.version.minor >= 36 { 3 } else { 2 };
-    if let Some((text, raw)) = service::containerd_settings(b, format, true).zip(node.settings.containerd.as_ref()) {
-        // k0s watches this folder itself.
-        b.file(AbsPath::known(format!("/etc/k0s/containerd.d/50-{prefix}.toml")), File::new(text, raw.0.span));
-    }
+    let format = if setup.kubernetes.version.minor >= 36 { Format::V3 } else { Format::V2 };
+    // k0s watches this folder itself, so it needs no restart.
+    containerd::write(b, AbsPath::known(format!("/etc/k0s/containerd.d/50-{prefix}.toml")), format, Kind::DropIn);
     let is_controller = node.member.role == Role::ControlPlane;
     let is_single = flags::is_on(node.settings.k0s.as_ref(), "single") == Some(true);
     let flags = json!({
         "enable-worker": (is_controller && !is_single).then_some(true),
         "no-taints": (is_controller && is_schedulable(node)).then_some(true),
-        "labels": labels::label_words(b),
+        "labels": labels::label_words(b, &setup.needs),
         "taints": labels::taint_words(node),
         "kubelet-extra-args": kubelet.into_iter().flatten().collect::<Vec<_>>().join(" "),
     });
@@ -132,7 +186,9 @@ fn command_line(
             Value::Array(items) => items.iter().map(plain).collect::<Vec<_>>().join(","),
             one => plain(one),
         });
-        raw.get(&*name).into_iter().for_each(|raw| b.refuse_secret_argument(&text, raw.span));
+        if let Some(raw) = raw.get(&*name) {
+            b.refuse_secret_argument(&text, raw.span);
+        }
         words.push(match text.as_literal() {
             _ if value == true => format!("--{name}"),
             Some(text) => unit::argument(&format!("--{name}={text}")),

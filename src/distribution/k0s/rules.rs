@@ -1,10 +1,15 @@
 //! What k0s refuses at start.
 
-use crate::diagnostic::{Report, suggest};
-use crate::distribution::{flags, k0s};
-use crate::manifest::{Distribution, Role};
+use super::config::{self, SPEC};
+use super::runs_worker;
+use super::table::FLAGS;
+use crate::diagnostic::{Report, Spanned, suggest};
+use crate::distribution::rules::registration;
+use crate::distribution::{SharedSettings, flags};
+use crate::manifest::Role;
 use crate::resolve::kubernetes::Kubernetes;
 use crate::resolve::{Cluster, Node};
+use crate::secrets::inline::{DECLARE_IT, url_holds_password};
 use crate::source::codes::VALUE_INVALID;
 use crate::source::{Tree, Value};
 
@@ -52,16 +57,12 @@ const DECIDED_BY: [(&str, &str); 6] = [
     ("api.k0sApiPort", "kubernetes.endpoint"),
 ];
 
-fn of_k0s(cluster: &Cluster) -> Option<&Kubernetes> {
-    cluster.kubernetes.as_ref().filter(|kubernetes| kubernetes.distribution == Distribution::K0s)
-}
-
 fn at<'a>(spec: Option<&'a Tree>, path: &str) -> Option<&'a Tree> {
-    path.split('.').filter(|key| !key.is_empty()).try_fold(spec?, |tree, key| tree.get(key))
+    spec?.get_in(path.split('.').filter(|key| !key.is_empty()))
 }
 
-pub fn cluster(cluster: &Cluster, report: &mut Report) {
-    let Some((kubernetes, network)) = of_k0s(cluster).zip(cluster.network.as_ref()) else { return };
+pub(super) fn cluster(cluster: &Cluster, kubernetes: &Kubernetes, report: &mut Report) {
+    let Some(network) = &cluster.network else { return };
     match network.pods.as_slice() {
         [first, _, ..] if first.addr().is_ipv6() => {
             report.add(K0S_FAMILIES, first.span, "k0s runs dual stack only with IPv4 first", "swap the two ranges");
@@ -74,16 +75,16 @@ pub fn cluster(cluster: &Cluster, report: &mut Report) {
     }
 }
 
-pub fn node(node: &Node<'_>, report: &mut Report) {
-    let Some(kubernetes) = of_k0s(node.cluster) else { return };
-    let (settings, spec) = (&node.settings, k0s::spec(node));
+pub(super) fn node(node: &Node<'_>, kubernetes: &Kubernetes, report: &mut Report) {
+    registration::raw_labels(&FLAGS, node.settings.k0s.as_ref(), report);
+    let (settings, spec) = (&node.settings, config::spec(node));
     if let Some(kubelet) = settings.kubelet.as_ref().filter(|_| kubernetes.version.minor < 30) {
         let help = "upgrade, or pass flags through `k0s: {kubelet-extra-args: ...}`";
         report.add(K0S_TOO_OLD, kubelet.0.span, "this k0s cannot take `kubelet` settings", help);
     }
     if node.member.role == Role::Worker {
         let keys = settings.k0s.iter().flat_map(|raw| raw.0.entries()).map(|entry| &entry.key);
-        for key in keys.filter(|key| spec.is_some() && key.as_str() == Some(k0s::SPEC)) {
+        for key in keys.filter(|key| spec.is_some() && key.as_str() == Some(SPEC)) {
             let help = "move it to the pool or the nodes of role `control-plane`";
             report.add(flags::FLAG_OTHER_ROLE, key.span, "only a k0s controller reads `spec`", help);
         }
@@ -91,7 +92,7 @@ pub fn node(node: &Node<'_>, report: &mut Report) {
     }
     check_spec(node, spec, report);
     check_storage(node, kubernetes, spec, report);
-    if !k0s::runs_worker(node) {
+    if !runs_worker(node) {
         // What `defaults` says is meant for the nodes that have a kubelet.
         let own = node.member.layers.0.last().map(|layer| &layer.tree);
         for written in ["taints", "kubelet", "containerd"].into_iter().filter_map(|key| at(own, key)) {
@@ -136,8 +137,8 @@ fn check_spec(node: &Node<'_>, spec: Option<&Tree>, report: &mut Report) {
             report.add(flags::FLAG_OVERRIDES, written.span, message, format!("remove it, and use `{setting}`"));
         }
     }
-    if let Some((_, span)) = text("storage.kine.dataSource").filter(|(url, _)| flags::holds_password(url)) {
-        report.add(flags::FLAG_SECRET_INLINE, span, "`dataSource` holds a password", flags::DECLARE_IT).confidential();
+    if let Some((_, span)) = text("storage.kine.dataSource").filter(|(url, _)| url_holds_password(url)) {
+        report.add(flags::FLAG_SECRET_INLINE, span, "`dataSource` holds a password", DECLARE_IT).confidential();
     }
     let is_dual = node.cluster.network.as_ref().is_some_and(|network| network.pods.len() > 1);
     let is_bird = text("network.calico.mode").is_some_and(|(mode, _)| mode == "bird");
@@ -166,4 +167,28 @@ fn check_storage(node: &Node<'_>, kubernetes: &Kubernetes, spec: Option<&Tree>, 
         let message = format!("a k0s controller's name has at most {LONGEST_CONTROLLER_NAME} characters, not {length}");
         report.add(K0S_NAME_LONG, node.span(), message, "shorten the name");
     }
+}
+
+pub(super) fn shared_settings(node: &Node<'_>) -> Option<SharedSettings> {
+    const SHARED: [&str; 14] = [
+        "api.externalAddress",
+        "api.port",
+        "extensions",
+        "featureGates",
+        "images",
+        "network.calico",
+        "network.clusterDomain",
+        "network.dualStack",
+        "network.kubeProxy",
+        "network.kuberouter",
+        "network.podCIDR",
+        "network.provider",
+        "network.serviceCIDR",
+        "storage.type",
+    ];
+
+    let entry = |path| {
+        at(config::spec(node), path).map(|tree| (format!("spec.{path}"), Spanned::new(tree.to_json(), tree.span)))
+    };
+    Some(SHARED.into_iter().filter_map(entry).collect())
 }

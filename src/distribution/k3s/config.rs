@@ -2,22 +2,20 @@
 
 use serde_json::{Map, Value, json};
 
-use super::runs_kubelet;
 use crate::blueprint::Builder;
 use crate::bundle::{Check, Family, Hole, Source, Transform};
 use crate::distribution::flags::{FLAG_OVERRIDES, RawFlags};
-use crate::distribution::{labels, service};
-use crate::feature::openbao;
+use crate::distribution::labels::{self, CONTROL_PLANE_TAINT};
+use crate::distribution::{Kubelet, Setup, service};
 use crate::manifest::{Cni, Endpoint, List, Role};
 use crate::resolve::Node;
 use crate::resolve::kubernetes::Kubernetes;
 use crate::resolve::network::Network;
 use crate::syntax::{Text, data};
 
-const CONTROL_PLANE_TAINT: &str = "node-role.kubernetes.io/control-plane";
-
 /// An empty list or `null` stands for a setting that is left out.
-pub(super) fn generated(b: &mut Builder<'_>, kubernetes: &Kubernetes, raw: &RawFlags) -> Map<String, Value> {
+pub(super) fn generated(b: &mut Builder<'_>, setup: &Setup<'_>, raw: &RawFlags) -> Map<String, Value> {
+    let Setup { kubernetes, kubelet, needs } = setup;
     let node = b.node;
     let Some(network) = &node.cluster.network else { return Map::new() };
     let is_server = node.member.role == Role::ControlPlane;
@@ -25,15 +23,15 @@ pub(super) fn generated(b: &mut Builder<'_>, kubernetes: &Kubernetes, raw: &RawF
     if is_server && !service::is_schedulable(node) && labels::taints(node).all(|(key, _)| key != CONTROL_PLANE_TAINT) {
         taints.push(format!("{CONTROL_PLANE_TAINT}:NoSchedule"));
     }
-    let addresses = addresses(b.node);
+    let addresses = addresses(node, kubelet);
     let wants_interface = network.cni.value == Cni::Distribution
-        && runs_kubelet(node)
+        && kubelet.runs_pods
         && !["flannel-iface", "node-ip", "vpn-auth", "vpn-auth-file"].iter().any(|name| raw.contains_key(name));
     let interface = addresses.first().filter(|_| wants_interface).map(|address| interface_of(b, address));
     let mut config = json!({
         "node-name": node.name,
         "node-ip": addresses,
-        "node-label": labels::label_words(b),
+        "node-label": labels::label_words(b, needs),
         "node-taint": taints,
         "kubelet-arg": Vec::from_iter(network.node_local_dns.map(|address| format!("cluster-dns={address}"))),
         "flannel-iface": interface,
@@ -50,9 +48,9 @@ pub(super) fn generated(b: &mut Builder<'_>, kubernetes: &Kubernetes, raw: &RawF
     serde_json::from_value(config).unwrap_or_default()
 }
 
-fn addresses(node: &Node<'_>) -> Vec<Text> {
+fn addresses(node: &Node<'_>, kubelet: &Kubelet) -> Vec<Text> {
     // A machine behind NAT often has a new address at each boot, and k3s follows it if it is told none.
-    let is_behind_nat = openbao::prep_unit(node).is_some() && node.member.elastic;
+    let is_behind_nat = kubelet.prep_unit.is_some() && node.member.elastic;
     let has_ranges = node.cluster.network.as_ref().is_some_and(|network| !network.node_ranges.is_empty());
     if is_behind_nat && !has_ranges { Vec::new() } else { service::node_addresses(node) }
 }

@@ -1,25 +1,27 @@
 //! Raw settings for the containerd inside k3s, whose own configuration k3s rewrites on every start.
 
 use super::data_dir;
-use crate::blueprint::{Builder, File};
-use crate::bundle::{AbsPath, Part, Template};
-use crate::distribution::service::{CONTAINERD_SETTING, containerd_settings};
+use crate::blueprint::Builder;
+use crate::bundle::AbsPath;
+use crate::distribution::containerd::{self, CONTAINERD_SETTING, CRI, CRI_IMAGES, CRI_RUNTIME, Format, Kind};
 use crate::resolve::kubernetes::Kubernetes;
 use crate::source::Tree;
 
 /// Every release from this minor version on imports drop-ins.
 const IMPORTS_SINCE: u32 = 36;
-const CRI_PLUGINS: [&str; 3] =
-    ["io.containerd.grpc.v1.cri", "io.containerd.cri.v1.runtime", "io.containerd.cri.v1.images"];
 
 pub(super) fn lower(b: &mut Builder<'_>, kubernetes: &Kubernetes) -> Option<AbsPath> {
-    let raw = &b.node.settings.containerd.as_ref()?.0;
+    let raw = containerd::raw(b.node)?;
     let (minor, patch) = (kubernetes.version.minor, kubernetes.version.patch);
     // containerd 2 came with these releases.
-    let format = if (minor, patch) >= (32, 2) || (minor == 31 && patch >= 6) { 3 } else { 2 };
-    let stem = format!("{}/agent/etc/containerd/config{}.toml", data_dir(b.node), if format == 3 { "-v3" } else { "" });
-    let (path, text) = if minor >= IMPORTS_SINCE {
-        (format!("{stem}.d/50-{}.toml", b.node.cluster.prefix()), containerd_settings(b, format, true)?)
+    let format = if (minor, patch) >= (32, 2) || (minor == 31 && patch >= 6) { Format::V3 } else { Format::V2 };
+    let stem = format!(
+        "{}/agent/etc/containerd/config{}.toml",
+        data_dir(b.node),
+        if format == Format::V3 { "-v3" } else { "" }
+    );
+    let (path, kind) = if minor >= IMPORTS_SINCE {
+        (format!("{stem}.d/50-{}.toml", b.node.cluster.prefix()), Kind::DropIn)
     } else {
         for table in repeated_tables(raw) {
             let message = format!("k3s before 1.{IMPORTS_SINCE} cannot change a table that it writes itself");
@@ -27,11 +29,9 @@ pub(super) fn lower(b: &mut Builder<'_>, kubernetes: &Kubernetes) -> Option<AbsP
                 "add only new tables, such as a runtime; use the `k3s` settings, or `registries.yaml`, for the rest";
             b.report.add(CONTAINERD_SETTING, table.span, message, help);
         }
-        (format!("{stem}.tmpl"), after_base(&containerd_settings(b, format, false)?))
+        (format!("{stem}.tmpl"), Kind::Appended)
     };
-    let path = AbsPath::known(path);
-    b.file(path.clone(), File::new(text, raw.span));
-    Some(path)
+    containerd::write(b, AbsPath::known(path), format, kind)
 }
 
 /// The keys that could not follow k3s's own text, since TOML lets no table appear twice.
@@ -40,7 +40,7 @@ fn repeated_tables(raw: &Tree) -> Vec<&Tree> {
     let top = raw.entries().iter().filter(|entry| !is_named(&entry.key, &["version", "plugins"]));
     let top = top.filter(|entry| entry.value.entries().is_empty() || is_named(&entry.key, &["grpc"]));
     let mut found: Vec<&Tree> = top.map(|entry| &entry.key).collect();
-    for plugin in CRI_PLUGINS.iter().filter_map(|name| raw.get("plugins")?.get(name)) {
+    for plugin in [CRI, CRI_RUNTIME, CRI_IMAGES].iter().filter_map(|name| raw.get("plugins")?.get(name)) {
         let inner = plugin.get("containerd");
         for (table, way_on) in [(Some(plugin), "containerd"), (inner, "runtimes")] {
             let keys = table.into_iter().flat_map(Tree::entries).map(|entry| &entry.key);
@@ -50,16 +50,4 @@ fn repeated_tables(raw: &Tree) -> Vec<&Tree> {
         found.extend(runtimes.map(|entry| &entry.key).filter(|key| is_named(key, &["runc"])));
     }
     found
-}
-
-/// A Go template that gives k3s's own configuration and then `text`, as it is.
-fn after_base(text: &Template) -> Template {
-    let mut out = Template::literal("{{ template \"base\" . }}\n");
-    for part in text.parts() {
-        match part {
-            Part::Literal(bytes) => out.push_literal(String::from_utf8_lossy(bytes).replace("{{", "{{ \"{{\" }}")),
-            Part::Hole(name, encoding) => out.push_hole(name.clone(), *encoding),
-        }
-    }
-    out
 }

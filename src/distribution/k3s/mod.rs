@@ -2,34 +2,92 @@
 
 mod config;
 mod containerd;
+mod rules;
 mod table;
-
-pub use table::{EQUAL_ON_SERVERS, FLAGS};
 
 use serde_json::{Map, Value};
 
+use self::table::FLAGS;
 use super::founding::{Founding, found_or_join};
-use super::{flags, kubelet_unit, programs, service};
+use super::rules::agreement::SharedSettings;
+use super::rules::registration;
+use super::{Driver, Setup, flags, programs, service};
+use crate::blueprint::kubelet::{CniPlugins, Kubelet, Traffic, pin_token, raw_port};
 use crate::blueprint::{Builder, File};
-use crate::bundle::{AbsPath, Check, Hole, Mode, Source, Transform};
-use crate::feature::{network, openbao};
-use crate::manifest::Role;
+use crate::bundle::{AbsPath, Arch, Check, Hole, Mode, Source, Transform, UnitName};
+use crate::diagnostic::Report;
+use crate::distribution::Needs;
+use crate::feature::socialweb;
+use crate::manifest::{Cni, Role};
 use crate::profile::JoinSecrets;
-use crate::resolve::Node;
 use crate::resolve::kubernetes::{JoinKind, Kubernetes};
+use crate::resolve::{Cluster, Node};
 use crate::syntax::unit::{self, UnitFile};
 use crate::syntax::{Text, data};
 
 const CONFIG: &str = "/etc/rancher/k3s/config.yaml";
-pub const NODE_PASSWORD: &str = "/etc/rancher/node/password";
 const REGISTRIES: &str = "/etc/rancher/k3s/registries.yaml";
 
-pub fn data_dir(node: &Node<'_>) -> AbsPath {
-    flags::data_dir(node.settings.k3s.as_ref(), "/var/lib/rancher/k3s")
+const PLUGINS: &[&str] = &["bandwidth", "bridge", "firewall", "flannel", "host-local", "loopback", "portmap"];
+const EMBEDDED_REGISTRY_PORT: u16 = 5001;
+/// VXLAN and WireGuard.
+const FLANNEL_PORTS: &[u16] = &[8472, 51820, 51821];
+
+pub struct K3s;
+
+impl Driver for K3s {
+    fn kubelet(&self, node: &Node<'_>, kubernetes: &Kubernetes) -> Kubelet {
+        let unit = match node.member.role {
+            Role::Worker => socialweb::conventions(node.cluster).agent_unit.unwrap_or("k3s-agent.service"),
+            Role::ControlPlane => "k3s.service",
+        };
+        let program = programs::program(node, "k3s");
+        let has_flannel = node.cluster.network.as_ref().is_some_and(|network| *network.cni == Cni::Distribution);
+        Kubelet {
+            unit: UnitName::known(unit),
+            runs_pods: flags::is_on(node.settings.k3s.as_ref(), "disable-agent") != Some(true),
+            kubeconfig: AbsPath::known(format!("{}/agent/kubelet.kubeconfig", data_dir(node))),
+            kubectl: vec![program.clone(), "kubectl".to_owned()],
+            crictl_host: Some(program),
+            prep_unit: socialweb::prep_unit(node),
+            api_ports: vec![raw_port(&node.settings.k3s, &["https-listen-port"], kubernetes.api_port)],
+            node_traffic: Traffic {
+                tcp: &[EMBEDDED_REGISTRY_PORT],
+                udp: if has_flannel { FLANNEL_PORTS } else { &[] },
+                ip_in_ip: false,
+            },
+            cni_plugins: CniPlugins::Multicall {
+                program: format!("{}/data/current/bin/cni", data_dir(node)),
+                names: PLUGINS,
+            },
+        }
+    }
+
+    fn lower(&self, b: &mut Builder<'_>, setup: &Setup<'_>) {
+        lower(b, setup);
+    }
+
+    fn check_cluster(&self, _: &Cluster, _: &Kubernetes, _: &mut Report) {}
+
+    fn check_node(&self, node: &Node<'_>, _: &Kubernetes, report: &mut Report) {
+        registration::raw_labels(&FLAGS, node.settings.k3s.as_ref(), report);
+    }
+
+    fn shared_settings(&self, node: &Node<'_>) -> Option<SharedSettings> {
+        rules::shared_settings(node)
+    }
 }
 
-pub fn runs_kubelet(node: &Node<'_>) -> bool {
-    flags::is_on(node.settings.k3s.as_ref(), "disable-agent") != Some(true)
+fn release_url(tag: &str, arch: Arch) -> String {
+    let asset = match arch {
+        Arch::X86_64 => "k3s",
+        Arch::Aarch64 => "k3s-arm64",
+    };
+    format!("https://github.com/k3s-io/k3s/releases/download/{tag}/{asset}")
+}
+
+fn data_dir(node: &Node<'_>) -> AbsPath {
+    flags::data_dir(node.settings.k3s.as_ref(), "/var/lib/rancher/k3s")
 }
 
 /// The unit, its command line and `config.yaml`, as they grow.
@@ -41,25 +99,26 @@ struct Service {
     reads: Vec<AbsPath>,
 }
 
-pub(super) fn lower(b: &mut Builder<'_>, kubernetes: &Kubernetes) {
+fn lower(b: &mut Builder<'_>, setup: &Setup<'_>) {
+    let Setup { kubernetes, kubelet, needs } = setup;
     let (node, origin) = (b.node, kubernetes.span);
     let command = FLAGS.command(node.member.role);
-    let program = programs::install_program(b, kubernetes);
+    let program = programs::install_program(b, kubernetes, release_url);
     let raw = FLAGS.read(node.settings.k3s.as_ref(), node.member.role, &[], b.report);
-    let unit = service::daemon(node, &format!("{} node: k3s {command}", node.cluster.prefix()))
+    let unit = service::daemon(needs, &format!("{} node: k3s {command}", node.cluster.prefix()))
         .service("Type", "notify")
         .service("TimeoutStartSec", 0)
         .service("ExecStartPre", "-/sbin/modprobe br_netfilter")
         .service("ExecStartPre", "-/sbin/modprobe overlay");
     let arguments = vec![unit::command([&*program, command])];
-    let mut service = Service { unit, arguments, config: config::generated(b, kubernetes, &raw), reads: Vec::new() };
+    let mut service = Service { unit, arguments, config: config::generated(b, setup, &raw), reads: Vec::new() };
     service.configure_kubelet(b, kubernetes);
     service.reads.extend(containerd::lower(b, kubernetes));
     service
         .reads
         .extend(node.settings.files.keys().filter(|path| &*path.value == REGISTRIES).map(|it| it.value.clone()));
-    service = match (node.member.role, openbao::prep_unit(node)) {
-        (_, Some(prep)) => service.join_through_link(node, &prep),
+    service = match (node.member.role, &kubelet.prep_unit) {
+        (_, Some(prep)) => service.join_through_link(node, needs, prep),
         (Role::Worker, None) => service.join(b, kubernetes),
         (Role::ControlPlane, None) => service.serve(b, kubernetes, raw.contains_key("datastore-endpoint")),
     };
@@ -73,8 +132,8 @@ pub(super) fn lower(b: &mut Builder<'_>, kubernetes: &Kubernetes) {
         reads.push(AbsPath::known(CONFIG));
         b.file(AbsPath::known(CONFIG), File::new(data::yaml([&config.into()]), origin));
     }
-    b.unit(&kubelet_unit(node), unit.service("ExecStart", arguments.join(" ")), origin).reads.extend(reads);
-    service::follow_up(b, "/etc/rancher/k3s/k3s.yaml", runs_kubelet(node));
+    b.unit(&kubelet.unit, unit.service("ExecStart", arguments.join(" ")), origin).reads.extend(reads);
+    service::follow_up(b, setup, "/etc/rancher/k3s/k3s.yaml");
 }
 
 impl Service {
@@ -102,24 +161,16 @@ impl Service {
         self.reads.push(path);
     }
 
-    /// An agent behind NAT learns its server at boot. Its command line is that of socialweb's own nodes.
-    fn join_through_link(mut self, node: &Node<'_>, prep: &str) -> Self {
-        let token = openbao::join::token_file(node);
+    /// An agent behind NAT learns its server and its name at boot, so they are on its command line.
+    fn join_through_link(mut self, node: &Node<'_>, needs: &Needs, prep: &UnitName) -> Self {
         self.config.remove("node-name");
-        self.arguments.push(format!(
-            "--server https://${{ADVERTISE_ADDRESS}}:${{APISERVER_PORT}} --token-file {token} --node-name ${{NODE_NAME}} \
-             --data-dir {}",
-            unit::argument(&data_dir(node))
-        ));
         let dns = self.take("kubelet-arg", |argument| argument.starts_with("cluster-dns="));
-        let wanted = network::labels(node);
-        let label = self.take("node-label", |label| label.split_once('=').is_some_and(|pair| wanted.contains(&pair)));
+        let label =
+            self.take("node-label", |label| label.split_once('=').is_some_and(|pair| needs.labels.contains(&pair)));
+        let (unit, flags) = socialweb::join::agent(node, self.unit, prep);
+        self.arguments.extend([flags, format!("--data-dir {}", unit::argument(&data_dir(node)))]);
         self.arguments.extend(dns.map(|dns| format!("--kubelet-arg={dns}")));
         self.arguments.extend(label.map(|label| format!("--node-label={label}")));
-        let unit = (self.unit.needs(prep).needs(openbao::join::api_server_unit(node)).on_console())
-            .service("EnvironmentFile", openbao::join::api_server_variables(node))
-            .service("ExecStartPre", format!("/usr/bin/test -s {token}"))
-            .service("ExecStartPre", "-hostname ${NODE_NAME}");
         Self { unit, ..self }
     }
 
@@ -128,13 +179,14 @@ impl Service {
         // The cluster remembers a name's password, and would refuse a rebuilt node that made up a new one.
         if kubernetes.has_own_secrets() && !b.node.member.elastic {
             let password = b.generated_secret(&JoinSecrets::node_password(&b.node.member.name), kubernetes.span);
-            b.file(AbsPath::known(NODE_PASSWORD), File::new(password, kubernetes.span).once());
+            b.file(AbsPath::known(JoinSecrets::PASSWORD_PATH), File::new(password, kubernetes.span).once());
         }
-        kubernetes.endpoint.iter().for_each(|endpoint| self.set("server", format!("https://{endpoint}")));
+        if let Some(endpoint) = &kubernetes.endpoint {
+            self.set("server", endpoint.url());
+        }
         self
     }
 
-    /// The token holds the hash of the server CA, without which a node would trust whoever answers.
     fn write_token(&mut self, b: &mut Builder<'_>, kubernetes: &Kubernetes) {
         let (origin, role) = (kubernetes.join.span, b.node.member.role);
         let secret = JoinSecrets::role_password(role);
@@ -154,8 +206,7 @@ impl Service {
         let mut hole =
             Hole::new(Source::Text(token.raw())).secret().then(Transform::StripWhitespace).checked(Check::Token);
         if let Some(hash) = hash {
-            let prepend = Text::from(format!("K10{hash}::{user}:")).raw();
-            hole = hole.then(Transform::UnlessPrefixed { prefix: "K10".into(), prepend });
+            hole = hole.then(pin_token(&hash, user));
         }
         let token = b.hole("join.token", hole, origin);
         self.secret_file(b, "token", token, kubernetes);

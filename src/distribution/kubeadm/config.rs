@@ -10,6 +10,8 @@ use super::{Part, raw_document, raw_json, tokens};
 use crate::blueprint::{Builder, File};
 use crate::bundle::{AbsPath, Check, Family, Hole, Source};
 use crate::diagnostic::Span;
+use crate::distribution::labels::CONTROL_PLANE_TAINT;
+use crate::distribution::{Needs, Setup};
 use crate::manifest::{Cni, List, Role};
 use crate::resolve::kubernetes::Kubernetes;
 use crate::resolve::network::Network;
@@ -17,8 +19,10 @@ use crate::resolve::{Addresses, Node};
 use crate::syntax::{Text, data};
 
 pub(super) const CONTAINERD_SOCKET: &str = "unix:///run/containerd/containerd.sock";
-const CONTROL_PLANE_TAINT: &str = "node-role.kubernetes.io/control-plane";
 const WRITABLE_VOLUME_PLUGINS: &str = "/opt/libexec/kubernetes/kubelet-plugins/volume/exec/";
+
+/// The minor version from which kubeadm's API is v1beta4.
+pub(super) const V1BETA4_SINCE: u32 = 31;
 
 /// Where each kind of document holds command-line arguments.
 const ARGUMENT_LISTS: [&str; 5] = [
@@ -53,7 +57,8 @@ fn etcd_data(cluster: &Value) -> Option<&str> {
     etcd["external"].is_null().then(|| etcd["local"]["dataDir"].as_str().unwrap_or("/var/lib/etcd"))
 }
 
-pub(super) fn lower(b: &mut Builder<'_>, kubernetes: &Kubernetes, network: &Network, part: Part) -> Config {
+pub(super) fn lower(b: &mut Builder<'_>, setup: &Setup<'_>, network: &Network, part: Part) -> Config {
+    let kubernetes = setup.kubernetes;
     let (node, origin) = (b.node, kubernetes.span);
     let writer = Writer { node, minor: kubernetes.version.minor };
     let mut config = Config {
@@ -64,7 +69,7 @@ pub(super) fn lower(b: &mut Builder<'_>, kubernetes: &Kubernetes, network: &Netw
         cluster: writer.document("ClusterConfiguration", cluster(node, kubernetes, network)),
     };
     let addresses = addresses(b, network, part);
-    let mut own = json!({"nodeRegistration": registration(b, part, &addresses)});
+    let mut own = json!({"nodeRegistration": registration(b, &setup.needs, part, &addresses)});
     let api = json!({"advertiseAddress": addresses.first(), "bindPort": kubernetes.api_port});
     let kubelet = kubelet_patch(node, network);
     if kubelet.is_some() {
@@ -121,12 +126,12 @@ struct Writer<'a> {
 
 impl Writer<'_> {
     fn is_v1beta4(&self) -> bool {
-        self.minor >= 31
+        self.minor >= V1BETA4_SINCE
     }
 
     fn document(&self, kind: &str, generated: Value) -> Value {
         let api = match kind {
-            "KubeletConfiguration" => "kubelet.config.k8s.io/v1beta1",
+            "KubeletConfiguration" => service::KUBELET_API,
             "KubeProxyConfiguration" => "kubeproxy.config.k8s.io/v1alpha1",
             _ if self.is_v1beta4() => "kubeadm.k8s.io/v1beta4",
             _ => "kubeadm.k8s.io/v1beta3",
@@ -224,12 +229,12 @@ fn addresses(b: &mut Builder<'_>, network: &Network, part: Part) -> Vec<Text> {
     addresses
 }
 
-fn registration(b: &mut Builder<'_>, part: Part, addresses: &[Text]) -> Value {
+fn registration(b: &mut Builder<'_>, needs: &Needs, part: Part, addresses: &[Text]) -> Value {
     let node = b.node;
     let some = |words: Vec<String>| (!words.is_empty()).then(|| words.join(","));
     let arguments = json!({
         "node-ip": some(addresses.iter().map(ToString::to_string).collect()),
-        "node-labels": some(labels::label_words(b)),
+        "node-labels": some(labels::label_words(b, needs)),
     });
     let taint = |key: &str, value: &str, effect: &str| match value {
         "" => json!({"key": key, "effect": effect}),

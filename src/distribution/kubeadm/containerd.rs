@@ -3,15 +3,13 @@
 use serde_json::{Value, json};
 
 use super::config::{CONTAINERD_SOCKET, Config};
-use super::raw_json;
-use crate::blueprint::{Builder, File, Phase, TaskId, exec, step};
+use crate::blueprint::kubelet::{CNI_BIN_DIR, CNI_CONFIG_DIR};
+use crate::blueprint::{Builder, Phase, TaskId, exec, step};
 use crate::bundle::{AbsPath, Action, UnitName};
-use crate::feature::network;
+use crate::distribution::containerd::{self, CRI, CRI_IMAGES, CRI_RUNTIME, Format, Kind};
 use crate::manifest::Install;
-use crate::resolve::Node;
 use crate::resolve::kubernetes::Kubernetes;
 use crate::syntax::unit::UnitFile;
-use crate::syntax::{data, toml};
 
 crate::diagnostic::codes! {
     RUNTIME_MISSING = Warning "runtime-missing",
@@ -30,11 +28,9 @@ pub(super) fn lower(b: &mut Builder<'_>, kubernetes: &Kubernetes, config: &Confi
     let (unit, path) = (UnitName::known("containerd.service"), AbsPath::known(CONFIG));
     // A whole file of the manifest's takes the place of the generated one.
     if !node.settings.files.contains_key(&path) || node.settings.containerd.is_some() {
-        let raw = raw_json(&node.settings.containerd);
-        let mut settings = settings(node, kubernetes, config, raw["version"] == 3);
-        data::merge(&mut settings, raw);
-        let origin = node.settings.containerd.as_ref().map_or(origin, |raw| raw.0.span);
-        b.file(path.clone(), File::new(toml::document(&settings), origin));
+        let version = containerd::raw(node).and_then(|raw| raw.get("version")?.as_str());
+        let format = if version == Some("3") { Format::V3 } else { Format::V2 };
+        containerd::write(b, path.clone(), format, Kind::Whole(settings(kubernetes, config, format)));
     }
     b.enable(&unit, origin).reads.push(path);
     b.kernel_module("overlay", origin);
@@ -50,7 +46,7 @@ pub(super) fn lower(b: &mut Builder<'_>, kubernetes: &Kubernetes, config: &Confi
 }
 
 /// Every containerd since 1.3 reads version 2.
-fn settings(node: &Node<'_>, kubernetes: &Kubernetes, config: &Config, is_version_3: bool) -> Value {
+fn settings(kubernetes: &Kubernetes, config: &Config, format: Format) -> Value {
     // containerd must keep from collection the very image that kubeadm pulls.
     let tag = match kubernetes.version.minor {
         ..=22 => "3.5",
@@ -64,15 +60,15 @@ fn settings(node: &Node<'_>, kubernetes: &Kubernetes, config: &Config, is_versio
     let pause = format!("{}/pause:{tag}", config.cluster["imageRepository"].as_str().unwrap_or("registry.k8s.io"));
     let runc = json!({"runtime_type": "io.containerd.runc.v2", "options": {"SystemdCgroup": true}});
     let mut runtime = json!({
-        "cni": {"bin_dir": network::cni_bin_dir(node), "conf_dir": "/etc/cni/net.d"},
+        "cni": {"bin_dir": CNI_BIN_DIR, "conf_dir": CNI_CONFIG_DIR},
         "containerd": {"runtimes": {"runc": runc}},
     });
-    if is_version_3 {
+    if format == Format::V3 {
         let images = json!({"pinned_images": {"sandbox": pause}});
-        return json!({"plugins": {"io.containerd.cri.v1.runtime": runtime, "io.containerd.cri.v1.images": images}});
+        return json!({"plugins": {CRI_RUNTIME: runtime, CRI_IMAGES: images}});
     }
     runtime["sandbox_image"] = pause.into();
-    json!({"version": 2, "plugins": {"io.containerd.grpc.v1.cri": runtime}})
+    json!({"version": 2, "plugins": {CRI: runtime}})
 }
 
 fn install(b: &mut Builder<'_>, kubernetes: &Kubernetes, unit: &UnitName) {
@@ -97,7 +93,7 @@ fn link_packaged_plugins(b: &mut Builder<'_>, kubernetes: &Kubernetes) {
     const SCRIPT: &str = r#"mkdir -p "$0" && for plugin in /usr/lib/cni/* /usr/libexec/cni/*; do
 [ ! -x "$plugin" ] || [ -e "$0/${plugin##*/}" ] || ln -sf "$plugin" "$0/" || exit; done"#;
     if b.node.cluster.network.as_ref().is_some_and(|network| network.cni.is_generated()) {
-        let action = Action::Exec(exec(["sh", "-c", SCRIPT, &network::cni_bin_dir(b.node)]));
+        let action = Action::Exec(exec(["sh", "-c", SCRIPT, CNI_BIN_DIR]));
         b.step(TaskId::MAIN, Phase::Sources, step("link the image's CNI plugins", action), kubernetes.install.span);
     }
 }

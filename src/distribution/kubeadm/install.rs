@@ -1,19 +1,21 @@
 //! kubeadm, the kubelet and kubectl: from packages, a download or the image.
 
+use super::super::program;
 use super::super::programs::release_pins;
-use super::super::{kubelet_unit, program};
+use crate::blueprint::pins::go_arch;
 use crate::blueprint::{Builder, TaskId};
-use crate::bundle::{AbsPath, Fetch, Mode, PackageManager, UnitName, Unpack};
+use crate::bundle::{AbsPath, Arch, Fetch, Mode, PackageManager, UnitName, Unpack};
 use crate::diagnostic::Spanned;
+use crate::distribution::Setup;
 use crate::feature::host::{Repository, SigningKey};
-use crate::feature::network;
 use crate::manifest::Install;
 use crate::resolve::kubernetes::Kubernetes;
 use crate::syntax::unit::{self, UnitFile};
 
 const KUBELET_CONFIG: &str = "/var/lib/kubelet/config.yaml";
 
-pub(super) fn lower(b: &mut Builder<'_>, kubernetes: &Kubernetes, runtime: Option<&UnitName>) {
+pub(super) fn lower(b: &mut Builder<'_>, setup: &Setup<'_>, runtime: Option<&UnitName>) {
+    let kubernetes = setup.kubernetes;
     let origin = kubernetes.install.span;
     match *kubernetes.install {
         Install::Packages => packages(b, kubernetes),
@@ -29,7 +31,7 @@ pub(super) fn lower(b: &mut Builder<'_>, kubernetes: &Kubernetes, runtime: Optio
             b.package(packages.conntrack, None, origin);
         }
     }
-    kubelet(b, kubernetes, runtime);
+    kubelet(b, setup, runtime);
 }
 
 fn packages(b: &mut Builder<'_>, kubernetes: &Kubernetes) {
@@ -60,24 +62,29 @@ fn packages(b: &mut Builder<'_>, kubernetes: &Kubernetes) {
     }
 }
 
+fn release_url(tag: &str, arch: Arch) -> String {
+    format!("https://dl.k8s.io/{tag}/kubernetes-node-linux-{}.tar.gz", go_arch(arch))
+}
+
 /// The release archive also holds licences and sources, so it gets a folder of its own.
 fn download(b: &mut Builder<'_>, kubernetes: &Kubernetes) {
     let (folder, origin) = (AbsPath::known("/opt/kubernetes"), kubernetes.install.span);
-    let fetch = Fetch::new(folder.clone(), release_pins(b, kubernetes), Mode::PROGRAM);
+    let fetch = Fetch::new(folder.clone(), release_pins(b, kubernetes, release_url), Mode::PROGRAM);
     b.fetch(Fetch { unpack: Some(Unpack { strip: 1 }), ..fetch }, origin);
     for name in kubernetes.profile().programs {
         b.link(TaskId::MAIN, AbsPath::known(program(b.node, name)), &format!("{folder}/node/bin/{name}"), origin);
     }
 }
 
-fn kubelet(b: &mut Builder<'_>, kubernetes: &Kubernetes, runtime: Option<&UnitName>) {
+fn kubelet(b: &mut Builder<'_>, setup: &Setup<'_>, runtime: Option<&UnitName>) {
+    let kubernetes = setup.kubernetes;
     let (node, origin) = (b.node, kubernetes.span);
-    let name = kubelet_unit(node);
+    let name = &setup.kubelet.unit;
     if *kubernetes.install != Install::Packages {
         let command = [
             &program(node, "kubelet"),
             "--bootstrap-kubeconfig=/etc/kubernetes/bootstrap-kubelet.conf",
-            "--kubeconfig=/etc/kubernetes/kubelet.conf",
+            &format!("--kubeconfig={}", setup.kubelet.kubeconfig),
             &format!("--config={KUBELET_CONFIG}"),
         ];
         let unit = UnitFile::new("The Kubernetes node agent")
@@ -88,13 +95,13 @@ fn kubelet(b: &mut Builder<'_>, kubernetes: &Kubernetes, runtime: Option<&UnitNa
             .service("ExecStart", format!("{} $KUBELET_KUBEADM_ARGS $KUBELET_EXTRA_ARGS", unit::command(command)))
             .service("Restart", "always")
             .service("RestartSec", 10);
-        b.unit(&name, unit.installed(), origin);
+        b.unit(name, unit.installed(), origin);
     }
     // Until kubeadm has written the file, the kubelet would fail in a loop.
-    let mut drop_in = UnitFile::default().unit("ConditionPathExists", KUBELET_CONFIG);
-    for earlier in runtime.cloned().into_iter().chain(network::units_before_kubelet(node)) {
-        drop_in = drop_in.needs(earlier);
-    }
-    b.drop_in(&name, &format!("20-{}.conf", node.cluster.prefix()), drop_in, origin);
-    b.enable(&name, origin);
+    let drop_in = UnitFile::default()
+        .unit("ConditionPathExists", KUBELET_CONFIG)
+        .needs_all(runtime)
+        .needs_all(&setup.needs.units);
+    b.drop_in(name, &format!("20-{}.conf", node.cluster.prefix()), drop_in, origin);
+    b.enable(name, origin);
 }

@@ -10,16 +10,65 @@ mod tokens;
 pub use containerd::CODES;
 use serde_json::Value;
 
-use super::{kubectl, manifests, node_is_ready};
+use super::programs::program;
+use super::rules::agreement::SharedSettings;
+use super::{Driver, Setup, manifests, node_is_ready};
+use crate::blueprint::kubelet::{CniPlugins, Kubelet, Traffic, raw_port};
 use crate::blueprint::{Builder, Phase};
-use crate::feature::network;
-use crate::manifest::{RawMap, Role};
-use crate::resolve::Node;
+use crate::bundle::{AbsPath, UnitName};
+use crate::diagnostic::Report;
+use crate::manifest::{Install, RawMap, Role};
 use crate::resolve::kubernetes::Kubernetes;
+use crate::resolve::{Cluster, Node};
 use crate::syntax::unit::UnitFile;
 
 const TASK: &str = "kubeadm";
 const ADMIN_KUBECONFIG: &str = "/etc/kubernetes/admin.conf";
+
+pub struct Kubeadm;
+
+impl Driver for Kubeadm {
+    fn kubelet(&self, node: &Node<'_>, kubernetes: &Kubernetes) -> Kubelet {
+        let (raw, api_port) = (&node.settings.kubeadm, kubernetes.api_port);
+        let mut api_ports = vec![
+            raw_port(raw, &["InitConfiguration", "localAPIEndpoint", "bindPort"], api_port),
+            raw_port(raw, &["JoinConfiguration", "controlPlane", "localAPIEndpoint", "bindPort"], api_port),
+        ];
+        api_ports.dedup();
+        Kubelet {
+            unit: UnitName::known("kubelet.service"),
+            runs_pods: true,
+            kubeconfig: AbsPath::known("/etc/kubernetes/kubelet.conf"),
+            kubectl: vec![program(node, "kubectl")],
+            crictl_host: None,
+            prep_unit: None,
+            api_ports,
+            node_traffic: Traffic::default(),
+            // The packages depend on them, and the release archive lacks them.
+            cni_plugins: if *kubernetes.install == Install::Download {
+                CniPlugins::None
+            } else {
+                CniPlugins::Installed
+            },
+        }
+    }
+
+    fn lower(&self, b: &mut Builder<'_>, setup: &Setup<'_>) {
+        lower(b, setup);
+    }
+
+    fn check_cluster(&self, _: &Cluster, kubernetes: &Kubernetes, report: &mut Report) {
+        rules::version(kubernetes, report);
+    }
+
+    fn check_node(&self, node: &Node<'_>, kubernetes: &Kubernetes, report: &mut Report) {
+        rules::node(node, kubernetes, report);
+    }
+
+    fn shared_settings(&self, node: &Node<'_>) -> Option<SharedSettings> {
+        rules::shared_settings(node)
+    }
+}
 
 /// What kubeadm may have to do on a node. A founder with peers can do either.
 #[derive(Clone, Copy)]
@@ -29,30 +78,30 @@ struct Part {
     joins: bool,
 }
 
-pub(super) fn lower(b: &mut Builder<'_>, kubernetes: &Kubernetes) {
+fn lower(b: &mut Builder<'_>, setup: &Setup<'_>) {
+    let Setup { kubernetes, kubelet, needs } = setup;
     let (node, origin) = (b.node, kubernetes.span);
     let Some(network) = &node.cluster.network else { return };
     let founds = kubernetes.is_founder(node.member);
     let has_peers = kubernetes.control_planes(&node.cluster.members).len() > 1;
     let part = Part { is_control_plane: node.member.role == Role::ControlPlane, founds, joins: !founds || has_peers };
 
-    let config = config::lower(b, kubernetes, network, part);
+    let config = config::lower(b, setup, network, part);
     let runtime = containerd::lower(b, kubernetes, &config);
-    install::lower(b, kubernetes, runtime.as_ref());
+    b.pod_units.extend(runtime.clone());
+    install::lower(b, setup, runtime.as_ref());
 
     // Not ordered against the kubelet, which kubeadm restarts and waits for.
-    let order = |unit: UnitFile| {
-        unit.needs("network-online.target").needs_all(runtime).needs_all(network::units_before_kubelet(node))
-    };
+    let order = |unit: UnitFile| unit.needs("network-online.target").needs_all(runtime).needs_all(&needs.units);
     let task = b.task(TASK, "Bring this node into the cluster with kubeadm", order, origin);
     let attempt = attempt::lower(b, kubernetes, part, &config);
     b.step(task, Phase::Commands, attempt, origin);
 
-    b.ready_probe = Some(node_is_ready(node));
+    b.ready_probe = Some(node_is_ready(node, kubelet));
     if part.is_control_plane {
-        let kubectl = kubectl(node, ADMIN_KUBECONFIG);
+        let kubectl = kubelet.kubectl_as(ADMIN_KUBECONFIG);
         tokens::keep_current(b, task, kubernetes, &kubectl);
-        manifests::apply(b, &kubectl, &task.unit(node.cluster));
+        manifests::apply(b, setup, &kubectl, &task.unit(node.cluster));
     }
 }
 

@@ -1,18 +1,24 @@
 //! Rules over the raw settings that kubeadm is given.
 
+use super::config::V1BETA4_SINCE;
 use crate::blueprint::SECRET_EXPOSED;
-use crate::diagnostic::{Report, suggest};
+use crate::bundle::Sha256;
+use crate::diagnostic::{Report, Spanned, suggest};
+use crate::distribution::SharedSettings;
 use crate::distribution::flags::FLAG_OVERRIDES;
-use crate::distribution::rules::{SETTING_IGNORED, VERSION_TOO_OLD, join, key_span, kubelet};
+use crate::distribution::rules::{VERSION_TOO_OLD, join, key_span, kubelet};
+use crate::manifest::Role;
 use crate::resolve::Node;
-use crate::resolve::kubernetes::Kubernetes;
-use crate::source::codes::{BOOT_VALUE_MISPLACED, KEY_UNKNOWN, VALUE_INVALID};
-use crate::source::{Tree, Value};
+use crate::resolve::kubernetes::{JoinKind, Kubernetes};
+use crate::source::codes::{KEY_UNKNOWN, VALUE_INVALID};
+use crate::source::{Entry, Tree, Value};
 use crate::syntax::Text;
 
 crate::diagnostic::codes! {
     CGROUP_DRIVERS_DIFFER = Warning "cgroup-drivers-differ",
         "The kubelet's `cgroupDriver` and containerd's `SystemdCgroup` disagree, so pods fail to start or keep restarting.";
+    JOIN_INCOMPLETE = Error "join-incomplete",
+        "To join a cluster made elsewhere, kubeadm needs its CA's hash, and a control plane also needs its certificates.";
     KUBEADM_KEY_UNKNOWN = Warning "kubeadm-key-unknown",
         "kubeadm has no such field in the API that fits the version. It would skip it, with a warning that nobody reads.";
 }
@@ -79,12 +85,20 @@ const LISTS: [&str; 9] = [
     "extraEnvs",
 ];
 
-pub fn check(node: &Node<'_>, kubernetes: &Kubernetes, report: &mut Report) {
+pub(super) fn version(kubernetes: &Kubernetes, report: &mut Report) {
+    let version = &kubernetes.version;
+    if version.minor < 22 {
+        let message = format!("kubeadm {version} cannot read the configuration that is generated");
+        report.add(VERSION_TOO_OLD, version.span, message, "use 1.22 or later");
+    }
+}
+
+pub(super) fn node(node: &Node<'_>, kubernetes: &Kubernetes, report: &mut Report) {
     let minor = kubernetes.version.minor;
     for entry in node.settings.kubeadm.iter().flat_map(|raw| raw.0.entries()) {
         let kind = entry.key.as_str().unwrap_or_default();
         if KINDS.contains(&kind) {
-            fields(kind, &entry.value, minor >= 31, report);
+            fields(kind, &entry.value, minor >= V1BETA4_SINCE, report);
         } else {
             let message = format!("`kubeadm` is keyed by the kind of document, and there is no kind `{kind}`");
             report.add(KEY_UNKNOWN, entry.key.span, message, suggest(kind, KINDS, ""));
@@ -95,19 +109,15 @@ pub fn check(node: &Node<'_>, kubernetes: &Kubernetes, report: &mut Report) {
         let help = "set them for the whole cluster, under `kubeadm.KubeletConfiguration`";
         report.add(VERSION_TOO_OLD, span, message, help).also(kubernetes.version.span, "the version");
     }
-    late_values(node, report);
+    token_from_elsewhere(node, kubernetes, report);
+    if let Some(settings) = kubelet_configuration(node) {
+        kubelet::check(settings, report);
+    }
     if let Some(raw) = &node.settings.kubeadm {
         secrets(&raw.0, report);
         overrides(&raw.0, report);
     }
     cgroup_drivers(node, report);
-    if let Some(raw) = &node.settings.containerd {
-        containerd_format(&raw.0, report);
-    }
-}
-
-fn at<'a>(tree: &'a Tree, path: &[&str]) -> Option<&'a Tree> {
-    path.iter().try_fold(tree, |tree, key| tree.get(key))
 }
 
 fn overrides(settings: &Tree, report: &mut Report) {
@@ -118,7 +128,7 @@ fn overrides(settings: &Tree, report: &mut Report) {
         (&["ClusterConfiguration", "controlPlaneEndpoint"], "kubernetes.endpoint"),
         (&["KubeProxyConfiguration", "clusterCIDR"], "network.pods"),
     ] {
-        if let Some(written) = at(settings, path) {
+        if let Some(written) = settings.get_in(path.iter().copied()) {
             let message = format!("this replaces `{setting}` for kubeadm alone");
             report.add(FLAG_OVERRIDES, written.span, message, format!("remove it, and use `{setting}`"));
         }
@@ -130,10 +140,11 @@ fn cgroup_drivers(node: &Node<'_>, report: &mut Report) {
     if node.settings.files.keys().any(|path| path.is_under("/etc/containerd") && path.ends_with(".toml")) {
         return;
     }
-    let driver = kubelet::layers(node).filter_map(|layer| layer.get("cgroupDriver")).last();
+    let layers = kubelet_configuration(node).into_iter().chain(node.settings.kubelet.iter().map(|raw| &raw.0));
+    let driver = layers.filter_map(|layer| layer.get("cgroupDriver")).last();
     let mut plugins = node.settings.containerd.iter().filter_map(|raw| raw.0.get("plugins")).flat_map(Tree::entries);
     let path = ["containerd", "runtimes", "runc", "options", "SystemdCgroup"];
-    let switch = plugins.find_map(|plugin| at(&plugin.value, &path));
+    let switch = plugins.find_map(|plugin| plugin.value.get_in(path));
     let kubelet_uses_systemd = driver.is_none_or(|driver| driver.as_str() != Some("cgroupfs"));
     if let Some(written) = driver.or(switch)
         && kubelet_uses_systemd != switch.is_none_or(|switch| switch.to_json() == true)
@@ -164,28 +175,6 @@ fn secrets(settings: &Tree, report: &mut Report) {
         }
         false
     });
-}
-
-/// The two formats name the CRI plugin differently, and containerd skips the other's tables.
-fn containerd_format(settings: &Tree, report: &mut Report) {
-    let (stray, help) = match settings.get("version").and_then(Tree::as_str) {
-        Some("3") => {
-            ("io.containerd.grpc.v1.cri", "use `io.containerd.cri.v1.runtime` and `io.containerd.cri.v1.images`")
-        }
-        _ => ("io.containerd.cri.v1.", "use `io.containerd.grpc.v1.cri`, or set `version: 3` for containerd 2"),
-    };
-    for plugin in settings.get("plugins").into_iter().flat_map(Tree::entries) {
-        // In format 3 the old table still holds the streaming server's settings, which are plain values.
-        let is_read = stray.contains("grpc") && plugin.value.entries().iter().all(|it| it.value.entries().is_empty());
-        if !is_read && plugin.key.as_str().is_some_and(|name| name.starts_with(stray)) {
-            report.add(
-                SETTING_IGNORED,
-                plugin.key.span,
-                "this table belongs to another format of containerd's settings",
-                help,
-            );
-        }
-    }
 }
 
 fn fields(name: &str, tree: &Tree, is_v1beta4: bool, report: &mut Report) {
@@ -237,15 +226,38 @@ fn are_arguments(tree: &Tree) -> bool {
     }
 }
 
-/// A node cannot join with a value that it learns by joining.
-fn late_values(node: &Node<'_>, report: &mut Report) {
-    for section in ["kubeadm", "kubelet", "containerd", "labels"].iter().filter_map(|key| node.tree.get(key)) {
-        section.any(&mut |tree| {
-            if tree.as_str().is_some_and(|text| Text::from(text).holes().any(|it| it.starts_with("node.podRanges"))) {
-                let message = "the cluster hands out the pod range once the node has joined, and joining needs this";
-                report.add(BOOT_VALUE_MISPLACED, tree.span, message, "use it in a file or a service instead");
-            }
-            false
-        });
+/// The kubelet's settings for the whole cluster.
+fn kubelet_configuration<'a>(node: &'a Node<'_>) -> Option<&'a Tree> {
+    node.settings.kubeadm.as_ref()?.0.get("KubeletConfiguration")
+}
+
+fn token_from_elsewhere(node: &Node<'_>, kubernetes: &Kubernetes, report: &mut Report) {
+    let written = node.cluster.manifest.kubernetes.as_ref().and_then(|it| it.join.as_ref());
+    let (Some(written), Some(join)) = (written, &node.join) else { return };
+    let span = written.span();
+    if *kubernetes.join != JoinKind::Token {
+        return;
     }
+    if !written.has("caHash") {
+        let help = "add `caHash`, as `kubeadm token create --print-join-command` prints it";
+        report.add(JOIN_INCOMPLETE, span, "without the CA's hash, a node would trust whoever answers", help);
+    }
+    if let Some((text, span)) = join.ca_hash.as_ref().and_then(|hash| Some((hash.as_literal()?, hash.span)))
+        && let Err(invalid) = text.to_lowercase().trim_start_matches("sha256:").parse::<Sha256>()
+    {
+        report.add(VALUE_INVALID, span, invalid.cause, "copy it from `kubeadm token create --print-join-command`");
+    }
+    if node.member.role == Role::ControlPlane && !written.has("certificateKey") {
+        let help = "add `certificateKey`, from `kubeadm init phase upload-certs --upload-certs`";
+        let message = "a control plane cannot get the cluster's certificates with a token alone";
+        report.add(JOIN_INCOMPLETE, span, message, help).also(node.member.role_span, "this control plane");
+    }
+}
+
+pub(super) fn shared_settings(node: &Node<'_>) -> Option<SharedSettings> {
+    let document = node.settings.kubeadm.iter().filter_map(|raw| raw.0.get("ClusterConfiguration"));
+    let entry = |Entry { key, value }: &Entry| {
+        Some((format!("ClusterConfiguration.{}", key.as_str()?), Spanned::new(value.to_json(), value.span)))
+    };
+    document.flat_map(Tree::entries).map(entry).collect()
 }

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::diagnostic::{Report, suggest};
-use crate::resolve::Node;
+use crate::distribution::flags::is_duration;
 use crate::source::Tree;
 use crate::source::codes::VALUE_INVALID;
 use crate::syntax::Text;
@@ -77,15 +77,9 @@ const FIELDS: [(Kind, &str); 9] = [
     (Kind::MapOfSwitches, "featureGates"),
 ];
 
-/// The cluster's raw KubeletConfiguration, then the node's own, which lies above it.
-pub fn layers<'a>(node: &'a Node<'_>) -> impl Iterator<Item = &'a Tree> {
-    let for_cluster = node.settings.kubeadm.iter().filter_map(|raw| raw.0.get("KubeletConfiguration"));
-    for_cluster.chain(node.settings.kubelet.iter().map(|raw| &raw.0))
-}
-
-pub fn check(node: &Node<'_>, report: &mut Report) {
+pub fn check(settings: &Tree, report: &mut Report) {
     let fields = || FIELDS.iter().flat_map(|(kind, names)| names.split(' ').map(|name| (name, *kind)));
-    for entry in layers(node).flat_map(Tree::entries).filter(|entry| !entry.value.is_null()) {
+    for entry in settings.entries().iter().filter(|entry| !entry.value.is_null()) {
         let key = entry.key.as_str().unwrap_or_default();
         if let Some((_, kind)) = fields().find(|(name, _)| *name == key) {
             value(key, kind, &entry.value, report);
@@ -102,7 +96,10 @@ fn value(key: &str, kind: Kind, tree: &Tree, report: &mut Report) {
         Kind::Switch => (json.is_boolean(), "`true` or `false`, without quotes"),
         Kind::Integer => (json.is_i64(), "a whole number, without quotes"),
         Kind::Number => (json.is_number(), "a number, without quotes or final zeros"),
-        Kind::Duration => (json.as_str().is_some_and(is_duration), "a duration, such as `30s`, `5m` or `1h30m`"),
+        Kind::Duration => (
+            json.as_str().is_some_and(|text| is_duration(text) || Text::from(text).as_literal().is_none()),
+            "a duration, such as `30s`, `5m` or `1h30m`",
+        ),
         Kind::Text => (json.is_string(), "text, in quotes"),
         Kind::List => (json.is_array(), "a list"),
         Kind::Map | Kind::MapOfText | Kind::MapOfSwitches => (json.is_object(), "a map"),
@@ -121,12 +118,4 @@ fn value(key: &str, kind: Kind, tree: &Tree, report: &mut Report) {
         _ => return,
     };
     tree.entries().iter().for_each(|entry| value(key, inner, &entry.value, report));
-}
-
-/// Whether Go reads it as one. A boot-time value may be.
-fn is_duration(text: &str) -> bool {
-    let is_numeral = |c: char| c.is_ascii_digit() || c == '.';
-    let is_unit = |unit: &str| ["", "ns", "us", "µs", "ms", "s", "m", "h"].contains(&unit);
-    let is_whole = text.starts_with(is_numeral) && !text.ends_with(is_numeral) && text.split(is_numeral).all(is_unit);
-    is_whole || text == "0" || Text::from(text).as_literal().is_none()
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::{SETTING_IGNORED, with_sample_values};
 use crate::blueprint::Compiled;
 use crate::diagnostic::{Report, Span, Spanned, suggest};
-use crate::distribution::manifest_path;
+use crate::distribution::manifests::manifest_path;
 use crate::manifest::{KubernetesManifest, Map, Name, Role};
 use crate::resolve::Node;
 use crate::resolve::kubernetes::Kubernetes;

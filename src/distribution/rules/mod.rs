@@ -4,16 +4,18 @@ pub mod agreement;
 pub mod join;
 pub mod kubelet;
 mod manifests;
-pub mod raw;
-mod registration;
+pub mod registration;
 mod topology;
 
+use super::{OWN_CODES, containerd, driver, flags};
 use crate::blueprint::{Compiled, Subject};
 use crate::diagnostic::{Report, Span};
 use crate::manifest::{Distribution, Install, Role};
 use crate::resolve::kubernetes::Kubernetes;
-use crate::resolve::{Cluster, Node};
+use crate::resolve::{Cluster, Node, holds_pod_range};
+use crate::source::codes::BOOT_VALUE_MISPLACED;
 use crate::syntax::{Piece, Text};
+use clap::ValueEnum;
 
 crate::diagnostic::codes! {
     VERSION_UNTESTED = Warning "version-untested",
@@ -35,9 +37,13 @@ pub const SUBJECT: Subject = Subject {
         join::CODES,
         registration::CODES,
         manifests::CODES,
-        super::kubeadm::rules::CODES,
+        agreement::CODES,
+        flags::CODES,
+        containerd::CODES,
         kubelet::CODES,
-        crate::distribution::kubeadm::CODES,
+        OWN_CODES[0],
+        OWN_CODES[1],
+        OWN_CODES[2],
         crate::resolve::lock::CODES,
         crate::secrets::CODES,
     ],
@@ -45,29 +51,20 @@ pub const SUBJECT: Subject = Subject {
     node,
 };
 
-/// Raw settings, with the distributions that read them.
-const RAW: [(&str, &[Distribution]); 5] = [
-    ("kubeadm", &[Distribution::Kubeadm]),
-    ("k3s", &[Distribution::K3s]),
-    ("k0s", &[Distribution::K0s]),
-    ("kubelet", &[Distribution::Kubeadm, Distribution::K3s, Distribution::K0s]),
-    ("containerd", &[Distribution::Kubeadm, Distribution::K3s, Distribution::K0s]),
-];
-
 fn cluster(cluster: &Cluster, report: &mut Report) {
     let Some(kubernetes) = &cluster.kubernetes else { return plain_hosts(cluster, report) };
     version(kubernetes, report);
     installation(cluster, kubernetes, report);
     topology::check(cluster, kubernetes, report);
+    driver(kubernetes.distribution).check_cluster(cluster, kubernetes, report);
 }
 
 fn node(compiled: &Compiled<'_>, report: &mut Report) {
     let node = &compiled.node;
     let Some(kubernetes) = &node.cluster.kubernetes else { return };
-    let distribution = kubernetes.distribution;
-    for (key, _) in RAW.iter().filter(|(_, readers)| !readers.contains(&distribution)) {
+    let name = kubernetes.profile().name;
+    for key in distribution_keys().filter(|key| *key != name) {
         if let Some(span) = key_span(node, key) {
-            let name = distribution.profile().name;
             let message = format!("{name} does not read `{key}` settings");
             let help = format!("remove them, or write them for {name} under `{name}`");
             report.add(WRONG_DISTRIBUTION, span, message, help).also(kubernetes.span, "the distribution");
@@ -92,11 +89,36 @@ fn node(compiled: &Compiled<'_>, report: &mut Report) {
         report.add(SETTING_IGNORED, schedulable.span, "`schedulable: false` does nothing on a worker", help);
     }
     join::check(node, kubernetes, report);
-    kubelet::check(node, report);
+    if let Some(raw) = &node.settings.kubelet {
+        kubelet::check(&raw.0, report);
+    }
     registration::check(node, kubernetes, report);
     manifests::check(compiled, kubernetes, report);
-    if distribution == Distribution::Kubeadm {
-        super::kubeadm::rules::check(node, kubernetes, report);
+    early_pod_ranges(node, kubernetes, report);
+    driver(kubernetes.distribution).check_node(node, kubernetes, report);
+}
+
+/// The keys of each distribution's raw settings.
+fn distribution_keys() -> impl Iterator<Item = &'static str> {
+    Distribution::value_variants().iter().map(|distribution| distribution.profile().name)
+}
+
+/// A range that the cluster hands out follows the Node's registration, which these settings precede.
+fn early_pod_ranges(node: &Node<'_>, kubernetes: &Kubernetes, report: &mut Report) {
+    let keys = [kubernetes.profile().name, "kubelet", "containerd", "labels"];
+    for settings in keys.into_iter().filter_map(|key| node.tree.get(key)) {
+        settings.any(&mut |tree| {
+            if tree.as_str().is_some_and(|text| holds_pod_range(&text.into())) {
+                let message = "the pod range is only known once the node has joined, and it needs this setting to join";
+                report.add(
+                    BOOT_VALUE_MISPLACED,
+                    tree.span,
+                    message,
+                    "use the cluster's whole range here, and the node's own in a file or a service",
+                );
+            }
+            false
+        });
     }
 }
 
@@ -118,7 +140,8 @@ fn plain_hosts(cluster: &Cluster, report: &mut Report) {
         return;
     }
     let is_for_kubernetes = |key: &str| {
-        ["labels", "taints", "schedulable", "init"].contains(&key) || RAW.iter().any(|(raw, _)| *raw == key)
+        ["labels", "taints", "schedulable", "init", "kubelet", "containerd"].contains(&key)
+            || distribution_keys().any(|raw| raw == key)
     };
     let layers = cluster.members.iter().flat_map(|member| &member.layers.0);
     let entries = layers.flat_map(|layer| layer.tree.entries()).filter(|entry| !entry.value.is_null());
@@ -136,10 +159,6 @@ fn version(kubernetes: &Kubernetes, report: &mut Report) {
     if version.minor > newest {
         let message = format!("{version} is newer than 1.{newest}, the newest version {known_by}");
         report.add(VERSION_UNTESTED, version.span, message, "upgrade swc-gen, or try one node and waive this code");
-    }
-    if version.minor < 22 && kubernetes.distribution == Distribution::Kubeadm {
-        let message = format!("kubeadm {version} cannot read the configuration that is generated");
-        report.add(VERSION_TOO_OLD, version.span, message, "use 1.22 or later");
     }
 }
 

@@ -2,11 +2,11 @@
 
 use super::with_sample_values;
 use crate::diagnostic::{Report, Span};
+use crate::distribution::flags::{Flags, Kind};
 use crate::distribution::labels::role_name;
-use crate::manifest::{LabelKey, is_label_value, label_value_rule};
+use crate::manifest::{LabelKey, RawMap, is_label_value, label_value_rule};
 use crate::resolve::Node;
 use crate::resolve::kubernetes::Kubernetes;
-use crate::source::Tree;
 
 crate::diagnostic::codes! {
     LABEL_RESERVED = Error "label-reserved",
@@ -39,15 +39,22 @@ pub(super) fn check(node: &Node<'_>, kubernetes: &Kubernetes, report: &mut Repor
             report.add(LABEL_INVALID, value.span, message, label_value_rule(value.as_literal().unwrap_or_default()));
         }
     }
-    let settings = &node.settings;
-    for (raw, flag) in [(&settings.k3s, "node-label"), (&settings.k3s, "node-label+"), (&settings.k0s, "labels")] {
-        for item in raw.iter().filter_map(|raw| raw.0.get(flag)).flat_map(Tree::items) {
+    role_labels(node, kubernetes, report);
+}
+
+/// The labels that raw flags set.
+pub fn raw_labels(flags: &Flags, raw: Option<&RawMap>, report: &mut Report) {
+    for entry in raw.iter().flat_map(|raw| raw.0.entries()) {
+        let flag = entry.key.as_str().unwrap_or_default().trim_end_matches('+');
+        if flags.of_kind(Kind::Labels).all(|name| name != flag) {
+            continue;
+        }
+        for item in entry.value.items() {
             for label in item.as_str().unwrap_or_default().split(',') {
                 reserved(label.split_once('=').map_or(label, |(key, _)| key), item.span, report);
             }
         }
     }
-    role_labels(node, kubernetes, report);
 }
 
 fn role_labels(node: &Node<'_>, kubernetes: &Kubernetes, report: &mut Report) {

@@ -167,22 +167,18 @@ fn read_map(tree: &Tree, groups: &[Keys], report: &mut Report) -> Json {
     map.into()
 }
 
-fn at<'a>(tree: &'a Tree, keys: &[&str]) -> Option<&'a Tree> {
-    keys.iter().try_fold(tree, |tree, key| tree.get(key))
-}
-
 /// The entries of a list, each with the value and the text of its key `name`.
 fn named<'a>(tree: &'a Tree, keys: &[&str], name: &'a str) -> impl Iterator<Item = (&'a Tree, &'a Tree, &'a str)> {
-    let items = at(tree, keys).map_or(&[][..], Tree::items);
+    let items = tree.get_in(keys.iter().copied()).map_or(&[][..], Tree::items);
     items.iter().filter_map(move |item| Some((item, item.get(name)?, item.get(name)?.as_str()?)))
 }
 
 pub(super) fn check(raw: &Tree, compiled: &Compiled<'_>, report: &mut Report) {
     read(raw, CONFIG, report);
-    if let Some(version) = at(raw, &["ignition", "version"]).filter(|version| version.as_str() != Some(VERSION)) {
+    if let Some(version) = raw.get_in(["ignition", "version"]).filter(|version| version.as_str() != Some(VERSION)) {
         report.add(RAW_COLLISION, version.span, format!("the generated config has version {VERSION}"), "remove this");
     }
-    if let Some(replace) = at(raw, &["ignition", "config", "replace"]) {
+    if let Some(replace) = raw.get_in(["ignition", "config", "replace"]) {
         report.add(RAW_COLLISION, replace.span, "`replace` would discard the whole bundle", "use `merge`");
     }
     let mut seen = BTreeSet::new();

@@ -3,30 +3,29 @@
 use minijinja::context;
 use serde_json::{Value, json};
 
-use super::{BRIDGE, cni_bin_dir, distribution, plugins};
+use super::{BRIDGE, plugins};
+use crate::blueprint::kubelet::{CNI_BIN_DIR, CNI_CONFIG_DIR};
 use crate::blueprint::{Builder, File, Phase, TaskId, exec, step};
 use crate::bundle::{AbsPath, Action, Check, Exec, Family, Hole, Source, Transform};
-use crate::distribution::{kubelet_unit, node_kubectl, program};
-use crate::feature::openbao::prep_unit;
-use crate::manifest::{Cni, Distribution};
-use crate::resolve::Node;
+use crate::feature::Kubelet;
+use crate::manifest::Cni;
 use crate::resolve::network::Network;
+use crate::resolve::{Node, holds_pod_range};
 use crate::source::Tree;
+use crate::syntax::data;
 use crate::syntax::templates::builtin;
 use crate::syntax::unit::UnitFile;
-use crate::syntax::{Text, data};
 
 const TASK: &str = "pod-cni";
-const CONFIG_DIR: &str = "/etc/cni/net.d";
 
-pub(super) fn lower(b: &mut Builder<'_>, network: &Network) {
+pub(super) fn lower(b: &mut Builder<'_>, network: &Network, kubelet: &Kubelet) {
     let node = b.node;
     // What holds the pod range has to wait for it.
     let mut ranges_known_in = TaskId::MAIN;
     if !network.hands_out_ranges {
-        record_pod_ranges(b, network);
+        record_pod_ranges(b, network, kubelet);
     } else if network.cni.is_generated() || uses_pod_ranges(node) {
-        ranges_known_in = await_pod_ranges(b, network);
+        ranges_known_in = await_pod_ranges(b, network, kubelet);
     }
     let (list, origin) = match *network.cni {
         Cni::Bridge => (bridge_plugins(node, network), network.cni.span),
@@ -35,19 +34,21 @@ pub(super) fn lower(b: &mut Builder<'_>, network: &Network) {
             (node.cni_plugins.iter().map(|plugin| plugin.0.to_json()).collect(), origin)
         }
         // Its installer writes its own plugins, which would go through links into what they point at.
-        Cni::External => return plugins::supply(b, network, &[], TaskId::MAIN),
+        Cni::External => return plugins::supply(b, network, kubelet, &[], TaskId::MAIN),
         Cni::Distribution => return,
     };
-    plugins::supply(b, network, &plugins::used_by(&list), ranges_known_in);
+    plugins::supply(b, network, kubelet, &plugins::used_by(&list), ranges_known_in);
 
     let prefix = node.cluster.prefix();
     let name = network.written.cni_name.as_ref().map_or_else(|| format!("{prefix}-pods"), |name| name.to_string());
     // Plugins before 1.6 refuse a later version.
     let conflist = json!({"cniVersion": "1.0.0", "name": name, "plugins": list});
-    let path = AbsPath::known(format!("{CONFIG_DIR}/10-{prefix}-{}.conflist", network.cni.name()));
+    let path = AbsPath::known(format!("{CNI_CONFIG_DIR}/10-{prefix}-{}.conflist", network.cni.name()));
     b.file(path, File::new(data::json(&conflist), origin));
-    if *network.cni == Cni::Bridge && distribution(node) == Some(Distribution::K3s) {
-        diagnose(b, network);
+    if *network.cni == Cni::Bridge
+        && let Some(program) = &kubelet.crictl_host
+    {
+        diagnose(b, network, kubelet, program);
     }
 }
 
@@ -73,18 +74,17 @@ fn bridge_plugins(node: &Node<'_>, network: &Network) -> Vec<Value> {
 
 /// Whether the manifest puts `node.podRanges` into anything of this node's.
 fn uses_pod_ranges(node: &Node<'_>) -> bool {
-    let has_range = |text: &Text| text.holes().any(|name| name.starts_with("node.podRanges"));
     let manifests = node.manifests.values().flat_map(|manifest| manifest.content.iter().chain(&manifest.template));
     let secrets = node.secrets.values().flat_map(|secret| &secret.command);
     let commands = secrets.chain(node.facts.values().flat_map(|fact| &fact.command));
-    manifests.chain(commands.flat_map(|command| command.words())).any(|text| has_range(text))
-        || node.tree.any(&mut |tree: &Tree| tree.as_str().is_some_and(|text| has_range(&text.into())))
+    manifests.chain(commands.flat_map(|command| command.words())).any(|text| holds_pod_range(text))
+        || node.tree.any(&mut |tree: &Tree| tree.as_str().is_some_and(|text| holds_pod_range(&text.into())))
 }
 
-fn await_pod_ranges(b: &mut Builder<'_>, network: &Network) -> TaskId {
-    let task = add_task(b, network, "CNI on the Node's podCIDR, once the Node has registered");
+fn await_pod_ranges(b: &mut Builder<'_>, network: &Network, kubelet: &Kubelet) -> TaskId {
+    let task = add_task(b, network, kubelet, "CNI on the Node's podCIDR, once the Node has registered");
     let field = if network.pods.len() == 1 { "jsonpath={.spec.podCIDR}" } else { "jsonpath={.spec.podCIDRs[*]}" };
-    let ask = about_own_node(b.node, "get", &["-o", field]);
+    let ask = about_own_node(b.node, kubelet, "get", &["-o", field]);
     for (index, pods) in network.pods.iter().enumerate() {
         let hole = Hole::new(Source::Command(ask.command.clone())).then(Transform::OfFamily(Family::of(pods.addr())));
         b.late_hole(&format!("node.podRanges[{index}]"), hole.checked(Check::Range(**pods)), task, pods.span);
@@ -93,33 +93,34 @@ fn await_pod_ranges(b: &mut Builder<'_>, network: &Network) -> TaskId {
 }
 
 /// The controller manager allocates nothing then, yet other programs read the Node's `podCIDR`.
-fn record_pod_ranges(b: &mut Builder<'_>, network: &Network) {
+fn record_pod_ranges(b: &mut Builder<'_>, network: &Network, kubelet: &Kubelet) {
     let ranges = &b.node.pod_ranges;
     let patch = json!({"spec": {"podCIDR": ranges.first(), "podCIDRs": ranges}}).to_string();
-    let record = Exec { forever: true, ..about_own_node(b.node, "patch", &["--type=merge", "--patch", &patch]) };
-    let task = add_task(b, network, "record the pod range in the Node, once the Node has registered");
+    let record =
+        Exec { forever: true, ..about_own_node(b.node, kubelet, "patch", &["--type=merge", "--patch", &patch]) };
+    let task = add_task(b, network, kubelet, "record the pod range in the Node, once the Node has registered");
     b.step(task, Phase::Commands, step("record the pod range in the Node", Action::Exec(record)), network.cni.span);
 }
 
-fn about_own_node(node: &Node<'_>, verb: &str, flags: &[&str]) -> Exec {
+fn about_own_node(node: &Node<'_>, kubelet: &Kubelet, verb: &str, flags: &[&str]) -> Exec {
     let object = [verb, "node", node.name.as_marked()];
-    exec(node_kubectl(node).iter().map(String::as_str).chain(object).chain(flags.iter().copied()))
+    exec(kubelet.node_kubectl().iter().map(String::as_str).chain(object).chain(flags.iter().copied()))
 }
 
-fn add_task(b: &mut Builder<'_>, network: &Network, job: &str) -> TaskId {
+fn add_task(b: &mut Builder<'_>, network: &Network, kubelet: &Kubelet, job: &str) -> TaskId {
     let description = format!("{} node: {job}", b.node.cluster.prefix());
-    let prep = prep_unit(b.node);
-    b.task(TASK, &description, |unit| unit.needs_all(prep), network.cni.span)
+
+    b.task(TASK, &description, |unit| unit.needs_all(&kubelet.prep_unit), network.cni.span)
 }
 
 /// A node behind NAT whose network does not come up can be seen only on its console.
-fn diagnose(b: &mut Builder<'_>, network: &Network) {
+fn diagnose(b: &mut Builder<'_>, network: &Network, kubelet: &Kubelet, crictl_host: &str) {
     let (node, origin) = (b.node, network.cni.span);
     let path = node.cluster.node_file("diagnose.sh");
     let script = builtin!("node-diagnose.sh").render(context! {
-        k3s => program(node, "k3s"),
-        folders => [CONFIG_DIR, &cni_bin_dir(node)],
-        kubelet => kubelet_unit(node),
+        k3s => crictl_host,
+        folders => [CNI_CONFIG_DIR, CNI_BIN_DIR],
+        kubelet => kubelet.unit,
     });
     b.file(path.clone(), File::new(script, origin));
     let job = "print containerd's CNI status to the console until the node network is ready";

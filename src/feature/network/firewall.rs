@@ -9,6 +9,7 @@ use super::ruleset::{self, Ruleset};
 use crate::blueprint::{Builder, File};
 use crate::bundle::Family;
 use crate::diagnostic::Spanned;
+use crate::feature::Kubelet;
 use crate::manifest::{Allow, Firewall, Hosts, PodAccess, Protocol};
 use crate::resolve::Node;
 use crate::syntax::nft;
@@ -43,10 +44,11 @@ pub(super) fn is_needed(node: &Node<'_>) -> bool {
     })
 }
 
-pub(super) fn lower(b: &mut Builder<'_>) {
+pub(super) fn lower(b: &mut Builder<'_>, kubelet: Option<&Kubelet>) {
     let (node, cluster) = (b.node, b.node.cluster);
     let Some(firewall) = node.settings.firewall.as_ref().filter(|_| is_needed(node)) else { return };
-    let own = Some((ruleset::own_table(cluster, UNIT), chains(node, firewall))).filter(|(_, body)| !body.is_empty());
+    let own =
+        Some((ruleset::own_table(cluster, UNIT), chains(node, kubelet, firewall))).filter(|(_, body)| !body.is_empty());
     let raw = firewall.tables.iter().map(|(name, body)| (name.to_string(), body.value.clone()));
     let tables: Vec<(String, String)> = own.into_iter().chain(raw).collect();
 
@@ -64,10 +66,11 @@ pub(super) fn lower(b: &mut Builder<'_>) {
     ruleset::add(b, Ruleset { name: UNIT, job: "the firewall", script, after_load, unload }, firewall.span);
 }
 
-fn chains(node: &Node<'_>, firewall: &Firewall) -> String {
+fn chains(node: &Node<'_>, kubelet: Option<&Kubelet>, firewall: &Firewall) -> String {
     let mut chains = String::new();
     if firewall.drops_inbound() {
-        let (cluster_rules, from_nodes) = cluster_ports::rules(node);
+        let (cluster_rules, from_nodes) =
+            kubelet.map(|kubelet| cluster_ports::rules(node, kubelet)).unwrap_or_default();
         let allowed = firewall.allow.iter().flat_map(|(name, allow)| allow_rules(name, allow));
         let rules: Vec<String> = ESSENTIALS.map(String::from).into_iter().chain(cluster_rules).chain(allowed).collect();
         chains += &from_nodes;

@@ -6,84 +6,54 @@ mod dns;
 mod firewall;
 mod forwarding;
 mod mesh;
-mod meshd;
+
 mod plugins;
 pub mod rules;
 mod ruleset;
 
-pub use cluster_ports::node_addresses;
-pub use plugins::cni_bin_dir;
-
-use crate::blueprint::{Builder, Content};
-use crate::bundle::UnitName;
+use crate::blueprint::Builder;
 use crate::diagnostic::Span;
-use crate::distribution::{k0s, k3s};
-use crate::manifest::{Distribution, Mesh};
+use crate::feature::{Kubelet, Needs};
 use crate::resolve::{Cluster, Node};
-use crate::syntax::data;
 use crate::syntax::unit::UnitFile;
 
 /// The bridge that pods are attached to.
 const BRIDGE: &str = "cni0";
 
-pub fn lower(b: &mut Builder<'_>) {
-    if let Some(network) = &b.node.cluster.network {
+/// `kubelet` is `None` on a plain host.
+pub fn lower(b: &mut Builder<'_>, kubelet: Option<&Kubelet>) {
+    if let (Some(network), Some(kubelet)) = (&b.node.cluster.network, kubelet) {
         mesh::lower(b, network);
-        if runs_pods(b.node) {
+        if kubelet.runs_pods {
             forwarding::lower(b, network);
             dns::lower(b, network);
-            cni::lower(b, network);
-            meshd::lower(b, network);
+            cni::lower(b, network, kubelet);
         }
     }
-    firewall::lower(b);
+    firewall::lower(b, kubelet);
 }
 
-/// The units that the kubelet's, k3s's or k0s's unit wants and follows. None of them waits without end.
-pub fn units_before_kubelet(node: &Node<'_>) -> Vec<UnitName> {
-    let Some(network) = node.cluster.network.as_ref().filter(|_| runs_pods(node)) else { return Vec::new() };
-    let units = [
-        network.node_local_dns.map(|_| dns::UNIT),
-        network.masquerade.then_some(forwarding::MASQUERADE),
-        firewall::is_needed(node).then_some(firewall::UNIT),
-        mesh::unit(node.cluster, network),
-    ];
-    units.into_iter().flatten().map(|name| node.cluster.service(name)).collect()
-}
-
-/// The Kubernetes objects that the network needs, by name, as YAML. Control planes apply them.
-pub fn manifests(node: &Node<'_>) -> Vec<(String, String)> {
-    let Some(network) = &node.cluster.network else { return Vec::new() };
-    let prefix = node.cluster.prefix();
-    let reader = (*network.mesh == Mesh::Meshd).then(|| meshd::node_reader(prefix));
-    let text = |(name, objects): (String, Vec<_>)| {
-        (name, String::from_utf8_lossy(&Content::from(data::yaml(&objects)).shown()).into_owned())
-    };
-    reader.into_iter().chain(dns::cache(prefix, network)).map(text).collect()
-}
-
-/// The labels that the network needs on the Node.
-pub fn labels(node: &Node<'_>) -> Vec<(&'static str, &'static str)> {
-    let has_dns = node.cluster.network.as_ref().is_some_and(|network| network.node_local_dns.is_some());
-    has_dns.then_some((dns::LABEL, "true")).into_iter().collect()
+pub fn add_needs(node: &Node<'_>, kubelet: &Kubelet, needs: &mut Needs) {
+    let cluster = node.cluster;
+    let Some(network) = &cluster.network else { return };
+    if network.node_local_dns.is_some() {
+        needs.labels.push((dns::LABEL, "true"));
+    }
+    needs.objects.extend(dns::cache(cluster.prefix(), network));
+    if kubelet.runs_pods {
+        let units = [
+            network.node_local_dns.map(|_| dns::UNIT),
+            network.masquerade.then_some(forwarding::MASQUERADE),
+            firewall::is_needed(node).then_some(firewall::UNIT),
+            mesh::unit(cluster, network),
+        ];
+        needs.units.extend(units.into_iter().flatten().map(|name| cluster.service(name)));
+    }
 }
 
 /// The nftables tables that are the compiler's, as "family name".
-pub fn generated_tables(cluster: &Cluster) -> [String; 2] {
+fn generated_tables(cluster: &Cluster) -> [String; 2] {
     [firewall::UNIT, forwarding::MASQUERADE].map(|name| ruleset::own_table(cluster, name))
-}
-
-fn distribution(node: &Node<'_>) -> Option<Distribution> {
-    node.cluster.kubernetes.as_ref().map(|kubernetes| kubernetes.distribution)
-}
-
-/// A k0s controller or a k3s server may have no kubelet.
-fn runs_pods(node: &Node<'_>) -> bool {
-    distribution(node).is_some_and(|distribution| match distribution {
-        Distribution::K3s => k3s::runs_kubelet(node),
-        Distribution::K0s => k0s::runs_worker(node),
-        Distribution::Kubeadm => true,
-    })
 }
 
 /// A unit that sets up kernel state on every boot, and tries again until it has.

@@ -4,21 +4,22 @@ use std::net::SocketAddrV4;
 
 use crate::blueprint::{Builder, File, Phase, TaskId};
 use crate::bundle::{AbsPath, Check, Hole, Mode, Source, Transform, UnitName};
-use crate::diagnostic::{Span, Spanned};
+use crate::diagnostic::Spanned;
 use crate::manifest::OpenBaoSettings;
 use crate::resolve::Node;
 use crate::syntax::Text;
 use crate::syntax::unit::{self, UnitFile};
 
-pub(super) const TICKET_FILE: &str = "openbao-ticket";
+pub const TICKET_FILE: &str = "openbao-ticket";
 
-fn dumbpipe(node: &Node<'_>) -> String {
+pub fn dumbpipe(node: &Node<'_>) -> String {
     let mut named = node.settings.provided.programs.iter().chain(node.settings.downloads.keys());
     let path = named.find(|path| path.ends_with("/dumbpipe"));
     path.map_or_else(|| format!("{}/dumbpipe", node.system().bin_dir), ToString::to_string)
 }
 
-fn link_unit(node: &Node<'_>, target: &str) -> UnitFile {
+/// Begins the unit of a link to `target`.
+pub fn unit(node: &Node<'_>, target: &str) -> UnitFile {
     let unit = UnitFile::new(&format!("{} node: the link to {target}", node.cluster.prefix())).detached();
     let unit = unit.needs("network-online.target").unit("StartLimitIntervalSec", 0);
     unit.service("Restart", "always").service("RestartSec", 2).installed()
@@ -31,11 +32,7 @@ fn local_end(url: &str) -> Option<SocketAddrV4> {
 }
 
 /// Adds the link to OpenBao, if there is a ticket for one.
-pub(super) fn to_openbao(
-    b: &mut Builder<'_>,
-    settings: &OpenBaoSettings,
-    is_claimed: bool,
-) -> Option<Spanned<UnitName>> {
+pub(super) fn lower(b: &mut Builder<'_>, settings: &OpenBaoSettings, is_claimed: bool) -> Option<Spanned<UnitName>> {
     let node = b.node;
     let written = settings.ticket.as_ref().filter(|_| !is_claimed);
     if written.is_none() && !is_claimed {
@@ -53,14 +50,16 @@ pub(super) fn to_openbao(
     let (command, reads) = match written.and_then(|ticket| ticket.as_literal()) {
         Some(ticket) => (unit::command(connect.iter().map(String::as_str).chain([ticket])), None),
         None => {
-            written.into_iter().for_each(|ticket| write_ticket(b, ticket, &ticket_file));
+            if let Some(ticket) = written {
+                write_ticket(b, ticket, &ticket_file);
+            }
             let script = r#"until [ -s "$0" ]; do sleep 1; done; exec "$@" "$(tr -d '[:space:]' <"$0")""#;
             let shell = ["/bin/sh", "-c", script, &ticket_file];
             (unit::command(shell.into_iter().chain(connect.iter().map(String::as_str))), Some(ticket_file))
         }
     };
     let name = node.cluster.service("openbao-link");
-    let file = link_unit(node, "OpenBao").service("ExecStart", command).because(origin);
+    let file = unit(node, "OpenBao").service("ExecStart", command).because(origin);
     b.unit(&name, file, origin).reads.extend(reads);
     Some(Spanned::new(name, origin))
 }
@@ -70,20 +69,4 @@ fn write_ticket(b: &mut Builder<'_>, ticket: &Spanned<Text>, path: &AbsPath) {
     let hole = Hole::new(Source::Text(ticket.raw())).then(Transform::Trim).checked(Check::Ticket);
     let checked = b.hole("openbao.ticket", hole, ticket.span);
     b.file(path.clone(), File::new(checked, ticket.span).with_mode(Mode::SECRET).in_task(TaskId::MAIN, Phase::Sources));
-}
-
-pub fn api_server_unit(node: &Node<'_>) -> UnitName {
-    node.cluster.service("apiserver-link")
-}
-
-/// Adds the link to the API server. It listens at the server's own address, which the cluster tells every client.
-pub(super) fn to_api_server(b: &mut Builder<'_>, prep: &UnitName, variables: &AbsPath, origin: Span) {
-    let node = b.node;
-    let arguments = "connect-tcp --addr ${ADVERTISE_ADDRESS}:${APISERVER_PORT} ${APISERVER_TICKET}";
-    let file = link_unit(node, "the API server")
-        .needs(prep)
-        .service("EnvironmentFile", variables)
-        .service("ExecStartPre", "ip address replace ${ADVERTISE_ADDRESS}/32 dev lo")
-        .service("ExecStart", format!("{} {arguments}", unit::command([dumbpipe(node)])));
-    b.unit(&api_server_unit(node), file, origin);
 }

@@ -1,17 +1,13 @@
-//! How a node reaches OpenBao, and the join material that it fetches there.
+//! How a node reaches OpenBao.
 
-mod claim;
-pub mod join;
-mod link;
+pub mod link;
 pub mod rules;
 
-pub use join::prep_unit;
-
-use self::claim::Claim;
 use crate::blueprint::{Builder, File, Phase, TaskId, step};
 use crate::bundle::{AbsPath, Action, OpenBao, Source, Template, UnitName, Units};
 use crate::diagnostic::{Span, Spanned};
 use crate::manifest::{Maybe, OpenBaoLogin, OpenBaoSettings};
+use crate::resolve::Node;
 use crate::source::codes::{KEY_MISSING, VALUE_INVALID};
 use crate::syntax::Text;
 
@@ -21,40 +17,51 @@ crate::diagnostic::codes! {
          or would offer the server to the node's network.";
 }
 
-const CA_FILE: &str = "openbao-ca.pem";
+pub const CA_FILE: &str = "openbao-ca.pem";
 
+/// How to sign in, where the machine says that in place of the manifest. It then holds the CA and the ticket too.
+pub struct Login {
+    pub mount: Template,
+    pub role: Template,
+    /// Used unless the manifest names a source.
+    pub jwt: Source,
+}
+
+/// Connects a node whose `secrets` come from OpenBao.
 pub fn lower(b: &mut Builder<'_>) {
-    let node = b.node;
-    let (joins, gives_secrets) = (prep_unit(node).is_some(), node.secrets.values().any(|it| it.openbao.is_some()));
-    let Some(settings) = &node.openbao else {
-        if let (true, Some(join), None) = (joins, &node.join, &node.cluster.manifest.openbao) {
-            let help = "add `openbao` with `address` and `login` at the top level";
-            b.report.add(KEY_MISSING, join.span, "nothing says how to reach OpenBao", help);
-        }
-        return;
-    };
-    if !joins && !gives_secrets {
-        return;
-    }
-    let claim = Claim::define(b, settings.span);
-    b.out.openbao = connection(b, settings, claim.as_ref());
-    let link = link::to_openbao(b, settings, claim.is_some());
-    let login_units = settings.login.after.iter().cloned();
-    let needed: Vec<Spanned<UnitName>> = login_units.chain(link).collect();
-    // The task `main` starts units last, yet it may itself wait for a secret or for the claimed name.
-    if (gives_secrets || claim.is_some()) && !needed.is_empty() {
-        let start = Units { start: needed.iter().map(|unit| unit.value.clone()).collect(), ..Units::default() };
-        b.step(TaskId::MAIN, Phase::Sources, step("start what OpenBao needs", Action::Units(start)), settings.span);
-    }
-    if joins {
-        join::lower(b, claim.as_ref(), &needed);
+    if let Some(settings) = &b.node.openbao
+        && gives_secrets(b.node)
+    {
+        connect(b, settings, None);
     }
 }
 
-fn connection(b: &mut Builder<'_>, settings: &OpenBaoSettings, claim: Option<&Claim>) -> Option<OpenBao> {
+fn gives_secrets(node: &Node<'_>) -> bool {
+    node.secrets.values().any(|secret| secret.openbao.is_some())
+}
+
+/// Tells the executor how to reach OpenBao, and gives the units that must run for that.
+pub fn connect(
+    b: &mut Builder<'_>,
+    settings: &Spanned<OpenBaoSettings>,
+    claim: Option<Login>,
+) -> Vec<Spanned<UnitName>> {
+    let is_claimed = claim.is_some();
+    b.out.openbao = connection(b, settings, claim);
+    let link = link::lower(b, settings, is_claimed);
+    let needed: Vec<Spanned<UnitName>> = settings.login.after.iter().cloned().chain(link).collect();
+    // The task `main` starts units last, yet it may itself wait for a secret or for the claimed name.
+    if (gives_secrets(b.node) || is_claimed) && !needed.is_empty() {
+        let start = Units { start: needed.iter().map(|unit| unit.value.clone()).collect(), ..Units::default() };
+        b.step(TaskId::MAIN, Phase::Sources, step("start what OpenBao needs", Action::Units(start)), settings.span);
+    }
+    needed
+}
+
+fn connection(b: &mut Builder<'_>, settings: &OpenBaoSettings, claim: Option<Login>) -> Option<OpenBao> {
     let login = &settings.login;
-    let (ca, mount, role) = match claim {
-        Some(claim) => (Some(b.node.cluster.node_file(CA_FILE)), claim.jwt_mount.raw(), Some(claim.role.raw())),
+    let (ca, mount, role) = match &claim {
+        Some(claim) => (Some(b.node.cluster.node_file(CA_FILE)), claim.mount.clone(), Some(claim.role.clone())),
         None => (
             carry_ca(b, settings),
             login.mount.as_ref().map_or("jwt".into(), |mount| mount.raw()),
@@ -62,7 +69,7 @@ fn connection(b: &mut Builder<'_>, settings: &OpenBaoSettings, claim: Option<&Cl
         ),
     };
     let jwt = match claim {
-        Some(claim) if login.command.is_none() && login.file.is_none() => claim.login_command(b.node),
+        Some(claim) if login.command.is_none() && login.file.is_none() => claim.jwt,
         _ => jwt_source(b, login)?,
     };
     Some(OpenBao {
@@ -76,7 +83,7 @@ fn connection(b: &mut Builder<'_>, settings: &OpenBaoSettings, claim: Option<&Cl
 }
 
 /// A setting that only a claim can stand in for.
-fn required(b: &mut Builder<'_>, written: &Maybe<Text>, key: &str, map: Span) -> Option<Template> {
+pub fn required(b: &mut Builder<'_>, written: &Maybe<Text>, key: &str, map: Span) -> Option<Template> {
     if written.is_none() {
         let help = "add it: only an elastic pool can leave it to its claim";
         b.report.add(KEY_MISSING, map, format!("`{key}` is missing"), help).missing_from(map);

@@ -2,10 +2,10 @@
 
 use std::net::IpAddr;
 
+use crate::blueprint::{Compiled, Subject};
 use crate::diagnostic::{Report, Spanned};
-use crate::distribution::flags;
 use crate::manifest::{OpenBaoSettings, Url};
-use crate::resolve::Node;
+use crate::secrets::inline::url_holds_password;
 use crate::source::codes::VALUE_INVALID;
 use crate::syntax::Text;
 
@@ -16,7 +16,9 @@ crate::diagnostic::codes! {
         "A mount or path is written as in the HTTP API. `auth/` and `data/` are added, so the request would repeat them.";
 }
 
-pub fn node(node: &Node<'_>, report: &mut Report) {
+pub const SUBJECT: Subject = Subject { title: "OpenBao", codes: &[CODES, super::CODES], cluster: |_, _| {}, node };
+
+fn node(Compiled { node, .. }: &Compiled<'_>, report: &mut Report) {
     let Some(settings) = &node.openbao else { return };
     address(settings, report);
     if let Some((ticket, span)) = settings.ticket.as_ref().and_then(|it| Some((it.as_literal()?, it.span)))
@@ -30,18 +32,26 @@ pub fn node(node: &Node<'_>, report: &mut Report) {
     let secrets = (join.map(|secret| (secret.mount.as_ref(), secret.path.as_ref())))
         .chain(fields.map(|field| (Some(&field.mount), Some(&field.path))));
     for (mount, path) in secrets {
-        mount.into_iter().for_each(|mount| api_path(mount, mount.as_marked().strip_suffix("/data"), report));
-        path.into_iter().for_each(|path| api_path(path, path.as_marked().strip_prefix("data/"), report));
+        if let Some(mount) = mount {
+            api_path(mount, mount.as_marked().strip_suffix("/data"), report);
+        }
+        if let Some(path) = path {
+            api_path(path, path.as_marked().strip_prefix("data/"), report);
+        }
     }
-    settings.login.mount.iter().for_each(|mount| api_path(mount, mount.as_marked().strip_prefix("auth/"), report));
-    settings.namespace.iter().for_each(|namespace| api_path(namespace, None, report));
+    if let Some(mount) = &settings.login.mount {
+        api_path(mount, mount.as_marked().strip_prefix("auth/"), report);
+    }
+    if let Some(namespace) = &settings.namespace {
+        api_path(namespace, None, report);
+    }
 }
 
 fn address(settings: &OpenBaoSettings, report: &mut Report) {
     let (written, span) = (settings.address.as_marked(), settings.address.span);
     let Some(text) = settings.address.as_literal() else { return };
     if let Err(invalid) = text.parse::<Url>() {
-        report.add(VALUE_INVALID, span, invalid.cause, invalid.fix).confidential = flags::holds_password(written);
+        report.add(VALUE_INVALID, span, invalid.cause, invalid.fix).confidential = url_holds_password(written);
     } else if let Some(server) = text.trim_end_matches('/').strip_suffix("/v1") {
         report.add(OPENBAO_API_PATH, span, "`/v1` is added to the address", format!("write `{server}`"));
     } else if let Some(rest) = text.strip_prefix("http://") {

@@ -21,6 +21,8 @@ use crate::source::codes::VALUE_INVALID;
 /// What meshd's tunnel carries unless it is told otherwise.
 pub const MESHD_MTU: u16 = 1160;
 
+pub const MESHD_LINK: &str = "swmesh0";
+
 pub struct Network {
     /// The `network` key, or else `kubernetes`. Defaults have this span.
     pub span: Span,

@@ -4,6 +4,7 @@ use crate::blueprint::{Compiled, Content, File};
 use crate::bundle::{AbsPath, Part};
 use crate::diagnostic::Report;
 use crate::manifest::Role;
+use crate::secrets::inline::{DECLARE_IT, holds_private_key, proxy_holds_password};
 
 crate::diagnostic::codes! {
     SECRET_INLINE = Error "secret-inline",
@@ -16,8 +17,6 @@ crate::diagnostic::codes! {
     SCRIPT_NO_INTERPRETER = Warning "script-no-interpreter",
         "A text file is executable but does not start with `#!`, so systemd and the executor cannot run it.";
 }
-
-const SECRET_HELP: &str = "declare it under `secrets`, and write `${{ secrets.NAME }}` in its place";
 
 pub(super) fn check(compiled: &Compiled<'_>, report: &mut Report) {
     let (settings, blueprint) = (&compiled.node.settings, &compiled.blueprint);
@@ -83,40 +82,10 @@ fn inline_secrets(compiled: &Compiled<'_>, report: &mut Report) {
         places.extend(keys.map(|(_, file)| file.origin));
     }
     for place in places {
-        report.add(SECRET_INLINE, place, "a private key is written out here", SECRET_HELP).confidential();
+        report.add(SECRET_INLINE, place, "a private key is written out here", DECLARE_IT).confidential();
     }
     let proxies = compiled.node.settings.proxy.iter().flat_map(|proxy| proxy.http.iter().chain(&proxy.https));
-    for url in proxies.filter(|url| url.as_literal().is_some_and(holds_password)) {
-        report.add(SECRET_INLINE, url.span, "the proxy's password is written out here", SECRET_HELP).confidential();
-    }
-}
-
-fn holds_password(url: &str) -> bool {
-    let authority = url.split_once("://").map_or(url, |(_, rest)| rest);
-    authority.rsplit_once('@').is_some_and(|(login, _)| login.contains(':'))
-}
-
-/// A key's header with a body after it. A script that only searches for the header is not one.
-fn holds_private_key(text: &str) -> bool {
-    let is_body = |rest: &str| {
-        let body = rest.trim_start_matches(" BLOCK").strip_prefix("-----").unwrap_or_default();
-        let body = body.trim_start().trim_start_matches("\\n");
-        let digits = body.chars().take(16).filter(|c| c.is_ascii_alphanumeric() || "+/".contains(*c));
-        digits.count() == 16 || body.starts_with("Proc-Type:")
-    };
-    text.contains("PRIVATE KEY") && text.split("PRIVATE KEY").skip(1).any(is_body)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn only_a_header_with_a_body_is_a_key() {
-        let header = |kind: &str| format!("-----BEGIN {kind}PRIVATE KEY-----");
-        assert!(holds_private_key(&format!("{}\nbm90IGEga2V5LCBvbmx5\n", header("OPENSSH "))));
-        assert!(holds_private_key(&format!(r#"{{"key": "{}\nbm90IGEga2V5LCBvbmx5"}}"#, header(""))));
-        assert!(!holds_private_key(&format!("grep -q -- '{}' /etc/key", header(""))));
-        assert!(!holds_private_key(&format!("{}\n\0secrets.key\0\n", header(""))));
+    for url in proxies.filter(|url| url.as_literal().is_some_and(proxy_holds_password)) {
+        report.add(SECRET_INLINE, url.span, "the proxy's password is written out here", DECLARE_IT).confidential();
     }
 }

@@ -4,6 +4,7 @@ use ipnet::IpNet;
 
 use super::has_gaps;
 use crate::blueprint::Compiled;
+use crate::blueprint::kubelet::CNI_CONFIG_DIR;
 use crate::diagnostic::{Report, Span};
 use crate::manifest::{Cni, Mesh};
 use crate::resolve::network::Network;
@@ -91,7 +92,7 @@ pub(super) fn node(Compiled { node, blueprint }: &Compiled<'_>, network: &Networ
         node.cni_plugins.iter().for_each(|plugin| custom_plugin(node, &plugin.0, report));
     }
     let is_config = |path: &str| [".conf", ".conflist", ".json"].iter().any(|kind| path.ends_with(kind));
-    let first = blueprint.files.keys().find(|path| path.is_under("/etc/cni/net.d") && is_config(path));
+    let first = blueprint.files.keys().find(|path| path.is_under(CNI_CONFIG_DIR) && is_config(path));
     if let Some((path, _)) = first.and_then(|path| node.settings.files.get_key_value(path))
         && network.cni.is_generated()
     {

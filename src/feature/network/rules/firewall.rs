@@ -2,7 +2,8 @@
 
 use super::{has_gaps, tables};
 use crate::diagnostic::{Report, Span};
-use crate::feature::network::{generated_tables, node_addresses};
+use crate::feature::network::cluster_ports::node_addresses;
+use crate::feature::network::generated_tables;
 use crate::manifest::{Allow, Firewall, List, Maybe, Protocol};
 use crate::resolve::Node;
 

@@ -1,32 +1,42 @@
 //! The task that fetches a k3s agent's join material, once in the life of the node.
 
-pub use super::link::api_server_unit;
-use super::{Claim, link, required};
+use super::claim::Claim;
+use super::meshd;
+use crate::blueprint::kubelet::pin_token;
 use crate::blueprint::{Builder, File, Phase, TaskId, exec, step};
 use crate::bundle::{AbsPath, Action, Check, Exec, Family, Hole, Mode, Repeat, Source, Step, Transform, UnitName};
-use crate::diagnostic::{Span, Spanned};
-use crate::distribution::{k3s, kubelet_kubeconfig};
-use crate::manifest::{Distribution, Role};
+use crate::diagnostic::Span;
+use crate::feature::Kubelet;
+use crate::feature::openbao::{self, link, required};
+use crate::profile::JoinSecrets;
 use crate::resolve::Node;
+use crate::source::codes::KEY_MISSING;
 use crate::syntax::Text;
-use crate::syntax::unit::UnitFile;
+use crate::syntax::unit::{self, UnitFile};
 
-const TASK: &str = "node-prep";
-const K3S_NODE_DIR: &str = "/etc/rancher/node";
+pub(super) const TASK: &str = "node-prep";
 
-/// The unit that fetches the join material, on a node that joins through OpenBao.
-pub fn prep_unit(node: &Node<'_>) -> Option<UnitName> {
-    let is_agent =
-        node.cluster.kubernetes.as_ref()?.distribution == Distribution::K3s && node.member.role == Role::Worker;
-    (is_agent && node.join.as_ref()?.openbao.is_some()).then(|| node.cluster.service(TASK))
+/// Makes an agent's unit follow the link to its server, and gives the flags that say where that is. Both are as on
+/// socialweb's own nodes.
+pub fn agent(node: &Node<'_>, unit: UnitFile, prep: &UnitName) -> (UnitFile, String) {
+    let token = token_file(node);
+    let unit = unit
+        .needs(prep)
+        .needs(api_server_unit(node))
+        .on_console()
+        .service("EnvironmentFile", api_server_variables(node))
+        .service("ExecStartPre", format!("/usr/bin/test -s {token}"))
+        .service("ExecStartPre", "-hostname ${NODE_NAME}");
+    let server = "https://${ADVERTISE_ADDRESS}:${APISERVER_PORT}";
+    (unit, format!("--server {server} --token-file {token} --node-name ${{NODE_NAME}}"))
 }
 
 /// Sets `NODE_NAME`, `ADVERTISE_ADDRESS`, `APISERVER_PORT` and `APISERVER_TICKET`.
-pub fn api_server_variables(node: &Node<'_>) -> AbsPath {
+fn api_server_variables(node: &Node<'_>) -> AbsPath {
     node.cluster.node_file("apiserver.env")
 }
 
-pub fn token_file(node: &Node<'_>) -> AbsPath {
+fn token_file(node: &Node<'_>) -> AbsPath {
     node.cluster.node_file("token")
 }
 
@@ -39,22 +49,39 @@ struct Material {
     ticket: Text,
 }
 
-pub(super) fn lower(b: &mut Builder<'_>, claim: Option<&Claim>, needed: &[Spanned<UnitName>]) {
-    let (node, cluster) = (b.node, b.node.cluster);
+pub fn lower(b: &mut Builder<'_>, kubelet: &Kubelet) {
+    let node = b.node;
+    let cluster = node.cluster;
     let Some(origin) = node.join.as_ref().and_then(|join| join.openbao.as_ref()).map(|secret| secret.span) else {
         return;
     };
 
+    let Some(settings) = &node.openbao else {
+        if let Some(join) = &node.join {
+            if cluster.manifest.openbao.is_none() {
+                b.report.add(
+                    KEY_MISSING,
+                    join.span,
+                    "nothing says how to reach OpenBao",
+                    "add `openbao` with `address` and `login` at the top level",
+                );
+            }
+        }
+        return;
+    };
+    let claim = Claim::define(b, settings.span);
+    let claim = claim.as_ref();
+    let needed = openbao::connect(b, settings, claim.map(|claim| claim.login(node)));
     let description = format!("{} node: fetch the join secrets", cluster.prefix());
     let order = |mut unit: UnitFile| {
         unit = unit.needs("network-online.target");
-        for other in needed {
+        for other in &needed {
             unit = unit.unit("Wants", other).because(other.span).unit("After", other).because(other.span);
         }
         unit
     };
     let task = b.task(TASK, &description, order, origin);
-    link::to_api_server(b, &task.unit(cluster), &api_server_variables(node), origin);
+    link_to_api_server(b, &task.unit(cluster), &api_server_variables(node), origin);
 
     if let Some(claim) = claim {
         require_all(b, task, "check the claim", claim.values().into_iter().chain([&node.name]), origin);
@@ -64,7 +91,7 @@ pub(super) fn lower(b: &mut Builder<'_>, claim: Option<&Claim>, needed: &[Spanne
     let Some(material) = material(b, task, claim) else { return };
     let Material { token, password, server_ca, address, port, ticket } = &material;
     require_all(b, task, "fetch the join secrets", [token, password, server_ca, address, port, ticket], origin);
-    write_files(b, task, &material, origin);
+    write_files(b, task, kubelet, &material, origin);
 }
 
 /// A step that waits for every value and checks it, so that one bad field leaves no file behind.
@@ -93,8 +120,7 @@ fn material(b: &mut Builder<'_>, task: TaskId, claim: Option<&Claim>) -> Option<
     let server_ca = define("serverCA", field("serverCA", Check::Certificate));
     let hash = define("serverCAHash", Hole::new(Source::Text(server_ca.raw())).then(Transform::CertificateHash));
     let bare = define("token", field("token", Check::Token).then(Transform::StripWhitespace).secret());
-    let pin =
-        Transform::UnlessPrefixed { prefix: "K10".into(), prepend: Text::from(format!("K10{hash}::server:")).raw() };
+    let pin = pin_token(hash.as_marked(), "server");
     Some(Material {
         token: define("pinnedToken", Hole::new(Source::Text(bare.raw())).then(pin)),
         password: define("nodePassword", field("nodePassword", Check::Token).then(Transform::StripNewlines).secret()),
@@ -108,26 +134,43 @@ fn material(b: &mut Builder<'_>, task: TaskId, claim: Option<&Claim>) -> Option<
     })
 }
 
-fn write_files(b: &mut Builder<'_>, task: TaskId, material: &Material, origin: Span) {
+fn write_files(b: &mut Builder<'_>, task: TaskId, kubelet: &Kubelet, material: &Material, origin: Span) {
     let (node, cluster, name) = (b.node, b.node.cluster, &b.node.name);
     let Material { token, password, server_ca, address, port, ticket } = material;
     // The values are bare, since socialweb's own reader keeps quotes. Their checks leave nothing to escape.
     let api_server =
         format!("NODE_NAME={name}\nADVERTISE_ADDRESS={address}\nAPISERVER_PORT={port}\nAPISERVER_TICKET={ticket}\n");
-    let meshd = format!("SOCIALWEB_MESHD_NODE_NAME={name}\nSOCIALWEB_MESHD_KUBECONFIG={}\n", kubelet_kubeconfig(node));
+    let (meshd_path, meshd) = meshd::variables(node, kubelet);
     let stamp = AbsPath::known(format!("/var/lib/{}-node-secrets.done", cluster.prefix()));
     for (path, content, phase) in [
         (cluster.node_file("server-ca.pem"), server_ca.to_string(), Phase::Files),
         (token_file(node), token.to_string(), Phase::Files),
         (cluster.node_file("node-password"), password.to_string(), Phase::Files),
-        (AbsPath::known(k3s::NODE_PASSWORD), password.to_string(), Phase::Files),
+        (AbsPath::known(JoinSecrets::PASSWORD_PATH), password.to_string(), Phase::Files),
         (api_server_variables(node), api_server, Phase::Files),
-        (cluster.node_file("meshd.env"), meshd, Phase::Files),
+        (meshd_path, meshd, Phase::Files),
         (stamp, format!("{name}\n"), Phase::Commands),
     ] {
         b.file(path, File::new(content, origin).with_mode(Mode::SECRET).in_task(task, phase).once());
     }
-    for folder in [&*cluster.node_folder(), K3S_NODE_DIR] {
+    let password_folder = JoinSecrets::PASSWORD_PATH.trim_end_matches("/password");
+    for folder in [&*cluster.node_folder(), password_folder] {
         b.directory(AbsPath::known(folder), Mode::PRIVATE_DIRECTORY, origin);
     }
+}
+
+fn api_server_unit(node: &Node<'_>) -> UnitName {
+    node.cluster.service("apiserver-link")
+}
+
+/// Adds the link to the API server. It listens at the server's own address, which the cluster tells every client.
+fn link_to_api_server(b: &mut Builder<'_>, prep: &UnitName, variables: &AbsPath, origin: Span) {
+    let node = b.node;
+    let arguments = "connect-tcp --addr ${ADVERTISE_ADDRESS}:${APISERVER_PORT} ${APISERVER_TICKET}";
+    let file = link::unit(node, "the API server")
+        .needs(prep)
+        .service("EnvironmentFile", variables)
+        .service("ExecStartPre", "ip address replace ${ADVERTISE_ADDRESS}/32 dev lo")
+        .service("ExecStart", format!("{} {arguments}", unit::command([link::dumbpipe(node)])));
+    b.unit(&api_server_unit(node), file, origin);
 }

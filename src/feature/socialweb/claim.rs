@@ -1,15 +1,16 @@
 //! The claim: who an elastic machine is, in files that its provider puts on it.
 
-use super::{CA_FILE, link, prep_unit};
+use super::conventions;
 use crate::blueprint::Builder;
 use crate::bundle::{Check, Hole, Source, Transform};
 use crate::diagnostic::Span;
+use crate::feature::openbao::{CA_FILE, Login, link};
 use crate::resolve::Node;
 use crate::syntax::Text;
 
 pub(super) struct Claim {
-    pub jwt_mount: Text,
-    pub role: Text,
+    jwt_mount: Text,
+    role: Text,
     pub kv_mount: Text,
     pub kv_path: Text,
     audience: Text,
@@ -20,9 +21,10 @@ pub(super) struct Claim {
 impl Claim {
     /// Defines the claim's holes, `node.name` among them, if the node has a claim.
     pub fn define(b: &mut Builder<'_>, origin: Span) -> Option<Self> {
-        let (node, cluster) = (b.node, b.node.cluster);
+        let node = b.node;
+        let cluster = node.cluster;
         let names_path = node.join.as_ref()?.openbao.as_ref()?.path.is_some();
-        if !node.member.elastic || prep_unit(node).is_none() || (names_path && cluster.prefix() != "socialweb") {
+        if !node.member.elastic || (names_path && !conventions(cluster).always_claimed) {
             return None;
         }
         let file = |name: &str| Hole::new(Source::File(cluster.node_file(name)));
@@ -47,9 +49,10 @@ impl Claim {
         [&self.jwt_mount, &self.role, &self.kv_mount, &self.kv_path, &self.audience, &self.ca, &self.ticket]
     }
 
-    /// The script that each provider puts on its machines.
-    pub fn login_command(&self, node: &Node<'_>) -> Source {
+    /// The JWT comes from the script that each provider puts on its machines.
+    pub fn login(&self, node: &Node<'_>) -> Login {
         let script = format!("{}/guest-login.sh", node.system().bin_dir);
-        Source::Command(vec![script.as_str().into(), "token".into(), self.audience.raw()])
+        let jwt = Source::Command(vec![script.as_str().into(), "token".into(), self.audience.raw()]);
+        Login { mount: self.jwt_mount.raw(), role: self.role.raw(), jwt }
     }
 }

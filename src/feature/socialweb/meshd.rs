@@ -6,27 +6,42 @@ use crate::blueprint::pins::{PIN_OTHER_ARCH, PIN_SAME_HASH};
 use crate::blueprint::{Builder, File, Phase, exec, step};
 use crate::bundle::{AbsPath, Action, Arch, Exec, Fetch, Mode, Pin};
 use crate::diagnostic::Spanned;
-use crate::distribution::kubelet_kubeconfig;
-use crate::feature::openbao::prep_unit;
+use crate::feature::{Kubelet, Needs};
 use crate::manifest::{Mesh, Meshd};
+use crate::resolve::Node;
 use crate::resolve::network::{MESHD_MTU, Network};
 use crate::syntax::unit::{self, UnitFile};
 
-pub(super) const LINK: &str = "swmesh0";
 const INSTALL: &str = "meshd-install";
 
-pub(super) fn lower(b: &mut Builder<'_>, network: &Network) {
-    let Some(meshd) = network.written.meshd.as_ref().filter(|_| *network.mesh == Mesh::Meshd) else { return };
+/// The network's settings, if meshd is its mesh.
+fn in_use<'a>(node: &Node<'a>) -> Option<&'a Network> {
+    node.cluster.network.as_ref().filter(|network| *network.mesh == Mesh::Meshd)
+}
+
+pub fn add_needs(node: &Node<'_>, needs: &mut Needs) {
+    if in_use(node).is_some() {
+        needs.objects.push(node_reader(node.cluster.prefix()));
+    }
+}
+
+/// The path and the text of meshd's environment file.
+pub(super) fn variables(node: &Node<'_>, kubelet: &Kubelet) -> (AbsPath, String) {
+    let text = format!("SOCIALWEB_MESHD_NODE_NAME={}\nSOCIALWEB_MESHD_KUBECONFIG={}\n", node.name, kubelet.kubeconfig);
+    (node.cluster.node_file("meshd.env"), text)
+}
+
+pub fn lower(b: &mut Builder<'_>, kubelet: &Kubelet) {
+    let Some(network) = in_use(b.node).filter(|_| kubelet.runs_pods) else { return };
+    let Some(meshd) = &network.written.meshd else { return };
     let (node, origin) = (b.node, network.mesh.span);
     let (cluster, prefix) = (node.cluster, node.cluster.prefix());
     let program = AbsPath::known(format!("{}/socialweb-meshd", node.system().bin_dir));
     install(b, meshd, &program);
 
-    let (variables, kubeconfig) = (cluster.node_file("meshd.env"), kubelet_kubeconfig(node));
-    let prep = prep_unit(node);
+    let (variables, text) = variables(node, kubelet);
     // A node that joins through OpenBao may learn its name there, so that task writes the file.
-    if prep.is_none() {
-        let text = format!("SOCIALWEB_MESHD_NODE_NAME={}\nSOCIALWEB_MESHD_KUBECONFIG={kubeconfig}\n", node.name);
+    if kubelet.prep_unit.is_none() {
         b.file(variables.clone(), File::new(text, origin).with_mode(Mode::SECRET));
     }
     let secret = format!("/var/lib/{prefix}/meshd/secret");
@@ -39,7 +54,10 @@ pub(super) fn lower(b: &mut Builder<'_>, network: &Network) {
         .service("NotifyAccess", "main")
         .service("TimeoutStartSec", "infinity")
         .service("EnvironmentFile", &variables)
-        .service("ExecStart", unit::command([&*program, "run", "--kubeconfig", &kubeconfig, "--secret-file", &secret]))
+        .service(
+            "ExecStart",
+            unit::command([&*program, "run", "--kubeconfig", &kubelet.kubeconfig, "--secret-file", &secret]),
+        )
         .service("Restart", "always")
         .service("RestartSec", 2)
         .service("StateDirectory", format!("{prefix}/meshd"))
@@ -48,7 +66,8 @@ pub(super) fn lower(b: &mut Builder<'_>, network: &Network) {
     if *network.pod_mtu != MESHD_MTU {
         service = service.service("Environment", format!("SOCIALWEB_MESHD_MTU={}", network.pod_mtu));
     }
-    let first: Vec<_> = [Some(cluster.service(INSTALL)), prep].iter().flatten().map(|unit| unit.to_string()).collect();
+    let first: Vec<_> =
+        [cluster.service(INSTALL)].iter().chain(&kubelet.prep_unit).map(|unit| unit.to_string()).collect();
     let order = UnitFile::default().needs(first.join(" ")).unit("StartLimitIntervalSec", 0);
     let name = cluster.service("meshd");
     b.unit(&name, service, origin).reads.extend([variables, program]);
@@ -95,7 +114,7 @@ fn pins(b: &mut Builder<'_>, meshd: &Meshd) -> Vec<Pin> {
 }
 
 /// meshd finds its peers by watching Nodes with the kubelet's credentials, which alone may read only their own.
-pub(super) fn node_reader(prefix: &str) -> (String, Vec<Value>) {
+fn node_reader(prefix: &str) -> (String, Vec<Value>) {
     const GROUP: &str = "rbac.authorization.k8s.io";
     let (name, version) = (format!("{prefix}-meshd-node-reader"), format!("{GROUP}/v1"));
     let role = json!({
