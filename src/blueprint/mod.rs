@@ -51,3 +51,9 @@ pub struct Subject {
     pub cluster: fn(&Cluster, &mut Report),
     pub node: fn(&Compiled<'_>, &mut Report),
 }
+
+impl Inputs {
+    /// For reviews: secrets, public halves and the executor are shown by name.
+    pub const NAMED: Self = Self { material: Material::Named, executors: Executors::Named };
+    pub const STAND_IN: Self = Self { material: Material::StandIn, executors: Executors::StandIn };
+}

@@ -79,7 +79,7 @@ impl Builder<'_> {
 
     /// Writes every unit's files, and the steps that tell systemd about them.
     pub(super) fn finish_units(&mut self) {
-        let (origin, prefix) = (self.node.span(), self.node.cluster.prefix());
+        let origin = self.node.span();
         let bootstrap = self.node.cluster.bootstrap_unit();
         let task_units: Vec<UnitName> = self.tasks.iter().map(|task| task.unit(self.node.cluster)).collect();
         let units = std::mem::take(&mut self.out.units);
@@ -119,10 +119,7 @@ impl Builder<'_> {
             }
         }
         self.out.units = units;
-        self.file(
-            AbsPath::known(format!("/etc/systemd/system-preset/10-{prefix}-node.preset")),
-            File::new(preset, origin),
-        );
+        self.file(self.node.cluster.preset_path(), File::new(preset, origin));
         if !masks.mask.is_empty() {
             self.step(TaskId::MAIN, Phase::Identity, step("mask units", Action::Units(masks)), origin);
         }

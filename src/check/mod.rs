@@ -1,6 +1,6 @@
 //! Rules over the resolved cluster and over each node, grouped by subject.
 
-mod delivery;
+pub mod delivery;
 mod paths;
 mod plan;
 mod tools;

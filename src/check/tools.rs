@@ -3,18 +3,15 @@
 //! They see copies in a scratch folder, with stand-ins for secrets and boot-time values, and change nothing else.
 
 use std::collections::{BTreeSet, HashMap};
-use std::io::{self, Read};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
-use base64::Engine;
-
-use crate::blueprint::{Compiled, Content, Executors, File, Inputs};
-use crate::bundle::{Check, Family, Part, Sha256, UNIT_DIR, UNIT_DIRS, path_below};
+use crate::blueprint::{Compiled, Content, File};
+use crate::bundle::{AbsPath, Check, Family, Part, Sha256, UNIT_DIR, UNIT_DIRS, file_name, path_below};
 use crate::diagnostic::{Code, Report, Span};
-use crate::emit::{Carrier, Form, Shipment};
-use crate::secrets::Material;
+use crate::emit::Carrier;
 
 crate::diagnostic::codes! {
     TOOL_ERROR = Error "tool-error",
@@ -82,19 +79,19 @@ pub struct Tools {
 }
 
 impl Tools {
-    pub fn check(&self, compiled: &Compiled<'_>, report: &mut Report) {
+    /// `user_data` is the node's own kind, uncompressed.
+    pub fn check(&self, compiled: &Compiled<'_>, user_data: Vec<u8>, report: &mut Report) {
         self.units(compiled, report);
         for (path, file) in &compiled.blueprint.files {
-            let text = || String::from_utf8_lossy(&file.content.shown()).into_owned();
             if path.ends_with(".nft") {
                 self.file(Tool::Nft, path, filled(compiled, file), file.origin, report);
-            } else if path.ends_with(".yaml") && text().contains("kubeadm.k8s.io/") {
+            } else if path.ends_with(".yaml") && is_for_kubeadm(compiled, path, file) {
                 self.file(Tool::Kubeadm, path, filled(compiled, file), file.origin, report);
             }
         }
         let carrier = Carrier::native(compiled.node.system());
         let tool = if carrier == Carrier::Ignition { Tool::Ignition } else { Tool::CloudInit };
-        self.file(tool, carrier.file_name(), user_data(compiled, carrier), compiled.node.span(), report);
+        self.file(tool, carrier.file_name(), user_data, compiled.node.span(), report);
     }
 
     /// The programs that were wanted and are not installed.
@@ -103,7 +100,7 @@ impl Tools {
     }
 
     fn file(&self, tool: Tool, path: &str, bytes: Vec<u8>, origin: Span, report: &mut Report) {
-        let name = path.rsplit('/').next().unwrap_or(path);
+        let name = file_name(path);
         let Some(verdict) = self.ask(tool, &[(format!("./{name}"), bytes)], origin, report) else { return };
         // These say nothing of the file: the node has other interfaces, and a sandbox may allow no namespaces.
         let is_about_this_machine =
@@ -154,6 +151,14 @@ impl Tools {
     }
 }
 
+fn is_for_kubeadm(Compiled { node, .. }: &Compiled<'_>, path: &AbsPath, file: &File) -> bool {
+    if node.settings.files.contains_key(path) {
+        String::from_utf8_lossy(&file.content.shown()).contains("kubeadm.k8s.io/")
+    } else {
+        path_below(path, &node.cluster.node_folder()).is_some_and(|name| name.starts_with("kubeadm-"))
+    }
+}
+
 fn complain(code: &'static Code, span: Span, message: String, report: &mut Report) {
     let help =
         format!("correct the setting; or waive `{}` if the node's own version of the program differs", code.name);
@@ -199,18 +204,4 @@ fn filled(compiled: &Compiled<'_>, file: &File) -> Vec<u8> {
         .into_bytes(),
     };
     template.parts().iter().flat_map(fill).collect()
-}
-
-/// The carrier's file as the node's program reads it, once any outer compression is undone.
-fn user_data(compiled: &Compiled<'_>, carrier: Carrier) -> Vec<u8> {
-    let (inputs, unheard) =
-        (Inputs { material: Material::StandIn, executors: Executors::StandIn }, &mut Report::default());
-    let fitted = Shipment::new(compiled, &inputs, unheard).carry(carrier, unheard);
-    let compressed = match fitted.form {
-        Form::Gzip => fitted.bytes,
-        Form::GzipBase64 => base64::prelude::BASE64_STANDARD.decode(&fitted.bytes).unwrap_or_default(),
-        _ => return fitted.bytes,
-    };
-    let mut plain = Vec::new();
-    flate2::read::GzDecoder::new(compressed.as_slice()).read_to_end(&mut plain).map_or(compressed.clone(), |_| plain)
 }

@@ -4,6 +4,7 @@ use super::session::{Failure, ManifestArgs, Outcome, conclude, note};
 use crate::blueprint::{Executors, Inputs};
 use crate::check::Tools;
 use crate::diagnostic::{Format, Severity};
+use crate::pipeline;
 use crate::secrets::Material;
 
 #[derive(clap::Args)]
@@ -24,15 +25,9 @@ pub struct Args {
 pub fn run(args: Args) -> Outcome {
     let (project, mut report) = args.manifest.load(args.format)?;
     let inputs = Inputs { material: Material::for_sizing(&project), executors: Executors::StandIn };
-    let members: Vec<_> = project.cluster.members.iter().collect();
     // After an error the files are incomplete, and the tools would only repeat it.
     let tools = (args.with_tools && !report.has_errors()).then(Tools::default);
-    project.compile_each(&members, &inputs, &mut report, |compiled, report| {
-        crate::emit::check(compiled, &inputs, report);
-        if let Some(tools) = tools.as_ref().filter(|_| !report.has_errors()) {
-            tools.check(compiled, report);
-        }
-    });
+    pipeline::check_nodes(&project, &inputs, tools.as_ref(), &mut report);
     if let Some(missing) = tools.map(|tools| tools.missing()).filter(|missing| !missing.is_empty()) {
         note(&format!("note: not on PATH, so not asked: {}\n", missing.join(", ")));
     }

@@ -7,7 +7,7 @@ use clap_complete::Shell;
 
 use super::Cli;
 use super::session::{Outcome, print};
-use crate::emit::folder::cannot;
+use crate::pipeline::folder::cannot;
 
 #[derive(clap::Args)]
 pub struct Args {

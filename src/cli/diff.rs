@@ -8,10 +8,10 @@ use rayon::prelude::*;
 use super::bundle::Progress;
 use super::golden::print_diff;
 use super::session::{Failure, ManifestArgs, Outcome, conclude, print};
+use crate::blueprint::Inputs;
 use crate::bundle::Invalid;
 use crate::diagnostic::{Format, Report};
 use crate::resolve::{Project, Variable};
-use crate::review::NAMED;
 use crate::review::diff::{self, Diff, NodeDiff};
 use crate::review::golden;
 use crate::review::tree::ReviewTree;
@@ -71,7 +71,7 @@ impl Side {
         match self {
             Self::Manifest(project, places) => {
                 let member = places.get(member).map(|at| &project.cluster.members[*at]);
-                Ok(member.map(|member| ReviewTree::of(&project.compile(member, &NAMED, report))))
+                Ok(member.map(|member| ReviewTree::of(&project.compile(member, &Inputs::NAMED, report))))
             }
             Self::Golden(folder, members) => members.get(member).map(|it| golden::read_tree(folder, it)).transpose(),
         }

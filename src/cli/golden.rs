@@ -4,14 +4,15 @@ use std::path::PathBuf;
 
 use super::bundle::Progress;
 use super::session::{Failure, ManifestArgs, Outcome, conclude, note, print};
+use crate::blueprint::Inputs;
 use crate::bundle::Invalid;
 use crate::diagnostic::{Format, Report};
-use crate::emit::folder::Stage;
+use crate::pipeline::folder::Stage;
 use crate::resolve::Project;
+use crate::review::count;
 use crate::review::golden::{self, LAYOUT};
 use crate::review::hunks::coloured;
 use crate::review::tree::ReviewTree;
-use crate::review::{NAMED, count};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -67,9 +68,9 @@ fn each_tree<T: Send>(
     mut report: Report,
     each: impl Fn(&str, ReviewTree) -> Result<T, Invalid> + Sync,
 ) -> Result<Vec<T>, Failure> {
-    let members: Vec<_> = project.cluster.members.iter().collect();
+    let members = project.cluster.all_members();
     let progress = Progress::new(members.len());
-    let results = project.compile_each(&members, &NAMED, &mut report, |compiled, _| {
+    let results = project.compile_each(&members, &Inputs::NAMED, &mut report, |compiled, _| {
         progress.advance();
         each(&compiled.node.member.folder(), ReviewTree::of(compiled))
     });

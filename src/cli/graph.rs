@@ -2,8 +2,8 @@
 
 use super::bundle::Selection;
 use super::session::{ManifestArgs, Outcome, conclude, print};
+use crate::blueprint::Inputs;
 use crate::diagnostic::Format;
-use crate::review::NAMED;
 use crate::review::graph::{Graph, Language};
 
 #[derive(clap::Args)]
@@ -22,9 +22,11 @@ pub fn run(args: Args) -> Outcome {
     let (project, mut report) = args.manifest.load(Format::Human)?;
     if !report.has_errors() {
         let graph = match &args.node {
-            Some(name) => {
-                Graph::boot_order(&project.compile(Selection::one(&project.cluster, name)?, &NAMED, &mut report))
-            }
+            Some(name) => Graph::boot_order(&project.compile(
+                Selection::one(&project.cluster, name)?,
+                &Inputs::NAMED,
+                &mut report,
+            )),
             None => Graph::address_plan(&project.cluster),
         };
         // It is drawn despite a fault of the node, since a picture helps to find an ordering cycle.

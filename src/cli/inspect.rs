@@ -6,8 +6,8 @@ use super::session::{Outcome, print};
 use crate::bundle::{Invalid, PLAN_PATH, SECRET_DIR, TEMPLATE_DIR};
 use crate::diagnostic::suggest;
 use crate::emit::Carrier;
-use crate::emit::folder::cannot;
 use crate::emit::unpack::{self, Files};
+use crate::pipeline::folder::cannot;
 use crate::review::hunks::printable;
 
 #[derive(clap::Args)]

@@ -18,6 +18,7 @@ pub fn run(args: Args) -> Outcome {
     let (project, report) = args.manifest.load(Format::Human)?;
     conclude(&report, &project.sources, Format::Human)?;
     let made = crate::secrets::make_missing(&project, args.secrets.as_deref())?;
+    crate::pipeline::lock::save(&made.lock)?;
     let paths: String = made.names.iter().map(|name| format!("{}\n", made.folder.join(name).display())).collect();
     print(paths.as_bytes())?;
     made.warnings.iter().for_each(|warning| note(&format!("warning: {warning}\n")));

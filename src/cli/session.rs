@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use crate::bundle::Invalid;
 use crate::diagnostic::{Format, Report, Severity, render};
+use crate::pipeline;
 use crate::resolve::{Project, Variable};
 use crate::source::Sources;
 
@@ -46,14 +47,14 @@ pub struct ManifestArgs {
 }
 
 impl ManifestArgs {
-    /// Reads the manifest and checks the cluster. The report may hold errors: nodes are still worth checking.
+    /// Ends the command only if too little could be read to go on.
     pub fn load(&self, format: Format) -> Result<(Project, Report), Failure> {
         let (sources, mut report) = (Arc::new(Sources::new(&self.manifest)), Report::default());
-        let Some(project) = Project::load(sources.clone(), &self.manifest, &self.vars, &mut report) else {
+        let Some(project) = pipeline::load(sources.clone(), &self.manifest, &self.vars, &mut report) else {
             conclude(&report, &sources, format)?;
             return Err(Failure::Found);
         };
-        crate::check::project(&project, &mut report);
+
         Ok((project, report))
     }
 }

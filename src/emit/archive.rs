@@ -1,38 +1,7 @@
-//! tar and gzip, with nothing of the machine or the time in them.
-
-use std::cell::RefCell;
-
-use libdeflater::{CompressionLvl, Compressor};
+//! tar, with nothing of the machine or the time in it.
 
 use super::payload::Payload;
-
-#[derive(Clone, Copy)]
-pub enum Effort {
-    Quick,
-    /// For a size limit.
-    Thorough,
-}
-
-pub fn gzip(bytes: &[u8], effort: Effort) -> Vec<u8> {
-    fn compressor(level: i32) -> RefCell<Compressor> {
-        RefCell::new(Compressor::new(CompressionLvl::new(level).expect("the level exists")))
-    }
-    // Making a compressor costs more than compressing a bundle.
-    thread_local! {
-        static QUICK: RefCell<Compressor> = compressor(1);
-        static THOROUGH: RefCell<Compressor> = compressor(9);
-    }
-    let compressor = match effort {
-        Effort::Quick => &QUICK,
-        Effort::Thorough => &THOROUGH,
-    };
-    compressor.with_borrow_mut(|compressor| {
-        let mut out = vec![0; compressor.gzip_compress_bound(bytes.len())];
-        let length = compressor.gzip_compress(bytes, &mut out).expect("the bound is enough");
-        out.truncate(length);
-        out
-    })
-}
+use crate::syntax::gzip::{Effort, gzip};
 
 /// It lists no folders, so unpacking it over `/` changes the mode of none that exists.
 pub fn tar(payload: &Payload) -> Vec<u8> {

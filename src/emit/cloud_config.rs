@@ -6,12 +6,12 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use serde_json::Value;
 
-use super::archive::{Effort, gzip, tar};
+use super::Target;
+use super::archive::tar;
 use super::payload::Payload;
-use super::raw;
-use crate::bundle::{AbsPath, BundleFile, Encoding, Mode, RECEIVED_PATH, UNIT_DIR};
-use crate::resolve::Node;
+use crate::bundle::{AbsPath, BundleFile, Encoding, Mode, RECEIVED_PATH};
 use crate::syntax::data::yaml;
+use crate::syntax::gzip::{Effort, gzip};
 use crate::syntax::shell;
 
 const HEADING: &str = "#cloud-config\n";
@@ -27,11 +27,11 @@ pub enum Files {
     Archived,
 }
 
-pub fn cloud_config(node: &Node<'_>, payload: &Payload, files: Files) -> Vec<u8> {
-    let mut raw = raw::cloud_config(node);
+pub fn cloud_config(target: &Target, payload: &Payload, files: Files) -> Vec<u8> {
+    let mut raw = target.cloud_config.clone();
     let mut out = String::with_capacity(payload.size() * 5 / 4 + 4096);
     out.push_str(HEADING);
-    for (key, value) in switches(node) {
+    for &(key, value) in &target.switches {
         raw.remove(key);
         writeln!(out, "{key}: {value}").ok();
     }
@@ -49,7 +49,7 @@ pub fn cloud_config(node: &Node<'_>, payload: &Payload, files: Files) -> Vec<u8>
         &mut out,
     );
     if files != Files::Archived {
-        unlink_links(node, payload, &mut out);
+        unlink_links(target, payload, &mut out);
     }
     append_raw("bootcmd", &mut out);
 
@@ -58,7 +58,9 @@ pub fn cloud_config(node: &Node<'_>, payload: &Payload, files: Files) -> Vec<u8>
         let archive = BundleFile { bytes: gzip(&tar(payload), Effort::Thorough).into(), mode: Mode::SECRET };
         write_file(&AbsPath::known(ARCHIVE_PATH), &archive, false, &mut out);
     } else {
-        payload.0.iter().for_each(|(path, file)| write_file(path, file, files == Files::Compressed, &mut out));
+        for (path, file) in &payload.0 {
+            write_file(path, file, files == Files::Compressed, &mut out);
+        }
     }
     append_raw("write_files", &mut out);
 
@@ -67,7 +69,7 @@ pub fn cloud_config(node: &Node<'_>, payload: &Payload, files: Files) -> Vec<u8>
         command(&format!("(umask 022 && tar -xzpmf {ARCHIVE_PATH} -C / && rm {ARCHIVE_PATH})"), &mut out);
     }
     command("systemctl daemon-reload", &mut out);
-    command(&format!("systemctl start --no-block {}", node.cluster.bootstrap_unit()), &mut out);
+    command(&format!("systemctl start --no-block {}", target.bootstrap.unit), &mut out);
     append_raw("runcmd", &mut out);
 
     if !raw.is_empty() {
@@ -77,21 +79,10 @@ pub fn cloud_config(node: &Node<'_>, payload: &Payload, files: Files) -> Vec<u8>
     out.into_bytes()
 }
 
-/// Keeps cloud-init from undoing, on each boot, what the bundle does to the host name and `/etc/hosts`.
-pub fn switches(node: &Node<'_>) -> impl Iterator<Item = (&'static str, bool)> {
-    let is_listed = !node.member.elastic;
-    let has_hosts = is_listed || node.settings.files.keys().any(|path| &*path.value == "/etc/hosts");
-    [is_listed.then_some(("preserve_hostname", true)), has_hosts.then_some(("manage_etc_hosts", false))]
-        .into_iter()
-        .flatten()
-}
-
 /// `write_files` writes through a link, such as `/etc/resolv.conf`, where the other carriers replace it.
-fn unlink_links(node: &Node<'_>, payload: &Payload, out: &mut String) {
-    let files = node.settings.files.keys().map(|path| path.to_string());
-    let units = node.settings.units.keys().map(|name| format!("{UNIT_DIR}/{name}"));
-    let paths = files.chain(units).filter(|path| payload.0.contains_key(path.as_str()));
-    let words: String = paths.map(|path| format!(" {}", shell::quote(&path))).collect();
+fn unlink_links(target: &Target, payload: &Payload, out: &mut String) {
+    let paths = target.may_be_links.iter().filter(|path| payload.0.contains_key(path.as_str()));
+    let words: String = paths.map(|path| format!(" {}", shell::quote(path))).collect();
     if !words.is_empty() {
         command(&format!(r#"test -e {RECEIVED_PATH} || for f in{words}; do test ! -L "$f" || rm "$f"; done"#), out);
     }

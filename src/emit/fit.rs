@@ -4,22 +4,12 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use serde::{Deserialize, Serialize};
 
-use super::archive::{Effort, gzip};
 use super::cloud_config::{Files, cloud_config};
-use super::payload::{Payload, is_secret};
-use super::{Carrier, ignition, stub};
-use crate::blueprint::{Compiled, Published};
-use crate::bundle::{PLAN_PATH, TEMPLATE_DIR};
-use crate::diagnostic::Report;
-use crate::manifest::ExecutorDelivery;
+use super::payload::Payload;
+use super::{Carrier, Shipment, Target, ignition, stub};
+use crate::bundle::AbsPath;
 use crate::profile::{Gzip, UserDataLimit};
-use crate::resolve::Node;
-
-crate::diagnostic::codes! {
-    USER_DATA_TOO_LARGE = Error "user-data-too-large",
-        "The node's user-data is over its platform's limit even when compressed, so the machine could not be created. \
-         With `delivery.baseUrl`, the user-data becomes a small stub that fetches the bundle by its hash.";
-}
+use crate::syntax::gzip::{Effort, gunzip, gzip};
 
 /// How user-data is packed, from the most readable to the least.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -51,49 +41,54 @@ impl Form {
 pub struct Fitted {
     pub bytes: Vec<u8>,
     pub form: Form,
-    /// The bundle to publish, when `bytes` is only a stub.
-    pub published: Option<Published>,
+    /// The archive to publish, when `bytes` is only a stub.
+    pub published: Option<Vec<u8>>,
+    /// When no form is within the limit: the largest files, each with its compressed size.
+    pub too_large: Option<Vec<(usize, AbsPath)>>,
 }
 
 impl Fitted {
-    pub(super) fn plain(bytes: Vec<u8>) -> Self {
-        Self { bytes, form: Form::Plain, published: None }
+    pub(super) fn new(bytes: Vec<u8>, form: Form) -> Self {
+        Self { bytes, form, published: None, too_large: None }
+    }
+
+    /// The user-data as the node's program reads it, once any outer compression is undone.
+    pub fn unpacked(self) -> Option<Vec<u8>> {
+        match self.form {
+            Form::Gzip => gunzip(&self.bytes),
+            Form::GzipBase64 => gunzip(&BASE64_STANDARD.decode(&self.bytes).ok()?),
+            Form::Plain | Form::CompressedFiles | Form::Wrapped => Some(self.bytes),
+        }
     }
 }
 
-pub(super) fn fit(compiled: &Compiled<'_>, payload: &Payload, carrier: Carrier, report: &mut Report) -> Fitted {
-    let node = &compiled.node;
-    let Some(limit) = node.platform().user_data else { return Fitted::plain(plain(node, payload, carrier)) };
-    let delivery = &node.cluster.manifest.delivery;
-    let whole = shrink(node, payload, carrier, limit);
-    if whole.bytes.len() <= limit.bytes {
-        return whole;
-    }
-    let Some(base_url) = &delivery.base_url else {
-        let fix = "set `delivery.baseUrl`, so that a small stub fetches the bundle, or move large files to `downloads`";
-        too_large(compiled, payload, whole.bytes.len(), limit, fix, report);
-        return whole;
+pub(super) fn fit(shipment: &Shipment, carrier: Carrier) -> Fitted {
+    let Shipment { target, payload, .. } = shipment;
+    let Some(limit) = target.limit else { return Fitted::new(plain(target, payload, carrier), Form::Plain) };
+    let judged = |fitted: Fitted, payload: &Payload| {
+        let too_large = (fitted.bytes.len() > limit.bytes).then(|| largest_files(payload));
+        Fitted { too_large, ..fitted }
     };
-    let (small, published) = stub::split(compiled, payload, base_url);
-    let stub = Fitted { published: Some(published), ..shrink(node, &small, carrier, limit) };
-    if stub.bytes.len() > limit.bytes {
-        let fix = "secrets and raw settings stay in the stub that fetches from `delivery.baseUrl`: read large secrets \
-                   at boot, and move raw files to `files`";
-        too_large(compiled, &small, stub.bytes.len(), limit, fix, report);
+    let whole = shrink(target, payload, carrier, limit);
+    match &target.base_url {
+        Some(base_url) if whole.bytes.len() > limit.bytes => {
+            let (stub, published) = stub::split(shipment, base_url);
+            judged(Fitted { published: Some(published), ..shrink(target, &stub, carrier, limit) }, &stub)
+        }
+        _ => judged(whole, payload),
     }
-    stub
 }
 
-fn plain(node: &Node<'_>, payload: &Payload, carrier: Carrier) -> Vec<u8> {
+fn plain(target: &Target, payload: &Payload, carrier: Carrier) -> Vec<u8> {
     match carrier {
-        Carrier::Ignition => ignition::config(node, payload, false),
-        _ => cloud_config(node, payload, Files::Readable),
+        Carrier::Ignition => ignition::config(target, payload, false),
+        _ => cloud_config(target, payload, Files::Readable),
     }
 }
 
 /// The first form that fits, or else the smallest.
-fn shrink(node: &Node<'_>, payload: &Payload, carrier: Carrier, limit: UserDataLimit) -> Fitted {
-    let plain = Fitted::plain(plain(node, payload, carrier));
+fn shrink(target: &Target, payload: &Payload, carrier: Carrier, limit: UserDataLimit) -> Fitted {
+    let plain = Fitted::new(plain(target, payload, carrier), Form::Plain);
     if plain.bytes.len() <= limit.bytes {
         return plain;
     }
@@ -107,14 +102,14 @@ fn shrink(node: &Node<'_>, payload: &Payload, carrier: Carrier, limit: UserDataL
     for form in [Some(Form::CompressedFiles), whole, Some(Form::Wrapped)].into_iter().flatten() {
         let bytes = match form {
             Form::Plain => continue,
-            Form::CompressedFiles if is_ignition => ignition::config(node, payload, true),
-            Form::CompressedFiles => cloud_config(node, payload, Files::Compressed),
+            Form::CompressedFiles if is_ignition => ignition::config(target, payload, true),
+            Form::CompressedFiles => cloud_config(target, payload, Files::Compressed),
             Form::Gzip => gzip(&plain.bytes, Effort::Thorough),
             Form::GzipBase64 => BASE64_STANDARD.encode(gzip(&plain.bytes, Effort::Thorough)).into_bytes(),
             Form::Wrapped if is_ignition => ignition::wrapped(&plain.bytes),
-            Form::Wrapped => cloud_config(node, payload, Files::Archived),
+            Form::Wrapped => cloud_config(target, payload, Files::Archived),
         };
-        let fitted = Fitted { bytes, form, published: None };
+        let fitted = Fitted::new(bytes, form);
         if fitted.bytes.len() <= limit.bytes {
             return fitted;
         }
@@ -123,42 +118,11 @@ fn shrink(node: &Node<'_>, payload: &Payload, carrier: Carrier, limit: UserDataL
     smallest.unwrap_or(plain)
 }
 
-fn too_large(
-    compiled: &Compiled<'_>,
-    payload: &Payload,
-    size: usize,
-    limit: UserDataLimit,
-    fix: &str,
-    report: &mut Report,
-) {
+fn largest_files(payload: &Payload) -> Vec<(usize, AbsPath)> {
     const NAMED: usize = 3;
-    let node = &compiled.node;
-    let mut largest: Vec<_> =
-        payload.0.iter().map(|(path, file)| (gzip(&file.bytes, Effort::Quick).len(), path)).collect();
-    largest.sort_by_key(|(size, _)| std::cmp::Reverse(*size));
-    largest.truncate(NAMED);
-    let real = |path: &str| path.strip_prefix(TEMPLATE_DIR).unwrap_or(path).to_owned();
-    let names = largest.iter().map(|(size, path)| match &***path {
-        PLAN_PATH => format!("the plan ({size})"),
-        // Its size would tell something of the secret.
-        _ if is_secret(path) => path.to_string(),
-        path => format!("{} ({size})", real(path)),
-    });
-    let message = format!(
-        "the user-data takes {size} bytes even when compressed, and {} allows {}; the largest files are {}",
-        node.platform().name,
-        limit.bytes,
-        names.collect::<Vec<_>>().join(", "),
-    );
-    let embedded = node.cluster.manifest.delivery.executor.filter(|it| it.value == ExecutorDelivery::Embed);
-    let fix = match embedded {
-        Some(_) => "an embedded executor fits no platform: use `delivery.executor: download` with `delivery.baseUrl`",
-        None => fix,
-    };
-    let span = node.settings.platform.map_or(node.span(), |platform| platform.span);
-    let diagnostic = report.add(USER_DATA_TOO_LARGE, span, message, fix);
-    let file = largest.first().and_then(|(_, path)| compiled.blueprint.files.get(real(path).as_str()));
-    if let Some(file) = file.filter(|file| file.origin.line == file.origin.end_line && file.origin != node.span()) {
-        diagnostic.also(file.origin, "the largest comes from here");
-    }
+    let mut sizes: Vec<_> =
+        payload.0.iter().map(|(path, file)| (gzip(&file.bytes, Effort::Quick).len(), path.clone())).collect();
+    sizes.sort_by_key(|(size, _)| std::cmp::Reverse(*size));
+    sizes.truncate(NAMED);
+    sizes
 }

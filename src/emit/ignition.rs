@@ -6,15 +6,13 @@ use std::sync::LazyLock;
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use serde::Serialize;
+use serde_json::Value;
 
-use super::archive::{Effort, gzip};
+use super::Target;
 use super::payload::Payload;
-use super::raw;
 use crate::bundle::{AbsPath, BundleFile, Mode, UNIT_DIR, UnitName, path_below};
-use crate::resolve::Node;
-
-/// The newest that every supported Flatcar and Fedora CoreOS reads.
-pub const VERSION: &str = "3.3.0";
+use crate::profile::IGNITION_VERSION;
+use crate::syntax::gzip::{Effort, gzip};
 
 #[derive(Serialize)]
 struct Config<'a> {
@@ -50,21 +48,21 @@ struct Resource {
 
 #[derive(Serialize)]
 struct Systemd<'a> {
-    units: Vec<Unit<'a>>,
+    units: Vec<UnitEntry<'a>>,
 }
 
 /// Never `enabled`: the bundle has a preset of its own.
 #[derive(Default, Serialize)]
-struct Unit<'a> {
+struct UnitEntry<'a> {
     name: &'a str,
     #[serde(skip_serializing_if = "Option::is_none")]
     contents: Option<&'a str>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    dropins: Vec<Unit<'a>>,
+    dropins: Vec<UnitEntry<'a>>,
 }
 
 /// With `compress`, each file is compressed where that is shorter.
-pub fn config(node: &Node<'_>, payload: &Payload, compress: bool) -> Vec<u8> {
+pub fn config(target: &Target, payload: &Payload, compress: bool) -> Vec<u8> {
     let (mut files, mut units) = (Vec::new(), BTreeMap::new());
     for (path, file) in &payload.0 {
         let Some((name, drop_in, text)) = as_unit(path, file) else {
@@ -72,19 +70,19 @@ pub fn config(node: &Node<'_>, payload: &Payload, compress: bool) -> Vec<u8> {
             files.push(File { path, mode: file.mode.bits(), overwrite: true, contents });
             continue;
         };
-        let unit = units.entry(name).or_insert_with(|| Unit { name, ..Unit::default() });
+        let unit = units.entry(name).or_insert_with(|| UnitEntry { name, ..UnitEntry::default() });
         match drop_in {
-            Some(name) => unit.dropins.push(Unit { name, contents: Some(text), dropins: Vec::new() }),
+            Some(name) => unit.dropins.push(UnitEntry { name, contents: Some(text), dropins: Vec::new() }),
             None => unit.contents = Some(text),
         }
     }
     let systemd = Systemd { units: units.into_values().collect() };
-    let config = Config { ignition: Header { version: VERSION }, storage: Storage { files }, systemd };
-    match raw::ignition(node) {
+    let config = Config { ignition: Header { version: IGNITION_VERSION }, storage: Storage { files }, systemd };
+    match target.ignition.clone() {
         None => json(&config, payload.size()),
         Some(raw) => {
             let mut merged = serde_json::to_value(&config).expect("a config's keys are strings");
-            raw::merge_ignition(&mut merged, raw);
+            merge(&mut merged, raw);
             json(&merged, payload.size())
         }
     }
@@ -93,7 +91,7 @@ pub fn config(node: &Node<'_>, payload: &Payload, compress: bool) -> Vec<u8> {
 /// Ignition does not unpack gzipped user-data, but it unpacks a config that replaces this one.
 pub fn wrapped(config: &[u8]) -> Vec<u8> {
     let replace = Resource::compressed(config);
-    json(&serde_json::json!({"ignition": {"version": VERSION, "config": {"replace": replace}}}), 0)
+    json(&serde_json::json!({"ignition": {"version": IGNITION_VERSION, "config": {"replace": replace}}}), 0)
 }
 
 fn json(value: &impl Serialize, size: usize) -> Vec<u8> {
@@ -170,4 +168,23 @@ fn percent_url(bytes: &[u8]) -> String {
     }
     url.truncate(end);
     String::from_utf8(url).expect("only ASCII was written")
+}
+
+/// Maps merge by key and lists append. Ignition takes each unit once, so two entries of one name become one.
+fn merge(generated: &mut Value, raw: Value) {
+    match (generated, raw) {
+        (_, Value::Null) => {}
+        (Value::Object(generated), Value::Object(raw)) => {
+            raw.into_iter().for_each(|(key, value)| merge(generated.entry(key).or_insert(Value::Null), value));
+        }
+        (Value::Array(generated), Value::Array(raw)) => {
+            for item in raw {
+                match generated.iter_mut().find(|each| item["name"].is_string() && each["name"] == item["name"]) {
+                    Some(same) => merge(same, item),
+                    None => generated.push(item),
+                }
+            }
+        }
+        (generated, raw) => *generated = raw,
+    }
 }

@@ -2,9 +2,9 @@
 
 use serde_json::json;
 
+use super::Target;
 use super::cloud_config::{Files, cloud_config};
 use super::payload::Payload;
-use crate::blueprint::Compiled;
 use crate::syntax::data::yaml;
 
 const SECTOR: usize = 2048;
@@ -18,20 +18,14 @@ const FIRST_FILE: usize = 25;
 /// Some kernels read ahead past the last file, and fail on a volume that ends there.
 const PADDING_SECTORS: usize = 32;
 
-pub(super) fn network_config(compiled: &Compiled<'_>) -> Option<Vec<u8>> {
-    compiled.blueprint.network_config.as_ref().map(|config| yaml([&config.value]).to_bytes())
-}
-
-pub(super) fn seed(compiled: &Compiled<'_>, payload: &Payload) -> Vec<u8> {
-    let node = &compiled.node;
-    // The ID must not follow the contents, or an edit would make cloud-init treat the machine as a new one.
-    let mut meta_data = json!({"instance-id": format!("{}.{}", node.member.name, node.cluster.name())});
-    if !node.member.elastic {
-        meta_data["local-hostname"] = (*node.member.name.value).into();
+pub(super) fn seed(target: &Target, payload: &Payload) -> Vec<u8> {
+    let mut meta_data = json!({"instance-id": target.instance_id});
+    if let Some(name) = &target.host_name {
+        meta_data["local-hostname"] = name.as_str().into();
     }
     let mut files = vec![("meta-data", yaml([&meta_data]).to_bytes())];
-    files.extend(network_config(compiled).map(|config| (NETWORK_CONFIG, config)));
-    files.push(("user-data", cloud_config(node, payload, Files::Readable)));
+    files.extend(target.network_config_file().map(|config| (NETWORK_CONFIG, config)));
+    files.push(("user-data", cloud_config(target, payload, Files::Readable)));
     volume(&files)
 }
 

@@ -3,24 +3,23 @@
 mod archive;
 mod cloud_config;
 mod fit;
-pub mod folder;
 mod ignition;
-pub mod image;
-pub mod index;
 mod iso;
-
 mod payload;
-pub mod raw;
 mod stub;
+mod target;
 pub mod unpack;
+
+use std::collections::BTreeMap;
 
 pub use archive::tarball;
 pub use fit::{Fitted, Form};
+pub use iso::NETWORK_CONFIG;
+pub use payload::{Payload, is_secret};
+pub use target::{Bootstrap, Target};
 
-use crate::blueprint::{Compiled, Inputs};
-use crate::diagnostic::Report;
+use crate::bundle::{Bundle, Template};
 use crate::profile::{FirstBoot, System};
-use payload::Payload;
 
 /// A way to hand a bundle to a machine.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, clap::ValueEnum)]
@@ -44,12 +43,6 @@ impl Carrier {
         }
     }
 
-    /// User-data cannot configure the network, so a node with `interfaces` also gets a seed.
-    pub fn defaults(compiled: &Compiled<'_>) -> Vec<Self> {
-        let seed = compiled.blueprint.network_config.is_some().then_some(Self::Iso);
-        [Self::native(compiled.node.system())].into_iter().chain(seed).collect()
-    }
-
     pub fn file_name(self) -> &'static str {
         match self {
             Self::Tar => "bundle.tar.gz",
@@ -61,42 +54,23 @@ impl Carrier {
 }
 
 /// One node's bundle, ready for any carrier.
-pub struct Shipment<'a> {
-    compiled: &'a Compiled<'a>,
+pub struct Shipment {
+    pub target: Target,
     payload: Payload,
+    /// The plan's, which a stub needs before there is a plan.
+    environment: BTreeMap<String, Template>,
 }
 
-impl<'a> Shipment<'a> {
-    pub fn new(compiled: &'a Compiled<'a>, inputs: &Inputs, report: &mut Report) -> Self {
-        Self { compiled, payload: Payload::from(compiled.blueprint.pack(&compiled.node, &inputs.material, report)) }
+impl Shipment {
+    pub fn new(bundle: Bundle, target: Target) -> Self {
+        Self { target, environment: bundle.plan.environment.clone(), payload: bundle.into() }
     }
 
-    /// Whether it holds a secret, a file that others on the node may not read, or raw settings, which often have passwords.
-    fn is_private(&self) -> bool {
-        let Compiled { node, blueprint } = self.compiled;
-        !blueprint.secrets.is_empty()
-            || blueprint.files.values().any(|file| file.mode().bits() & 0o004 == 0)
-            || node.settings.cloud_init.is_some()
-            || node.settings.ignition.is_some()
-    }
-
-    /// Reports user-data that no form makes small enough.
-    pub fn carry(&self, carrier: Carrier, report: &mut Report) -> Fitted {
+    pub fn carry(&self, carrier: Carrier) -> Fitted {
         match carrier {
-            Carrier::Tar => Fitted::plain(tarball(&self.payload)),
-            Carrier::CloudInit | Carrier::Ignition => fit::fit(self.compiled, &self.payload, carrier, report),
-            Carrier::Iso => Fitted::plain(iso::seed(self.compiled, &self.payload)),
+            Carrier::Tar => Fitted::new(tarball(&self.payload), Form::Plain),
+            Carrier::CloudInit | Carrier::Ignition => fit::fit(self, carrier),
+            Carrier::Iso => Fitted::new(iso::seed(&self.target, &self.payload), Form::Plain),
         }
     }
 }
-
-/// Finds what only the node's carrier can show, such as its size, and writes nothing.
-pub fn check(compiled: &Compiled<'_>, inputs: &Inputs, report: &mut Report) {
-    let carrier = Carrier::native(compiled.node.system());
-    raw::warn_unused(compiled, &[carrier], report);
-    if compiled.node.platform().user_data.is_some() {
-        Shipment::new(compiled, inputs, report).carry(carrier, report);
-    }
-}
-
-pub const CODE_LISTS: [&[&crate::diagnostic::Code]; 2] = [fit::CODES, raw::CODES];

@@ -11,10 +11,10 @@ use serde_json::Value;
 use super::cloud_config::ARCHIVE_PATH;
 use super::iso;
 use crate::bundle::{Mode, UNIT_DIR};
+use crate::syntax::gzip::gunzip;
 
 /// A seed holds user-data, which is in base64, which is gzipped, which holds an archive, which is gzipped.
 const DEEPEST: usize = 8;
-const MOST_BYTES: u64 = 1 << 30;
 
 /// Mode and contents by path on the node. A seed's own files have no leading slash.
 pub type Files = BTreeMap<String, (Mode, Vec<u8>)>;
@@ -44,12 +44,6 @@ fn add(bytes: &[u8], depth: usize, files: &mut Files) -> Option<()> {
             _ => files.insert(name, (Mode::FILE, bytes.into())).is_none().then_some(()),
         })
     }
-}
-
-fn gunzip(bytes: &[u8]) -> Option<Vec<u8>> {
-    let mut out = Vec::new();
-    let length = flate2::read::GzDecoder::new(bytes).take(MOST_BYTES).read_to_end(&mut out).ok()?;
-    ((length as u64) < MOST_BYTES).then_some(out)
 }
 
 fn add_tar(bytes: &[u8], files: &mut Files) -> Option<()> {
@@ -105,7 +99,9 @@ fn write_files(text: &str) -> Option<Vec<BTreeMap<String, String>>> {
             (Event::SequenceStart(..), _) => open.push((false, None)),
             (Event::MappingEnd | Event::SequenceEnd, _) => {
                 open.pop();
-                open.last_mut().into_iter().for_each(|(_, key)| *key = None);
+                if let Some((_, key)) = open.last_mut() {
+                    *key = None;
+                }
             }
             _ => {}
         }

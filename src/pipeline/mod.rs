@@ -1,17 +1,55 @@
-//! The pipeline for each node: resolve, lower, check.
+//! From a manifest to artifacts, as functions that commands call.
+//!
+//! Compiling, which this file holds, is pure. The other files read what it is given and write what it gives.
+
+pub mod bundle;
+mod carry;
+mod executors;
+pub mod folder;
+pub mod image;
+pub mod index;
+pub mod lock;
+
+use std::path::Path;
+use std::sync::Arc;
 
 use rayon::prelude::*;
 
 use crate::blueprint::{Blueprint, Builder, Compiled, Inputs};
-use crate::check;
+use crate::check::{self, Tools};
 use crate::diagnostic::Report;
 use crate::distribution::Setup;
+use crate::emit::Carrier;
 use crate::feature::{host, network, openbao, socialweb};
-use crate::resolve::{Member, Node, Project};
+use crate::resolve::{Member, Node, Project, Variable};
 use crate::source::Sources;
 
 /// How many nodes' diagnostics are held before they are merged.
 const BATCH: usize = 256;
+
+/// Reads the manifest and checks the cluster. The report may hold errors even so: nodes are still worth checking.
+pub fn load(sources: Arc<Sources>, path: &Path, variables: &[Variable], report: &mut Report) -> Option<Project> {
+    let project = Project::load(sources, path, variables, report)?;
+    check::project(&project, report);
+    Some(project)
+}
+
+/// Finds every mistake of every node, also those that only its carrier can show, and writes no output.
+pub fn check_nodes(project: &Project, inputs: &Inputs, tools: Option<&Tools>, report: &mut Report) {
+    project.compile_each(&project.cluster.all_members(), inputs, report, |compiled, report| {
+        let carrier = Carrier::native(compiled.node.system());
+        check::delivery::warn_unused(compiled, &[carrier], report);
+        if compiled.node.platform().user_data.is_some() {
+            let fitted = carry::shipment(compiled, inputs, report).carry(carrier);
+            check::delivery::size(compiled, &fitted, report);
+        }
+        if let Some(tools) = tools.filter(|_| !report.has_errors()) {
+            // No real secret reaches a tool.
+            let fitted = carry::shipment(compiled, &Inputs::STAND_IN, &mut Report::default()).carry(carrier);
+            tools.check(compiled, fitted.unpacked().unwrap_or_default(), report);
+        }
+    });
+}
 
 impl Project {
     /// Compiles as far as it can: after an error the blueprint is incomplete, and good only for finding more.

@@ -10,5 +10,5 @@ mod version;
 
 pub use distribution::{BootstrapToken, DistributionProfile, JoinSecrets, Pinning};
 pub use platform::{Gzip, PlatformProfile, UserDataLimit};
-pub use system::{FirstBoot, NetworkForm, System};
+pub use system::{FirstBoot, IGNITION_VERSION, NetworkForm, System};
 pub use version::Version;

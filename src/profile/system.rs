@@ -32,6 +32,9 @@ pub struct System {
     pub containerd_command: Option<&'static str>,
 }
 
+/// The newest specification that every supported system with Ignition reads.
+pub const IGNITION_VERSION: &str = "3.3.0";
+
 /// The program that reads user-data.
 #[derive(Clone, Copy, PartialEq)]
 pub enum FirstBoot {

@@ -9,7 +9,7 @@ use super::lock::Lock;
 use super::network::Network;
 use crate::bundle::{AbsPath, UnitName};
 use crate::diagnostic::{Span, Spanned};
-use crate::manifest::{HostName, Interface, InterfaceName, List, Manifest, Map, Maybe, Name, Role};
+use crate::manifest::{ExecutorDelivery, HostName, Interface, InterfaceName, List, Manifest, Map, Maybe, Name, Role};
 use crate::source::Stack;
 
 pub struct Cluster {
@@ -74,6 +74,20 @@ impl Cluster {
         self.service("node-bootstrap")
     }
 
+    /// The preset that enables the bootstrap unit, and keeps the others from starting too early.
+    pub fn preset_path(&self) -> AbsPath {
+        AbsPath::known(format!("/etc/systemd/system-preset/10-{}-node.preset", self.prefix()))
+    }
+
+    pub fn executor_delivery(&self) -> ExecutorDelivery {
+        self.manifest.delivery.executor.map(|delivery| delivery.value).unwrap_or_default()
+    }
+
+    /// `delivery.baseUrl`, with no final slash.
+    pub fn base_url(&self) -> Option<&str> {
+        self.manifest.delivery.base_url.as_ref().map(|url| url.trim_end_matches('/'))
+    }
+
     /// `/etc/PREFIX/node`, which holds generated files.
     pub fn node_folder(&self) -> AbsPath {
         AbsPath::known(format!("/etc/{}/node", self.prefix()))
@@ -81,6 +95,10 @@ impl Cluster {
 
     pub fn node_file(&self, name: &str) -> AbsPath {
         AbsPath::known(format!("{}/{name}", self.node_folder()))
+    }
+
+    pub fn all_members(&self) -> Vec<&Member> {
+        self.members.iter().collect()
     }
 
     /// The listed nodes, by name.

@@ -1,10 +1,8 @@
 //! The lock file: what must stay stable and is not secret.
 
 use std::collections::BTreeMap;
-use std::fs;
-use std::io::{self, Write};
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use ipnet::IpNet;
 use serde::{Deserialize, Serialize};
@@ -109,7 +107,7 @@ impl Lock {
         serde_json::to_string_pretty(self).expect("every key of a lock is text") + "\n"
     }
 
-    /// For `--locked`: refuses when `save` would change the file.
+    /// For `--locked`: refuses when the file would change.
     pub fn require_current(&self) -> Result<(), Invalid> {
         let stored = self.stored()?;
         if stored.text() == self.text() {
@@ -125,26 +123,9 @@ impl Lock {
         Err(Invalid::new(cause, "run `swc-gen lock` and commit the result"))
     }
 
-    /// Replaces the file, whole, if anything changed. Says whether it did.
-    pub fn save(&self) -> Result<bool, Invalid> {
+    /// The file's new text, if anything changed.
+    pub fn changed_text(&self) -> Result<Option<String>, Invalid> {
         let text = self.text();
-        if self.stored()?.text() == text {
-            return Ok(false);
-        }
-        write_whole(&self.path, text.as_bytes()).map_err(|error| {
-            Invalid::new(format!("cannot write {}: {error}", self.path.display()), "make its folder writable")
-        })?;
-        Ok(true)
+        Ok((self.stored()?.text() != text).then_some(text))
     }
-}
-
-fn write_whole(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    // A lock file that is a link stays one.
-    let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
-    let folder = path.parent().unwrap_or(&path);
-    let mut file = tempfile::Builder::new().permissions(fs::Permissions::from_mode(0o666)).tempfile_in(folder)?;
-    file.write_all(bytes)?;
-    file.as_file().sync_all()?;
-    file.persist(&path)?;
-    fs::File::open(folder)?.sync_all()
 }

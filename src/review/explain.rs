@@ -2,11 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use super::NAMED;
 use super::flow::flow;
 use super::hunks::printable;
 use super::index::step_line;
-use crate::blueprint::Compiled;
+use crate::blueprint::{Compiled, Inputs};
 use crate::bundle::{Invalid, UNIT_DIR, Written, path_below};
 use crate::diagnostic::{Report, SourceLines, Span, suggest};
 use crate::resolve::{Member, Project};
@@ -17,7 +16,7 @@ const LONGEST_VALUE: usize = 100;
 
 /// `subject` is a path on the node, a unit's name, or a setting's keys joined by dots.
 pub fn explain(project: &Project, member: &Member, subject: &str, report: &mut Report) -> Result<String, Invalid> {
-    let compiled = project.compile(member, &NAMED, report);
+    let compiled = project.compile(member, &Inputs::NAMED, report);
     let documents = load_documents(&project.sources, &project.path, &Stack::default(), &mut Report::default());
     let mut out =
         Explanation { sources: &project.sources, compiled: &compiled, layers: &member.layers, lines: Vec::new() };

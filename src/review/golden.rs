@@ -7,7 +7,7 @@ use std::path::Path;
 use super::hunks::{hunks, printable};
 use super::tree::{INDEX, ReviewTree};
 use crate::bundle::Invalid;
-use crate::emit::folder::{Layout, Stage, cannot};
+use crate::pipeline::folder::{Layout, Stage, cannot};
 
 const HEADING: &str = "swc-gen golden trees, format 1\ncluster ";
 const ATTRIBUTES: &str = ".gitattributes";

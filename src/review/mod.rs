@@ -9,12 +9,6 @@ pub mod hunks;
 mod index;
 pub mod tree;
 
-use crate::blueprint::{Executors, Inputs};
-use crate::secrets::Material;
-
-/// Reviews show secrets, public halves and the executor by name.
-pub const NAMED: Inputs = Inputs { material: Material::Named, executors: Executors::Named };
-
 /// `1 node`, `2 nodes`.
 pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })

@@ -9,7 +9,7 @@ use std::{fs, io};
 use super::index::{CARRIERS, Entry};
 use crate::blueprint::Compiled;
 
-use crate::emit::raw;
+use crate::feature::carrier;
 use crate::syntax::data::yaml;
 
 pub const INDEX: &str = "INDEX";
@@ -91,8 +91,8 @@ fn entries(Compiled { node, blueprint }: &Compiled<'_>) -> Vec<Entry> {
         entries.extend(task.steps.iter().map(|step| Entry::Step(name.to_string(), step.value.clone())));
     }
     let settings = [
-        Some(raw::cloud_config(node)).filter(|raw| !raw.is_empty()).map(Into::into),
-        raw::ignition(node),
+        Some(carrier::cloud_config(node)).filter(|raw| !raw.is_empty()).map(Into::into),
+        carrier::ignition(node),
         blueprint.network_config.as_ref().map(|config| config.value.clone()),
     ];
     for (carrier, settings) in CARRIERS.into_iter().zip(settings) {

@@ -10,6 +10,7 @@ use super::needs::{self, KUBECONFIG, Need, WIREGUARD_PREFIX};
 use super::pki;
 use super::store::Store;
 use crate::bundle::Invalid;
+use crate::resolve::lock::Lock;
 use crate::resolve::{Cluster, Project};
 
 pub struct Made {
@@ -18,6 +19,9 @@ pub struct Made {
     pub names: Vec<String>,
     /// What the user should know of those that were there.
     pub warnings: Vec<String>,
+    /// With the public halves. Save it before this is dropped, which lets the next run into the folder.
+    pub lock: Lock,
+    _claim: std::fs::File,
 }
 
 /// Never replaces a file, and makes nothing at all if a secret that the lock file records is absent.
@@ -26,11 +30,17 @@ pub fn make_missing(project: &Project, chosen: Option<&Path>) -> Result<Made, In
     let needs = needs::of(cluster);
     let first_look = Store::load(cluster, Folder::of(project, chosen)?)?;
     refuse_to_remake(cluster, &first_look, &needs)?;
-    let _held = first_look.folder.claim()?;
+    let claim = first_look.folder.claim()?;
     // Another run may have filled the folder while this one waited for it.
     let mut store = Store::load(cluster, first_look.folder)?;
 
-    let mut made = Made { folder: store.folder.path.clone(), names: Vec::new(), warnings: Vec::new() };
+    let mut made = Made {
+        folder: store.folder.path.clone(),
+        names: Vec::new(),
+        warnings: Vec::new(),
+        lock: cluster.lock.clone(),
+        _claim: claim,
+    };
     for need in &needs {
         let files = need.files();
         // A certificate whose key is kept elsewhere must not get a new key beside it.
@@ -60,11 +70,11 @@ pub fn make_missing(project: &Project, chosen: Option<&Path>) -> Result<Made, In
     }
 
     store.folder.sync()?;
-    let mut lock = cluster.lock.clone();
+
     let current: std::collections::BTreeSet<String> = needs.iter().filter_map(Need::public_name).collect();
-    lock.public = store.public;
-    lock.public.retain(|name, _| !name.starts_with(WIREGUARD_PREFIX) || current.contains(name));
-    lock.save()?;
+    made.lock.public = store.public;
+    made.lock.public.retain(|name, _| !name.starts_with(WIREGUARD_PREFIX) || current.contains(name));
+
     Ok(made)
 }
 

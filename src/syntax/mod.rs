@@ -2,6 +2,7 @@
 
 pub mod data;
 pub mod env;
+pub mod gzip;
 pub mod nft;
 mod ports;
 pub mod quoted;

@@ -6,7 +6,7 @@ use std::path::Path;
 use anstyle::{AnsiColor, Style};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
-use crate::emit::index::{Entry, Index};
+use crate::pipeline::index::{Entry, Index};
 use crate::review::count;
 
 /// Fewer nodes are done before a bar could be seen.
@@ -25,7 +25,9 @@ impl Progress {
     }
 
     pub fn advance(&self) {
-        self.0.iter().for_each(|bar| bar.inc(1));
+        if let Some(bar) = &self.0 {
+            bar.inc(1);
+        }
     }
 }
 

@@ -1,8 +1,11 @@
 //! What several nodes' image can hold: the executor, and the image steps that they all have.
 
 use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 
-use super::payload::Payload;
+use super::executors;
+use super::folder::Stage;
+use super::index::{ImageEntry, Index, LAYOUT, Writer};
 use crate::blueprint::Compiled;
 use crate::blueprint::executor::Executor;
 use crate::bundle::{
@@ -10,18 +13,27 @@ use crate::bundle::{
     template_path,
 };
 use crate::diagnostic::Report;
+use crate::emit::{Carrier, Payload, tarball};
 use crate::profile::System;
+use crate::resolve::Cluster;
 use crate::secrets::Material;
 
 /// In the plan, where a node's bundle has its name.
 const NOBODY: &str = "image";
 
 pub struct Image {
-    pub os: &'static System,
-    pub arch: Option<Arch>,
+    os: &'static System,
+    arch: Option<Arch>,
     plan: Plan,
     /// Each step, with the template that it renders.
     steps: Vec<(Step, Option<(AbsPath, BundleFile)>)>,
+}
+
+pub struct Written {
+    pub path: PathBuf,
+    /// Of the executor in it.
+    pub arch: Arch,
+    pub is_static: bool,
 }
 
 impl Image {
@@ -74,7 +86,28 @@ impl Image {
         self.steps.iter().map(|(step, _)| &*step.name)
     }
 
-    pub fn payload(&self, executor: &Executor) -> Payload {
+    /// Writes it into the output folder under `name`, and keeps all else that is there.
+    pub fn write(
+        &self,
+        cluster: &Cluster,
+        name: String,
+        output: &Path,
+        executors: &[PathBuf],
+    ) -> Result<Written, Invalid> {
+        let executors = executors::load(executors)?;
+        let (arch, executor) = choose(&executors, self.arch)?;
+        let kept = LAYOUT.claim(output, cluster.name())?.as_deref().and_then(Index::parse);
+        let writer = Writer::new(Stage::new(output, &LAYOUT)?);
+        let path = format!("images/{name}/{}", Carrier::Tar.file_name());
+        let bundle = writer.file(path.clone(), &tarball(&self.payload(executor)), false)?;
+        let mut index = Index::new(cluster);
+        let entry = ImageEntry { os: self.os.name.into(), arch, executor: self.os.executor_path().to_string(), bundle };
+        index.images.insert(name, entry);
+        writer.finish(index, kept)?;
+        Ok(Written { path: output.join(path), arch, is_static: executor.is_static })
+    }
+
+    fn payload(&self, executor: &Executor) -> Payload {
         let mut files: BTreeMap<_, _> = self.steps.iter().filter_map(|(_, template)| template.clone()).collect();
         files.insert(self.os.executor_path(), BundleFile { bytes: executor.bytes.clone(), mode: Mode::PROGRAM });
         let member = |file: &BundleFile| Member { mode: file.mode, sha256: Some(Sha256::of(&file.bytes)) };
@@ -94,5 +127,23 @@ impl Image {
             ..self.plan.clone()
         };
         Bundle { files, plan: plan.with_lowest_format() }.into()
+    }
+}
+
+fn choose(executors: &BTreeMap<Arch, Executor>, wanted: Option<Arch>) -> Result<(Arch, &Executor), Invalid> {
+    let mut fitting = executors.iter().filter(|(arch, _)| wanted.is_none_or(|wanted| wanted == **arch));
+    match (fitting.next(), fitting.next()) {
+        (Some((arch, executor)), None) => Ok((*arch, executor)),
+        (Some(_), Some(_)) => Err(Invalid::new(
+            "an image has one architecture, and the manifest does not say which",
+            "set `arch`, or pass only one --executor",
+        )),
+        (None, _) => Err(Invalid::new(
+            format!(
+                "there is no executor{} to put in the image",
+                wanted.map(|it| format!(" for {it}")).unwrap_or_default()
+            ),
+            "pass a static swc-boot with `--executor FILE`",
+        )),
     }
 }

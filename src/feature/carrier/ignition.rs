@@ -8,7 +8,7 @@ use super::{RAW_COLLISION, RAW_INVALID, claim};
 use crate::blueprint::Compiled;
 use crate::bundle::UNIT_DIR;
 use crate::diagnostic::{Report, suggest};
-use crate::emit::ignition::VERSION;
+use crate::profile::IGNITION_VERSION;
 use crate::resolve::Node;
 use crate::source::{Tree, Value};
 
@@ -101,25 +101,6 @@ pub fn settings(node: &Node<'_>) -> Option<Json> {
     node.settings.ignition.as_ref().map(|raw| read(&raw.0, CONFIG, &mut Report::default()))
 }
 
-/// Maps merge by key and lists append. Ignition takes each unit once, so two entries of one name become one.
-pub fn merge(generated: &mut Json, raw: Json) {
-    match (generated, raw) {
-        (_, Json::Null) => {}
-        (Json::Object(generated), Json::Object(raw)) => {
-            raw.into_iter().for_each(|(key, value)| merge(generated.entry(key).or_insert(Json::Null), value));
-        }
-        (Json::Array(generated), Json::Array(raw)) => {
-            for item in raw {
-                match generated.iter_mut().find(|each| item["name"].is_string() && each["name"] == item["name"]) {
-                    Some(same) => merge(same, item),
-                    None => generated.push(item),
-                }
-            }
-        }
-        (generated, raw) => *generated = raw,
-    }
-}
-
 fn read(tree: &Tree, shape: Shape, report: &mut Report) -> Json {
     let text = tree.as_str();
     let (value, wanted) = match (shape, &tree.value) {
@@ -159,7 +140,7 @@ fn read_map(tree: &Tree, groups: &[Keys], report: &mut Report) -> Json {
             Some((_, shape)) => drop(map.insert(key.to_owned(), read(&entry.value, shape, report))),
             None => {
                 let help = suggest(key, keys().map(|(known, _)| known), "use a key of that specification");
-                let message = format!("Ignition {VERSION} has no key `{}` here", key.replace('\0', ""));
+                let message = format!("Ignition {IGNITION_VERSION} has no key `{}` here", key.replace('\0', ""));
                 report.add(RAW_INVALID, entry.key.span, message, help);
             }
         }
@@ -175,8 +156,15 @@ fn named<'a>(tree: &'a Tree, keys: &[&str], name: &'a str) -> impl Iterator<Item
 
 pub(super) fn check(raw: &Tree, compiled: &Compiled<'_>, report: &mut Report) {
     read(raw, CONFIG, report);
-    if let Some(version) = raw.get_in(["ignition", "version"]).filter(|version| version.as_str() != Some(VERSION)) {
-        report.add(RAW_COLLISION, version.span, format!("the generated config has version {VERSION}"), "remove this");
+    if let Some(version) =
+        raw.get_in(["ignition", "version"]).filter(|version| version.as_str() != Some(IGNITION_VERSION))
+    {
+        report.add(
+            RAW_COLLISION,
+            version.span,
+            format!("the generated config has version {IGNITION_VERSION}"),
+            "remove this",
+        );
     }
     if let Some(replace) = raw.get_in(["ignition", "config", "replace"]) {
         report.add(RAW_COLLISION, replace.span, "`replace` would discard the whole bundle", "use `merge`");

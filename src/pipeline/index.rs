@@ -6,10 +6,12 @@ use std::sync::Mutex;
 use serde::{Deserialize, Serialize};
 
 use super::folder::{Layout, Stage};
-use super::{Carrier, Form, Shipment, iso};
 use crate::blueprint::Published;
 use crate::bundle::{Invalid, Sha256};
+use crate::check;
 use crate::diagnostic::Report;
+use crate::emit::{Carrier, Form, NETWORK_CONFIG, Shipment};
+use crate::pipeline::Compiled;
 
 const FORMAT: u32 = 1;
 pub const INDEX: &str = "index.json";
@@ -21,7 +23,7 @@ pub const LAYOUT: Layout = Layout {
 };
 
 /// Every entry of a kind has the same keys, so that Terraform sees one type.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Index {
     format: u32,
@@ -33,7 +35,7 @@ pub struct Index {
     pub images: BTreeMap<String, ImageEntry>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct ImageEntry {
     pub os: String,
     pub arch: crate::bundle::Arch,
@@ -42,7 +44,7 @@ pub struct ImageEntry {
     pub bundle: Output,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Entry {
     role: String,
@@ -60,7 +62,7 @@ pub struct Entry {
     pub downloads: Vec<Output>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct UserData {
     pub path: String,
     pub size: usize,
@@ -82,7 +84,7 @@ impl Index {
         Self {
             format: FORMAT,
             cluster: cluster.name().to_string(),
-            base_url: cluster.manifest.delivery.base_url.as_ref().map(|url| url.trim_end_matches('/').to_owned()),
+            base_url: cluster.base_url().map(str::to_owned),
             nodes: BTreeMap::new(),
             pools: BTreeMap::new(),
             images: BTreeMap::new(),
@@ -131,8 +133,14 @@ impl Writer {
     }
 
     /// Writes one node's folder.
-    pub fn node(&self, shipment: &Shipment<'_>, carriers: &[Carrier], report: &mut Report) -> Result<Entry, Invalid> {
-        let node = &shipment.compiled.node;
+    pub fn node(
+        &self,
+        compiled: &Compiled<'_>,
+        shipment: &Shipment,
+        carriers: &[Carrier],
+        report: &mut Report,
+    ) -> Result<Entry, Invalid> {
+        let node = &compiled.node;
         let (member, limit) = (node.member, node.platform().user_data);
         let mut entry = Entry {
             role: member.role.name().to_owned(),
@@ -144,19 +152,14 @@ impl Writer {
             pod_ranges: member.pod_ranges.iter().map(ToString::to_string).collect(),
             user_data: None,
             files: BTreeMap::new(),
-            downloads: shipment
-                .compiled
-                .blueprint
-                .published
-                .iter()
-                .map(|it| self.publish(it))
-                .collect::<Result<_, _>>()?,
+            downloads: compiled.blueprint.published.iter().map(|it| self.publish(it)).collect::<Result<_, _>>()?,
         };
-        let (folder, private) = (member.folder(), shipment.is_private());
+        let (folder, private) = (member.folder(), is_private(compiled));
         for &carrier in carriers {
-            let fitted = shipment.carry(carrier, report);
+            let fitted = shipment.carry(carrier);
+            check::delivery::size(compiled, &fitted, report);
             let output = self.file(format!("{folder}/{}", carrier.file_name()), &fitted.bytes, private)?;
-            let published = fitted.published.as_ref().map(|it| self.publish(it)).transpose()?;
+            let published = fitted.published.map(|archive| self.publish(&stubbed(archive))).transpose()?;
             let is_user_data = matches!(carrier, Carrier::CloudInit | Carrier::Ignition);
             if is_user_data && (entry.user_data.is_none() || carrier == Carrier::native(node.system())) {
                 let (path, limit, stub) = (output.path.clone(), limit.map(|it| it.bytes), published.is_some());
@@ -165,10 +168,9 @@ impl Writer {
             entry.downloads.extend(published.filter(|new| entry.downloads.iter().all(|it| it.path != new.path)));
             entry.files.insert(carrier.file_name().to_owned(), output);
         }
-        if let Some(config) = iso::network_config(shipment.compiled).filter(|_| carriers.contains(&Carrier::CloudInit))
-        {
-            let output = self.file(format!("{folder}/{}", iso::NETWORK_CONFIG), &config, false)?;
-            entry.files.insert(iso::NETWORK_CONFIG.to_owned(), output);
+        if let Some(config) = shipment.target.network_config_file().filter(|_| carriers.contains(&Carrier::CloudInit)) {
+            let output = self.file(format!("{folder}/{NETWORK_CONFIG}"), &config, false)?;
+            entry.files.insert(NETWORK_CONFIG.to_owned(), output);
         }
         Ok(entry)
     }
@@ -197,4 +199,17 @@ impl Writer {
         self.stage.write(SUMS, sums.as_bytes(), false)?;
         self.stage.commit()
     }
+}
+
+/// The bundle that a stub fetches.
+fn stubbed(archive: Vec<u8>) -> Published {
+    Published { sha256: Sha256::of(&archive), name: Carrier::Tar.file_name().to_owned(), bytes: archive.into() }
+}
+
+/// Whether it holds a secret, a file that others on the node may not read, or raw settings, which often have passwords.
+fn is_private(Compiled { node, blueprint }: &Compiled<'_>) -> bool {
+    !blueprint.secrets.is_empty()
+        || blueprint.files.values().any(|file| file.mode().bits() & 0o004 == 0)
+        || node.settings.cloud_init.is_some()
+        || node.settings.ignition.is_some()
 }

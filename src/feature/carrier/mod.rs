@@ -3,10 +3,9 @@
 mod cloud_init;
 mod ignition;
 
-pub use cloud_init::settings as cloud_config;
-pub use ignition::{merge as merge_ignition, settings as ignition};
+pub use cloud_init::{settings as cloud_config, switches};
+pub use ignition::settings as ignition;
 
-use super::Carrier;
 use crate::blueprint::Compiled;
 use crate::bundle::{AbsPath, BUNDLE_DIR, STATE_DIR};
 use crate::diagnostic::{Report, Span};
@@ -15,14 +14,12 @@ use crate::source::codes::BOOT_VALUE_MISPLACED;
 use crate::syntax::Text;
 
 crate::diagnostic::codes! {
-    RAW_COLLISION = Error "carrier-collision",
-        "A raw `cloudInit` or `ignition` setting writes a path, unit or key that the bundle also sets. One of the two \
-         would silently lose.";
-    RAW_INVALID = Error "carrier-setting-invalid",
-        "cloud-init or Ignition does not know this raw setting, or not in this shape. cloud-init would skip it, and \
-         Ignition would skip it or stop the boot.";
-    RAW_UNUSED = Warning "carrier-unused",
-        "The node has settings for a carrier that its `os` does not read or `--emit` leaves out, so they have no effect.";
+RAW_COLLISION = Error "carrier-collision",
+    "A raw `cloudInit` or `ignition` setting writes a path, unit or key that the bundle also sets. One of the two \
+     would silently lose.";
+RAW_INVALID = Error "carrier-setting-invalid",
+    "cloud-init or Ignition does not know this raw setting, or not in this shape. cloud-init would skip it, and \
+     Ignition would skip it or stop the boot.";
 }
 
 /// Checks both kinds, whichever carrier is used.
@@ -35,28 +32,6 @@ pub fn check(compiled: &Compiled<'_>, report: &mut Report) {
     if let Some(raw) = &settings.ignition {
         refuse_holes(&raw.0, report);
         ignition::check(&raw.0, compiled, report);
-    }
-}
-
-/// `carriers` are those that are written. With the tarball alone, both kinds are lost.
-pub fn warn_unused(Compiled { node, blueprint }: &Compiled<'_>, carriers: &[Carrier], report: &mut Report) {
-    const CLOUD_INIT: &[Carrier] = &[Carrier::CloudInit, Carrier::Iso];
-    let has_cloud_init = CLOUD_INIT.iter().any(|reader| carriers.contains(reader));
-    if let Some(config) = blueprint.network_config.as_ref().filter(|_| !has_cloud_init) {
-        let message = "`interfaces` has no effect, since only cloud-init's `network-config` carries it on this system";
-        report.add(RAW_UNUSED, config.span, message, "add `iso` to `--emit`");
-    }
-    let kinds = [
-        ("cloudInit", &node.settings.cloud_init, CLOUD_INIT),
-        ("ignition", &node.settings.ignition, &[Carrier::Ignition]),
-    ];
-    for (key, raw, readers) in kinds {
-        let Some(first) = raw.as_ref().and_then(|raw| raw.0.entries().first()) else { continue };
-        if !readers.iter().any(|reader| carriers.contains(reader)) {
-            let message = format!("`{key}` has no effect, since no {} is written", readers[0].file_name());
-            let help = format!("check `os`, which is {}, and `--emit`; or set `{key}: null` here", node.system().name);
-            report.add(RAW_UNUSED, first.key.span, message, help);
-        }
     }
 }
 

@@ -6,7 +6,6 @@ use super::{RAW_COLLISION, RAW_INVALID, claim};
 use crate::blueprint::Compiled;
 use crate::bundle::Mode;
 use crate::diagnostic::{Report, suggest};
-use crate::emit::cloud_config::switches;
 use crate::resolve::Node;
 use crate::source::{Tree, Value};
 
@@ -105,4 +104,13 @@ fn check_file(file: &Tree, compiled: &Compiled<'_>, report: &mut Report) {
             report.add(RAW_INVALID, entry.value.span, invalid.cause, invalid.fix);
         }
     }
+}
+
+/// Keeps cloud-init from undoing, on each boot, what the bundle does to the host name and `/etc/hosts`.
+pub fn switches(node: &Node<'_>) -> impl Iterator<Item = (&'static str, bool)> {
+    let is_listed = !node.member.elastic;
+    let has_hosts = is_listed || node.settings.files.keys().any(|path| &*path.value == "/etc/hosts");
+    [is_listed.then_some(("preserve_hostname", true)), has_hosts.then_some(("manage_etc_hosts", false))]
+        .into_iter()
+        .flatten()
 }

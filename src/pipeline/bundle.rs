@@ -1,0 +1,101 @@
+//! From a project to an output folder of bundles.
+
+use std::path::{Path, PathBuf};
+
+use super::folder::Stage;
+use super::index::{Entry, Index, LAYOUT, Writer};
+use super::{carry, executors, lock};
+use crate::blueprint::{Compiled, Executors, Inputs};
+use crate::bundle::Invalid;
+use crate::check;
+use crate::diagnostic::Report;
+use crate::emit::Carrier;
+use crate::manifest::ExecutorDelivery;
+use crate::resolve::{Member, Project};
+use crate::secrets::Material;
+
+pub struct Request<'a> {
+    pub members: &'a [&'a Member],
+    /// Whether the folder keeps the bundles of other members.
+    pub keeps_others: bool,
+    pub output: &'a Path,
+    /// Empty for those that each node needs.
+    pub carriers: &'a [Carrier],
+    pub secrets: Option<&'a Path>,
+    pub executors: &'a [PathBuf],
+    /// Fail rather than change the lock file.
+    pub locked: bool,
+}
+
+/// Bundles that are written on the side. Dropped, they leave nothing behind.
+pub struct Staged<'a> {
+    project: &'a Project,
+    writer: Writer,
+    entries: Vec<(&'a Member, Result<Entry, Invalid>)>,
+    kept: Option<Index>,
+}
+
+pub struct Written {
+    /// Only what this run wrote.
+    pub index: Index,
+    pub changed_lock: bool,
+}
+
+impl Request<'_> {
+    fn carriers(&self, compiled: &Compiled<'_>) -> Vec<Carrier> {
+        let mut carriers =
+            if self.carriers.is_empty() { carry::default_carriers(compiled) } else { self.carriers.into() };
+        carriers.push(Carrier::Tar);
+        carriers.sort();
+        carriers.dedup();
+        carriers
+    }
+
+    fn inputs(&self, project: &Project) -> Result<Inputs, Invalid> {
+        // Reading and hashing the executor would take longer than compiling a small cluster.
+        let is_needed = project.cluster.executor_delivery() != ExecutorDelivery::Image || !self.executors.is_empty();
+        let executors = if is_needed { Executors::Real(executors::load(self.executors)?) } else { Executors::Named };
+        Ok(Inputs { material: Material::load(project, self.secrets)?, executors })
+    }
+}
+
+/// `done` is called after each node. Commit the result only if `report` then has no error.
+pub fn stage<'a>(
+    project: &'a Project,
+    request: &Request<'a>,
+    report: &mut Report,
+    done: impl Fn() + Sync,
+) -> Result<Staged<'a>, Invalid> {
+    if request.locked {
+        project.cluster.lock.require_current()?;
+    }
+    let mut kept = LAYOUT.claim(request.output, project.cluster.name())?.as_deref().and_then(Index::parse);
+    if let Some(kept) = kept.as_mut().filter(|_| !request.keeps_others) {
+        kept.nodes.clear();
+        kept.pools.clear();
+    }
+    let inputs = request.inputs(project)?;
+    let writer = Writer::new(Stage::new(request.output, &LAYOUT)?);
+    let entries = project.compile_each(request.members, &inputs, report, |compiled, report| {
+        let carriers = request.carriers(compiled);
+        check::delivery::warn_unused(compiled, &carriers, report);
+        let entry = writer.node(compiled, &carry::shipment(compiled, &inputs, report), &carriers, report);
+        done();
+        entry
+    });
+    Ok(Staged { project, writer, entries: request.members.iter().copied().zip(entries).collect(), kept })
+}
+
+impl Staged<'_> {
+    /// Saves the lock file, and makes the folder appear.
+    pub fn commit(self) -> Result<Written, Invalid> {
+        let mut index = Index::new(&self.project.cluster);
+        for (member, entry) in self.entries {
+            let listed = if member.elastic { &mut index.pools } else { &mut index.nodes };
+            listed.insert(member.name.to_string(), entry?);
+        }
+        let changed_lock = lock::save(&self.project.cluster.lock)?;
+        self.writer.finish(index.clone(), self.kept)?;
+        Ok(Written { index, changed_lock })
+    }
+}
