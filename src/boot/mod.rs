@@ -10,12 +10,11 @@ mod cli;
 mod console;
 mod drift;
 mod fault;
+mod file_state;
 mod fingerprint;
 mod holes;
 mod http;
 mod image;
-
-mod file_state;
 mod journal_file;
 mod machine;
 mod paths;

@@ -1,7 +1,6 @@
 //! Filling holes: each is resolved when a step first needs it, and once in a run.
 
 mod address;
-
 mod openbao;
 mod value;
 

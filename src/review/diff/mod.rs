@@ -7,12 +7,12 @@ use std::collections::{BTreeMap, BTreeSet};
 
 pub use render::{human, json, markdown};
 use serde::Serialize;
+use similar::{Algorithm, ChangeTag};
 
 use super::hunks::{hunk_list, printable};
 use super::index::{Entry, Index};
 use super::tree::{INDEX, ReviewTree, real_path};
 use crate::bundle::Update;
-use similar::{Algorithm, ChangeTag};
 
 const CONTEXT_LINES: usize = 2;
 

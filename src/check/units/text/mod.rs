@@ -4,7 +4,6 @@ mod calendar;
 mod compound;
 mod directives;
 mod exec;
-
 mod names;
 mod numbers;
 mod specifiers;
