@@ -17,7 +17,7 @@ use crate::syntax::templates::builtin;
 use crate::syntax::unit::{self, UnitFile};
 
 crate::diagnostic::codes! {
-    EXECUTOR_MISSING = Error "executor-missing",
+    EXECUTOR_MISSING = Fatal "executor-missing",
         "The bundle must deliver `swc-boot`, and none was given for the node's architecture. Pass `--executor FILE`.";
     EXECUTOR_NOT_STATIC = Warning "executor-not-static",
         "The executor to deliver is linked dynamically, so it runs only where the same or a newer C library is installed.";

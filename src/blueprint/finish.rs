@@ -55,7 +55,7 @@ impl Builder<'_> {
         };
         ["/run", "/tmp", "/var/run"].iter().any(|volatile| path.is_under(volatile))
             || settings.mount_of(path).is_some()
-|| settings.links.keys().any(|link| path.is_under(link))
+            || settings.links.keys().any(|link| path.is_under(link))
             || settings.users.iter().any(is_home)
             // Ignition's spec 3.3 drops the setuid, setgid and sticky bits.
             || settings.files.get(path).and_then(|file| file.mode).is_some_and(|written| written.mode.bits() > 0o777)

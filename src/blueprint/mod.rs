@@ -29,13 +29,13 @@ pub struct Inputs {
 }
 
 crate::diagnostic::codes! {
-    PATH_CONFLICT = Error "path-conflict",
+    PATH_CONFLICT = Fatal "path-conflict",
         "Two things claim one path, or something lies under a file. A generated file is changed through its own \
          settings, and a unit through `units`.";
-    CHOICE_UNCLEAR = Error "choice-unclear", "A setting takes exactly one of several keys, and has none or more than one.";
-    SECRET_EXPOSED = Error "secret-exposed",
+    CHOICE_UNCLEAR = Fatal "choice-unclear", "A setting takes exactly one of several keys, and has none or more than one.";
+    SECRET_EXPOSED = Fatal "secret-exposed",
         "A secret would land where any user of the node can read it: on a command line or in `/etc/environment`.";
-    HOLE_CYCLE = Error "boot-value-cycle", "A boot-time value is needed in order to find that same value.";
+    HOLE_CYCLE = Fatal "boot-value-cycle", "A boot-time value is needed in order to find that same value.";
 }
 
 pub struct Compiled<'a> {

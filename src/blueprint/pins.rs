@@ -6,8 +6,8 @@ use crate::diagnostic::{Span, Spanned};
 use crate::manifest::{ByArch, Url};
 
 crate::diagnostic::codes! {
-    PIN_MISSING = Error "pin-missing", "A download has no hash in the manifest or the lock file. Nothing is fetched unpinned.";
-    PIN_OTHER_ARCH = Error "pin-other-arch", "A download has no URL or no hash for the node's architecture.";
+    PIN_MISSING = Fatal "pin-missing", "A download has no hash in the manifest or the lock file. Nothing is fetched unpinned.";
+    PIN_OTHER_ARCH = Fatal "pin-other-arch", "A download has no URL or no hash for the node's architecture.";
     PIN_SAME_HASH = Warning "pin-same-hash",
         "Different URLs for two architectures share one hash, or one URL has two, so one download is bound to fail.";
 }

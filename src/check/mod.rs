@@ -9,12 +9,13 @@ mod waive;
 
 pub use tools::Tools;
 pub use units::ordering;
+pub use waive::apply as waive;
 
 use crate::blueprint::{Compiled, Subject};
 use crate::diagnostic::{Code, Report};
 use crate::distribution;
 use crate::feature::{host, network, openbao};
-use crate::resolve::{Cluster, Project};
+use crate::resolve::Project;
 
 const READING: Subject = Subject {
     title: "Reading the manifest",
@@ -56,20 +57,17 @@ pub fn all_codes() -> impl Iterator<Item = &'static Code> {
 
 /// The rules over the whole cluster.
 pub fn project(project: &Project, report: &mut Report) {
-    let by_rules = report.len();
-    SUBJECTS.iter().for_each(|subject| (subject.cluster)(&project.cluster, report));
+    for subject in SUBJECTS {
+        (subject.cluster)(&project.cluster, report);
+    }
     distribution::rules::agreement::control_planes_agree(project, report);
-    waive::apply(&project.cluster, report, by_rules);
+    waive::apply(&project.cluster, report);
 }
 
 pub fn node(compiled: &Compiled<'_>, report: &mut Report) {
-    let by_rules = report.len();
-    SUBJECTS.iter().for_each(|subject| (subject.node)(compiled, report));
-    waive::apply(compiled.node.cluster, report, by_rules);
+    for subject in SUBJECTS {
+        (subject.node)(compiled, report);
+    }
+    waive::apply(compiled.node.cluster, report);
     plan::check(compiled, report);
-}
-
-/// Drops the waived diagnostics among those that came after the rules.
-pub fn waive(cluster: &Cluster, report: &mut Report) {
-    waive::apply(cluster, report, usize::MAX);
 }

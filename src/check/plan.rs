@@ -13,7 +13,7 @@ use crate::manifest::ExecutorDelivery;
 use crate::secrets::Material;
 
 crate::diagnostic::codes! {
-    PLAN_REFUSED = Error "plan-refused",
+    PLAN_REFUSED = Fatal "plan-refused",
         "`swc-boot` would refuse the node's bundle, so the node would stop before its first step. This is the \
          executor's own validation, and it cannot be waived.";
     EXECUTOR_LIMIT = Warning "executor-limit",

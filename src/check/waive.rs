@@ -1,35 +1,14 @@
 //! `waive`: diagnostics that the manifest says do not apply.
 
 use super::all_codes;
-use crate::diagnostic::{Diagnostic, Report, Severity, suggest};
+use crate::diagnostic::{Diagnostic, Report, suggest};
 use crate::resolve::Cluster;
 
 crate::diagnostic::codes! {
-    WAIVER_INVALID = Error "waiver-invalid",
+    WAIVER_INVALID = Fatal "waiver-invalid",
         "An entry of `waive` names no diagnostic code, or gives no reason. The reason is what a reviewer judges.";
 }
 
-/// Errors that are found outside the rules, and still leave a whole bundle.
-const WAIVABLE_ELSEWHERE: [&str; 2] = ["user-data-too-large", "tool-error"];
-/// Errors that rules find, but that leave a part of the bundle out.
-const NEVER_WAIVED: &[&str] = &[
-    "waiver-invalid",
-    "value-invalid",
-    "key-missing",
-    "path-conflict",
-    "no-package-manager",
-    "mesh-no-address",
-    "mesh-elastic",
-    "no-control-plane",
-    "endpoint-missing",
-    "init-missing",
-    "join-incomplete",
-    "manifest-order",
-    "install-unavailable",
-    "k0s-cannot-join",
-    "choice-unclear",
-    "version-too-old",
-];
 const REFUSAL: &str = "; waiving it has no effect, since it leaves no bundle to build";
 
 pub fn check_entries(cluster: &Cluster, report: &mut Report) {
@@ -44,25 +23,19 @@ pub fn check_entries(cluster: &Cluster, report: &mut Report) {
     }
 }
 
-/// Drops what is waived. The diagnostics from `by_rules` on were raised by rules, which only look; an error from
-/// reading or lowering means that something was left out.
-pub fn apply(cluster: &Cluster, report: &mut Report, by_rules: usize) {
+/// Drops what is waived.
+pub fn apply(cluster: &Cluster, report: &mut Report) {
     let waived = &cluster.manifest.waive;
     if waived.is_empty() {
         return;
     }
-    let mut positions = 0..;
     report.retain_mut(|diagnostic: &mut Diagnostic| {
-        let (code, is_by_a_rule) = (diagnostic.code, positions.next() >= Some(by_rules));
-        if !waived.keys().any(|name| name.value == code.name) {
+        if !waived.keys().any(|name| name.value == diagnostic.code.name) {
             return true;
         }
-        let stays = code.severity == Severity::Error
-            && !WAIVABLE_ELSEWHERE.contains(&code.name)
-            && (!is_by_a_rule || NEVER_WAIVED.contains(&code.name));
-        if stays && !diagnostic.help.ends_with(REFUSAL) {
+        if !diagnostic.is_waivable && !diagnostic.help.ends_with(REFUSAL) {
             diagnostic.help += REFUSAL;
         }
-        stays
+        !diagnostic.is_waivable
     });
 }

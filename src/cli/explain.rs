@@ -66,7 +66,14 @@ fn one(name: &str, format: Format) -> Result<String, Failure> {
         return Err(Failure::Usage(Invalid::new(format!("there is no diagnostic code `{name}`"), fix)));
     };
     Ok(match format {
-        Format::Human => format!("{} ({})\n\n{}\n", code.name, code.severity.name(), code.explanation),
+        Format::Human => {
+            let waiver = if code.is_waivable {
+                ""
+            } else {
+                "\nWhere it leaves a part of the bundle out, it cannot be waived.\n"
+            };
+            format!("{} ({})\n\n{}\n{waiver}", code.name, code.severity.name(), code.explanation)
+        }
         Format::Markdown => format!("{TABLE_HEAD}{}", row(code)),
     })
 }

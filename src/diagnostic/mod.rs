@@ -29,6 +29,8 @@ impl Severity {
 pub struct Code {
     pub name: &'static str,
     pub severity: Severity,
+    /// Whether a whole bundle can still be built, so that `waive` may silence it.
+    pub is_waivable: bool,
     /// Markdown: what the rule catches, and why that would hurt.
     pub explanation: &'static str,
 }
@@ -41,11 +43,19 @@ impl Code {
 }
 
 /// Declares a file's codes, and `CODES`, which lists them for `check::all_codes`.
+///
+/// Each is a `Warning`, an `Error` that can be waived, or `Fatal`: an error that leaves a part of the bundle out.
 macro_rules! codes {
-    ($($constant:ident = $severity:ident $name:literal, $explanation:literal;)*) => {
+    (@severity Warning) => { $crate::diagnostic::Severity::Warning };
+    (@severity Error) => { $crate::diagnostic::Severity::Error };
+    (@severity Fatal) => { $crate::diagnostic::Severity::Error };
+    (@is_waivable Fatal) => { false };
+    (@is_waivable $other:ident) => { true };
+    ($($constant:ident = $class:ident $name:literal, $explanation:literal;)*) => {
         $(pub const $constant: &$crate::diagnostic::Code = &$crate::diagnostic::Code {
             name: $name,
-            severity: $crate::diagnostic::Severity::$severity,
+            severity: $crate::diagnostic::codes!(@severity $class),
+            is_waivable: $crate::diagnostic::codes!(@is_waivable $class),
             explanation: $explanation,
         };)*
         pub const CODES: &[&$crate::diagnostic::Code] = &[$($constant),*];
@@ -63,6 +73,8 @@ pub struct Diagnostic {
     pub related: Vec<(Span, String)>,
     /// The source lines hold a secret, so no diagnostic may quote them.
     pub confidential: bool,
+    /// The code's own answer, unless `waivable` says otherwise.
+    pub is_waivable: bool,
     /// The nodes on which it was found; none for a fault of the whole cluster.
     pub nodes: Vec<String>,
     /// Places of the maps in which something is missing, if that is its complaint.
@@ -81,6 +93,12 @@ impl Diagnostic {
     /// If the map has an entry that could not be read, this may only follow from that, and is not shown.
     pub fn missing_from(&mut self, map: Span) -> &mut Self {
         self.missing_from.push(map);
+        self
+    }
+
+    /// Says that here, unlike elsewhere, a fatal code leaves nothing out of the bundle.
+    pub fn waivable(&mut self) -> &mut Self {
+        self.is_waivable = true;
         self
     }
 
@@ -115,16 +133,17 @@ impl Report {
             None => help,
         };
         let at = self.diagnostics.len();
-        let (related, nodes, missing_from) = (Vec::new(), Vec::new(), Vec::new());
+
         self.diagnostics.push(Diagnostic {
             code,
             span,
             message,
             help,
-            related,
+            related: Vec::new(),
             confidential: false,
-            nodes,
-            missing_from,
+            is_waivable: code.is_waivable,
+            nodes: Vec::new(),
+            missing_from: Vec::new(),
         });
         &mut self.diagnostics[at]
     }
@@ -168,10 +187,6 @@ impl Report {
     pub fn retain_mut(&mut self, keep: impl FnMut(&mut Diagnostic) -> bool) {
         self.absorbed.clear();
         self.diagnostics.retain_mut(keep);
-    }
-
-    pub fn len(&self) -> usize {
-        self.diagnostics.len()
     }
 
     pub fn count(&self, severity: Severity) -> usize {

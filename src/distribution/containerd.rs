@@ -11,7 +11,7 @@ use crate::source::Tree;
 use crate::syntax::{data, toml};
 
 crate::diagnostic::codes! {
-    CONTAINERD_SETTING = Error "containerd-setting",
+    CONTAINERD_SETTING = Fatal "containerd-setting",
         "The containerd inside this k3s or k0s release would refuse or ignore the setting: it is of another \
          configuration format, or repeats a table that k3s writes.";
 }

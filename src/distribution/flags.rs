@@ -14,14 +14,14 @@ use crate::source::{self, Tree};
 use crate::syntax::Text;
 
 crate::diagnostic::codes! {
-    FLAG_UNKNOWN = Error "flag-unknown",
+    FLAG_UNKNOWN = Fatal "flag-unknown",
         "k3s or k0s has no such setting. A k3s server would ignore it; a k3s agent, and k0s in any role, would exit.";
-    FLAG_OTHER_ROLE = Error "flag-other-role", "Only the other role takes this setting, so this node would exit or ignore it.";
-    FLAG_REFUSED = Error "flag-refused", "The setting is for a single run by hand, or would hide the generated configuration.";
+    FLAG_OTHER_ROLE = Fatal "flag-other-role", "Only the other role takes this setting, so this node would exit or ignore it.";
+    FLAG_REFUSED = Fatal "flag-refused", "The setting is for a single run by hand, or would hide the generated configuration.";
     FLAG_OVERRIDES = Warning "flag-overrides",
         "A raw setting replaces what the manifest decides elsewhere. Other nodes, the network and the firewall still \
          follow the manifest.";
-    FLAG_SECRET_INLINE = Error "flag-secret-inline", "A token, key or password is written out in raw settings.";
+    FLAG_SECRET_INLINE = Fatal "flag-secret-inline", "A token, key or password is written out in raw settings.";
 }
 
 pub const ONE_OFF: &str = "run the program by hand for this: in a unit it would act on every start";

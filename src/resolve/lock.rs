@@ -12,7 +12,7 @@ use crate::diagnostic::{Report, Spanned};
 use crate::manifest::HostName;
 
 crate::diagnostic::codes! {
-    LOCK_INVALID = Error "lock-invalid",
+    LOCK_INVALID = Fatal "lock-invalid",
         "The lock file cannot be read, has a newer format or belongs to another cluster. It is never replaced, since \
          pod ranges would move and a second CA could be made.";
 }

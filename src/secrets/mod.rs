@@ -21,10 +21,10 @@ use crate::diagnostic::{Report, Span};
 use crate::resolve::Project;
 
 crate::diagnostic::codes! {
-    SECRET_MISSING = Error "secret-missing",
+    SECRET_MISSING = Fatal "secret-missing",
         "`bundle` needs a secret that is neither in the secrets folder nor in the environment. `check` and `golden` \
          need none.";
-    SECRET_EMPTY = Error "secret-empty", "A secret's file is empty. A node takes that for a value still to come, and waits.";
+    SECRET_EMPTY = Fatal "secret-empty", "A secret's file is empty. A node takes that for a value still to come, and waits.";
 }
 
 pub enum Material {

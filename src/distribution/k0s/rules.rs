@@ -20,7 +20,7 @@ crate::diagnostic::codes! {
         "k0s runs dual stack only with IPv4 first and, under Calico, in `bird` mode. IPv6 alone needs k0s 1.34.";
     K0S_NO_WORKER = Warning "k0s-no-worker",
         "The k0s controller runs no kubelet, so its taints and its `kubelet` and `containerd` settings have no effect.";
-    K0S_CANNOT_JOIN = Error "k0s-cannot-join",
+    K0S_CANNOT_JOIN = Fatal "k0s-cannot-join",
         "The controller keeps its data to itself (`single`, or kine with no `dataSource`), so others could not join it.";
     K0S_TOO_OLD = Error "k0s-too-old", "Raw `kubelet` settings reach k0s's kubelet as a drop-in, which needs 1.30.";
 }
@@ -86,7 +86,7 @@ pub(super) fn node(node: &Node<'_>, kubernetes: &Kubernetes, report: &mut Report
         let keys = settings.k0s.iter().flat_map(|raw| raw.0.entries()).map(|entry| &entry.key);
         for key in keys.filter(|key| spec.is_some() && key.as_str() == Some(SPEC)) {
             let help = "move it to the pool or the nodes of role `control-plane`";
-            report.add(flags::FLAG_OTHER_ROLE, key.span, "only a k0s controller reads `spec`", help);
+            report.add(flags::FLAG_OTHER_ROLE, key.span, "only a k0s controller reads `spec`", help).waivable();
         }
         return;
     }
@@ -116,7 +116,7 @@ fn check_spec(node: &Node<'_>, spec: Option<&Tree>, report: &mut Report) {
         for (key, span) in map.entries().iter().filter_map(|entry| Some((entry.key.as_str()?, entry.key.span))) {
             if !names.split_whitespace().any(|name| name == key) {
                 let help = suggest(key, names.split_whitespace(), "see k0s's ClusterConfig");
-                report.add(flags::FLAG_UNKNOWN, span, format!("k0s has no setting `{key}` here"), help);
+                report.add(flags::FLAG_UNKNOWN, span, format!("k0s has no setting `{key}` here"), help).waivable();
             }
         }
     }
@@ -138,7 +138,10 @@ fn check_spec(node: &Node<'_>, spec: Option<&Tree>, report: &mut Report) {
         }
     }
     if let Some((_, span)) = text("storage.kine.dataSource").filter(|(url, _)| url_holds_password(url)) {
-        report.add(flags::FLAG_SECRET_INLINE, span, "`dataSource` holds a password", DECLARE_IT).confidential();
+        report
+            .add(flags::FLAG_SECRET_INLINE, span, "`dataSource` holds a password", DECLARE_IT)
+            .confidential()
+            .waivable();
     }
     let is_dual = node.cluster.network.as_ref().is_some_and(|network| network.pods.len() > 1);
     let is_bird = text("network.calico.mode").is_some_and(|(mode, _)| mode == "bird");

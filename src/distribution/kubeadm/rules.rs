@@ -17,7 +17,7 @@ use crate::syntax::Text;
 crate::diagnostic::codes! {
     CGROUP_DRIVERS_DIFFER = Warning "cgroup-drivers-differ",
         "The kubelet's `cgroupDriver` and containerd's `SystemdCgroup` disagree, so pods fail to start or keep restarting.";
-    JOIN_INCOMPLETE = Error "join-incomplete",
+    JOIN_INCOMPLETE = Fatal "join-incomplete",
         "To join a cluster made elsewhere, kubeadm needs its CA's hash, and a control plane also needs its certificates.";
     KUBEADM_KEY_UNKNOWN = Warning "kubeadm-key-unknown",
         "kubeadm has no such field in the API that fits the version. It would skip it, with a warning that nobody reads.";
@@ -101,7 +101,7 @@ pub(super) fn node(node: &Node<'_>, kubernetes: &Kubernetes, report: &mut Report
             fields(kind, &entry.value, minor >= V1BETA4_SINCE, report);
         } else {
             let message = format!("`kubeadm` is keyed by the kind of document, and there is no kind `{kind}`");
-            report.add(KEY_UNKNOWN, entry.key.span, message, suggest(kind, KINDS, ""));
+            report.add(KEY_UNKNOWN, entry.key.span, message, suggest(kind, KINDS, "")).waivable();
         }
     }
     if let Some(span) = key_span(node, "kubelet").filter(|_| (22..25).contains(&minor)) {
@@ -170,7 +170,9 @@ fn secrets(settings: &Tree, report: &mut Report) {
                 |tree: &Tree| text(tree).is_some_and(|it| it.holes().any(|name| name.starts_with("secrets.")));
             if key.ends_with("xtraArgs") && value.any(&mut is_secret) {
                 let message = "a secret would be on a command line, which any user can read";
-                report.add(SECRET_EXPOSED, value.span, message, "put it in a file, and pass that file's path");
+                report
+                    .add(SECRET_EXPOSED, value.span, message, "put it in a file, and pass that file's path")
+                    .waivable();
             }
         }
         false

@@ -11,7 +11,7 @@ use crate::resolve::Node;
 use crate::resolve::kubernetes::Kubernetes;
 
 crate::diagnostic::codes! {
-    MANIFEST_ORDER = Error "manifest-order", "A manifest's `after` names one that does not exist, or leads back to itself.";
+    MANIFEST_ORDER = Fatal "manifest-order", "A manifest's `after` names one that does not exist, or leads back to itself.";
     MANIFEST_INVALID = Error "manifest-invalid",
         "A manifest is not YAML, holds no object, or has one without `apiVersion` and `kind`. kubectl would refuse it \
          at every attempt.";

@@ -21,8 +21,8 @@ crate::diagnostic::codes! {
     VERSION_UNTESTED = Warning "version-untested",
         "The version is newer than the kubeadm that the tests boot, or than the k3s or k0s whose flags are known, so a \
          setting may have changed.";
-    VERSION_TOO_OLD = Error "version-too-old", "kubeadm is supported from 1.22, and a node's own kubelet settings from 1.25.";
-    INSTALL_UNAVAILABLE = Error "install-unavailable",
+    VERSION_TOO_OLD = Fatal "version-too-old", "kubeadm is supported from 1.22, and a node's own kubelet settings from 1.25.";
+    INSTALL_UNAVAILABLE = Fatal "install-unavailable",
         "`install: packages` needs kubeadm, and a system with a package manager.";
     WRONG_DISTRIBUTION = Error "wrong-distribution",
         "The settings are for another distribution, or for Kubernetes on a plain host, and would be ignored.";

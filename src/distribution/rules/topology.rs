@@ -6,14 +6,14 @@ use crate::resolve::kubernetes::{JoinKind, Kubernetes};
 use crate::resolve::{Addresses, Cluster, Member};
 
 crate::diagnostic::codes! {
-    NO_CONTROL_PLANE = Error "no-control-plane",
+    NO_CONTROL_PLANE = Fatal "no-control-plane",
         "No node is a control plane and `kubernetes.join` names no other cluster, so there is nothing to join.";
     CONTROL_PLANES_EVEN = Warning "control-planes-even",
         "etcd needs a majority, so an even number of members survives no more failures than one fewer would.";
-    INIT_MISSING = Error "init-missing", "One listed control plane must found the cluster, and with several, `init` says which.";
+    INIT_MISSING = Fatal "init-missing", "One listed control plane must found the cluster, and with several, `init` says which.";
     INIT_TWICE = Error "init-twice", "Each node with `init: true` would found a cluster of its own.";
     INIT_MISPLACED = Error "init-misplaced", "Only a control plane can found a cluster, and not one that was made elsewhere.";
-    ENDPOINT_MISSING = Error "endpoint-missing",
+    ENDPOINT_MISSING = Fatal "endpoint-missing",
         "Nodes need one address for the API. It can only be left out with a single control plane whose address is known.";
     ENDPOINT_FRAGILE = Warning "endpoint-fragile",
         "The endpoint is one machine's own address: loopback, a worker's, or that of one control plane among several.";

@@ -19,12 +19,12 @@ use crate::blueprint::Builder;
 use crate::diagnostic::Span;
 
 crate::diagnostic::codes! {
-    ENVIRONMENT_VALUE = Error "environment-value",
+    ENVIRONMENT_VALUE = Fatal "environment-value",
         "`/etc/environment` has no escapes: PAM cuts a line at `#` and at a line break, and a shell that reads the file \
          would expand `$`. A service's own `environment` can hold any text.";
     NEED_OVERRIDDEN = Warning "need-overridden",
         "A host setting takes away a sysctl, kernel module, package version or unit that Kubernetes or its network needs.";
-    STAGE_UNREACHABLE = Error "stage-unreachable",
+    STAGE_UNREACHABLE = Fatal "stage-unreachable",
         "A command of stage `cluster-ready` waits for its node to be Ready, and this node never becomes a Kubernetes Node.";
 }
 

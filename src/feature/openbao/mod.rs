@@ -12,7 +12,7 @@ use crate::source::codes::{KEY_MISSING, VALUE_INVALID};
 use crate::syntax::Text;
 
 crate::diagnostic::codes! {
-    LINK_ADDRESS = Error "openbao-link-address",
+    LINK_ADDRESS = Fatal "openbao-link-address",
         "With a ticket, `openbao.address` is where the link listens. Anywhere but on loopback, it would fail to bind \
          or would offer the server to the node's network.";
 }

@@ -12,15 +12,15 @@ use crate::resolve::Member;
 use crate::resolve::lock::Lock;
 
 crate::diagnostic::codes! {
-    RANGE_TOO_SMALL = Error "range-too-small",
+    RANGE_TOO_SMALL = Fatal "range-too-small",
         "The pod range cannot give every node a part, or a range has too few addresses for Kubernetes or for the CNI \
          plugins to start.";
-    POD_RANGE_OUTSIDE = Error "pod-range-outside",
+    POD_RANGE_OUTSIDE = Fatal "pod-range-outside",
         "A node's `podRanges` must lie inside `network.pods`, one for each family. Pods outside it would be masqueraded, \
          and not routed.";
-    POD_RANGES_OVERLAP = Error "pod-ranges-overlap",
+    POD_RANGES_OVERLAP = Fatal "pod-ranges-overlap",
         "Two nodes would hand out the same pod addresses. A range in the lock file counts, since its node may be running.";
-    POD_RANGE_UNUSED = Error "pod-range-unused",
+    POD_RANGE_UNUSED = Fatal "pod-range-unused",
         "With meshd, the distribution's own CNI or an elastic pool, the cluster hands out pod ranges as nodes register, \
          so a node's `podRanges` would not be the ones that it gets.";
 }

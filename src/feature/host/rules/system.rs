@@ -13,7 +13,7 @@ crate::diagnostic::codes! {
     OWNER_UNKNOWN = Warning "owner-unknown",
         "Neither `users`, `provided.users` nor a stock system has this user or group, so the write would fail at boot.";
     UID_TWICE = Error "uid-twice", "Two users have one number.";
-    NO_PACKAGE_MANAGER = Error "no-package-manager", "Flatcar and Fedora CoreOS install no packages at boot.";
+    NO_PACKAGE_MANAGER = Fatal "no-package-manager", "Flatcar and Fedora CoreOS install no packages at boot.";
     SYSCTL_UNKNOWN = Warning "sysctl-unknown", "The kernel has no such group of parameters, so systemd would skip it.";
     COMMAND_MISSING = Warning "command-missing",
         "Nothing writes, downloads or provides the program of a command. List it under `provided.programs` if the image has it.";

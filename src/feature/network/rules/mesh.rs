@@ -9,9 +9,9 @@ use crate::resolve::network::Network;
 use crate::resolve::{Addresses, Cluster, Node};
 
 crate::diagnostic::codes! {
-    MESH_ELASTIC = Error "mesh-elastic",
+    MESH_ELASTIC = Fatal "mesh-elastic",
         "With `routes` and `wireguard` every bundle lists every node, so they cannot reach a machine of an elastic pool.";
-    MESH_NO_ADDRESS = Error "mesh-no-address",
+    MESH_NO_ADDRESS = Fatal "mesh-no-address",
         "Other nodes need this node's address when they are compiled: one of each pod family for `routes`, and one of \
          the family that all nodes share for `wireguard`.";
     MESH_OFF_LINK = Warning "mesh-off-link",

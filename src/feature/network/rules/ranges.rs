@@ -167,7 +167,9 @@ fn service_size(services: &Spanned<IpNet>, report: &mut Report) {
     let bits = services.max_prefix_len();
     if host_bits(services) < 4 {
         let message = format!("{services} has no tenth address for the cluster's DNS service");
-        report.add(RANGE_TOO_SMALL, services.span, message, format!("use a /{} or a shorter prefix", bits - 4));
+        report
+            .add(RANGE_TOO_SMALL, services.span, message, format!("use a /{} or a shorter prefix", bits - 4))
+            .waivable();
     } else if host_bits(services) > 20 {
         let message = format!("{services} is more than Kubernetes takes for services");
         report.add(RANGE_TOO_LARGE, services.span, message, format!("write `{}/{}`", services.addr(), bits - 20));
@@ -197,7 +199,7 @@ fn pod_size(cluster: &Cluster, network: &Network, pods: &Spanned<IpNet>, report:
         }
         Some(_) => return,
     };
-    report.add(code, prefix.span, message, help).also(pods.span, "the pod range");
+    report.add(code, prefix.span, message, help).also(pods.span, "the pod range").waivable();
 }
 
 fn held_addresses(cluster: &Cluster, network: &Network, report: &mut Report) {
