@@ -181,6 +181,8 @@ pub struct Unit {
     pub generated: bool,
     /// Files that it reads as it starts, so that it restarts when they change.
     pub reads: Vec<AbsPath>,
+    /// Further paths or words on a generated unit's command line, by which it may use a data disk.
+    pub uses: Vec<String>,
     pub origin: Span,
 }
 

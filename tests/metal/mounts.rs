@@ -44,3 +44,29 @@ nodes:
     node.sh("systemctl start user.service");
     assert_eq!([show("user.service", "ActiveState"), show("data.mount", "ActiveState")], ["inactive", "inactive"]);
 }
+
+#[test]
+fn only_the_units_that_start_pods_wait_for_every_disk() {
+    let project = crate::project(
+        r#"kubernetes: {distribution: k3s, version: v1.34.3+k3s1, install: image}
+nodes:
+  a:
+    role: control-plane
+    addresses: [192.0.2.10]
+    mounts: {/data: {device: /dev/disk/by-id/virtio-data}}
+    services:
+      backup-k3s: {command: [/usr/bin/true]}
+      by-flag: {command: [/usr/bin/true], flags: {dir=: /data/x}}
+      by-value: {command: [/usr/bin/true], environment: {DIR: /data}}
+      by-directive: {command: [/usr/bin/true], directives: {Service: {ReadWritePaths: /data}}}
+      prepares: {command: [/usr/bin/true, /data], directives: {Unit: {Before: data.mount}}}
+    units:
+      by-text.service: {content: "[Service]\nExecStart=/usr/bin/true \\\n  /data/x\n"}"#,
+    );
+    project.swc_gen(&["golden", "cluster.yaml", "trees"]).exits(0);
+    let waits = |unit: &str| {
+        project.path(&format!("trees/nodes/a/etc/systemd/system/{unit}.service.d/10-swc-mounts.conf")).exists()
+    };
+    assert_eq!(["k3s", "by-flag", "by-value", "by-directive", "by-text"].map(waits), [true; 5]);
+    assert_eq!(["backup-k3s", "prepares"].map(waits), [false; 2]);
+}

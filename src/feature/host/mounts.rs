@@ -4,14 +4,11 @@ use std::collections::BTreeMap;
 
 use crate::blueprint::{Builder, Phase, TaskId, Unit, exec, step};
 use crate::bundle::{
-    AbsPath, Action, Exec, Filesystem, FilesystemType, Packages, Repeat, Step, UNIT_DIR, UnitName, Units,
+    AbsPath, Action, Exec, Filesystem, FilesystemType, Packages, Repeat, Step, UNIT_DIR, UnitName, Units, logical_lines,
 };
 use crate::diagnostic::{Span, Spanned};
-use crate::manifest::Mount;
+use crate::manifest::{Mount, Settings};
 use crate::syntax::unit::{self, UnitFile};
-
-/// The ends of the names of the services that run Kubernetes. Any pod may use any disk, so they wait for all.
-const KUBERNETES: [&str; 7] = ["k3s", "k3s-agent", "k3s-server", "k0scontroller", "k0sworker", "kubelet", "containerd"];
 
 pub fn lower(b: &mut Builder<'_>) {
     let mounts = &b.node.settings.mounts;
@@ -70,7 +67,10 @@ pub fn hold_back_users(b: &mut Builder<'_>) {
         if unit.masked || *name == bootstrap || !["service", "socket", "path"].contains(&name.kind()) {
             continue;
         }
-        let needed: Vec<&Spanned<AbsPath>> = mounts.keys().filter(|path| uses(name, unit, path)).collect();
+        let written = written_directives(&b.node.settings, name);
+        let starts_pods = b.pod_units.contains(name);
+        let is_needed = |path: &AbsPath| !prepares(&written, path) && (starts_pods || uses(unit, &written, path));
+        let needed: Vec<&Spanned<AbsPath>> = mounts.keys().filter(|path| is_needed(path)).collect();
         let Some(first) = needed.first() else { continue };
         // The condition holds the unit back on the first boot, while the mount's own condition skips the mount.
         let wait = |file: UnitFile, path: &&Spanned<AbsPath>| {
@@ -100,25 +100,36 @@ fn stop_before_mounting(b: &mut Builder<'_>, units: &[UnitName], origin: Span) {
     }
 }
 
-fn uses(name: &UnitName, unit: &Unit, path: &AbsPath) -> bool {
-    let texts = || unit.content.iter().chain(unit.drop_ins.values()).flat_map(|text| text.text.lines());
-    let directives =
-        || texts().map(str::trim).filter(|line| !line.starts_with(['#', ';']) && !line.starts_with("Description"));
-    // Such a unit prepares the disk.
-    if UnitName::of_mount(path)
-        .is_some_and(|mount| directives().any(|line| line.starts_with("Before") && names(line, &mount)))
-    {
-        return false;
+/// The directives that the manifest itself writes for a unit, as key and value in systemd's syntax.
+fn written_directives(settings: &Settings, name: &UnitName) -> Vec<(String, String)> {
+    let mut directives = Vec::new();
+    let texts = settings.units.get(name).into_iter().flat_map(|unit| unit.content.iter().chain(unit.drop_ins.values()));
+    for line in texts.flat_map(|text| logical_lines(text)) {
+        directives.extend(line.text.split_once('=').map(|(key, value)| (key.trim().to_owned(), value.to_owned())));
     }
-    let stem = name.strip_suffix(".service").unwrap_or_default();
-    let is_kubernetes =
-        KUBERNETES.iter().any(|end| stem.strip_suffix(end).is_some_and(|rest| rest.is_empty() || rest.ends_with('-')));
-    (is_kubernetes && unit.generated)
-        || unit.reads.iter().any(|file| file.is_under(path))
-        || directives().any(|line| names(line, &unit::text(path)))
+    let services =
+        settings.services.iter().filter(|(service, _)| name.strip_suffix(".service") == Some(&service.value));
+    for (key, values) in services.flat_map(|(_, service)| &service.directives.0).flat_map(|(_, section)| &section.0) {
+        directives.extend(values.iter().map(|value| (key.to_string(), value.to_string())));
+    }
+    directives
 }
 
-/// Whether a directive holds `path`, or a path below it, as a whole.
+/// A unit that comes before the mount prepares its disk.
+fn prepares(written: &[(String, String)], path: &AbsPath) -> bool {
+    let mut followers =
+        written.iter().filter(|(key, _)| key == "Before").flat_map(|(_, names)| names.split_whitespace());
+    UnitName::of_mount(path).is_some_and(|mount| followers.any(|name| *name == *mount))
+}
+
+fn uses(unit: &Unit, written: &[(String, String)], path: &AbsPath) -> bool {
+    let escaped = unit::text(path);
+    unit.reads.iter().any(|file| file.is_under(path))
+        || unit.uses.iter().any(|word| names(word, path))
+        || written.iter().any(|(key, value)| key != "Description" && names(value, &escaped))
+}
+
+/// Whether a word or value holds `path`, or a path below it, as a whole.
 fn names(line: &str, path: &str) -> bool {
     let continues = |c: char| c.is_alphanumeric() || "._-/".contains(c);
     line.match_indices(path).any(|(at, _)| {

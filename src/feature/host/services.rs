@@ -60,7 +60,15 @@ fn unit_file(b: &mut Builder<'_>, name: &Spanned<ServiceName>, unit_name: &UnitN
     // Values that come at boot reach the unit through an environment file.
     let mut at_boot: BTreeMap<String, Text> = BTreeMap::new();
     let mut words = Vec::new();
-    for (index, word) in command_line(b, service).into_iter().enumerate() {
+    let command = command_line(b, service);
+    let folders = service
+        .path
+        .iter()
+        .map(|folder| folder.to_string())
+        .chain(service.working_directory.iter().map(ToString::to_string));
+    b.known_unit(unit_name, name.span).uses =
+        command.iter().chain(service.environment.values()).map(|word| word.shown()).chain(folders).collect();
+    for (index, word) in command.into_iter().enumerate() {
         b.refuse_secret_argument(&word, word.span);
         words.push(match word.as_literal() {
             Some(program) if index == 0 => unit::word(program),

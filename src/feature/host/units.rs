@@ -3,11 +3,9 @@
 use crate::blueprint::{Builder, Unit};
 use crate::syntax::unit::UnitText;
 
-const RUNTIME: [&str; 2] = ["containerd.service", "kubelet.service"];
-
 pub(super) fn lower(b: &mut Builder<'_>) {
     for (name, written) in &b.node.settings.units {
-        let runtime = b.out.units.get(&name.value).filter(|_| RUNTIME.contains(&&*name.value)).map(|unit| unit.origin);
+        let runtime = b.out.units.get(&name.value).filter(|_| b.pod_units.contains(name)).map(|unit| unit.origin);
         if let (Some(origin), Some(masked)) = (runtime, written.masked.filter(|masked| masked.value)) {
             super::overridden(b, name, masked.span, origin);
         }

@@ -60,7 +60,9 @@ pub(super) fn lower(b: &mut Builder<'_>, settings: &OpenBaoSettings, is_claimed:
     };
     let name = node.cluster.service("openbao-link");
     let file = unit(node, "OpenBao").service("ExecStart", command).because(origin);
-    b.unit(&name, file, origin).reads.extend(reads);
+    let unit = b.unit(&name, file, origin);
+    unit.reads.extend(reads);
+    unit.uses.push(dumbpipe(node));
     Some(Spanned::new(name, origin))
 }
 

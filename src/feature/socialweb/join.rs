@@ -172,5 +172,5 @@ fn link_to_api_server(b: &mut Builder<'_>, prep: &UnitName, variables: &AbsPath,
         .service("EnvironmentFile", variables)
         .service("ExecStartPre", "ip address replace ${ADVERTISE_ADDRESS}/32 dev lo")
         .service("ExecStart", format!("{} {arguments}", unit::command([link::dumbpipe(node)])));
-    b.unit(&api_server_unit(node), file, origin);
+    b.unit(&api_server_unit(node), file, origin).uses.push(link::dumbpipe(node));
 }

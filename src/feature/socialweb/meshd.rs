@@ -70,7 +70,9 @@ pub fn lower(b: &mut Builder<'_>, kubelet: &Kubelet) {
         [cluster.service(INSTALL)].iter().chain(&kubelet.prep_unit).map(|unit| unit.to_string()).collect();
     let order = UnitFile::default().needs(first.join(" ")).unit("StartLimitIntervalSec", 0);
     let name = cluster.service("meshd");
-    b.unit(&name, service, origin).reads.extend([variables, program]);
+    let unit = b.unit(&name, service, origin);
+    unit.reads.extend([variables, program]);
+    unit.uses.extend([kubelet.kubeconfig.to_string(), secret]);
     b.drop_in(&name, &format!("10-{prefix}-node.conf"), order, origin);
 }
 
