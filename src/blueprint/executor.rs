@@ -84,7 +84,8 @@ fn wants_drop_in(cluster: &Cluster) -> String {
 }
 
 pub(super) fn lower(b: &mut Builder<'_>) {
-    let (origin, cluster) = (b.node.span(), b.node.cluster);
+    let origin = b.node.span();
+    let cluster = b.node.cluster;
     let name = cluster.bootstrap_unit();
     let description = format!("{} node: apply the first-boot bundle", cluster.prefix());
     let unit = task_unit(&description, &bootstrap_commands(b.node)).needs("network-online.target");

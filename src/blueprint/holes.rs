@@ -100,7 +100,9 @@ impl Builder<'_> {
 
     /// A command of the manifest, for the plan.
     pub fn command(&mut self, command: &Command) -> Vec<Template> {
-        command.words().iter().for_each(|word| self.refuse_secret_argument(word, word.span));
+        for word in command.words() {
+            self.refuse_secret_argument(word, word.span);
+        }
         command.words().iter().map(|word| word.raw()).collect()
     }
 }
@@ -118,8 +120,12 @@ pub(super) fn define(b: &mut Builder<'_>) {
             b.hole(&format!("node.addresses[{index}]"), hole, origin);
         }
     }
-    node.secrets.iter().for_each(|(name, secret)| define_secret(b, name, secret, name.span));
-    node.facts.iter().for_each(|(name, fact)| define_fact(b, name, fact, name.span));
+    for (name, secret) in &node.secrets {
+        define_secret(b, name, secret, name.span);
+    }
+    for (name, fact) in &node.facts {
+        define_fact(b, name, fact, name.span);
+    }
 }
 
 fn define_secret(b: &mut Builder<'_>, name: &str, secret: &Secret, origin: Span) {

@@ -91,7 +91,8 @@ pub struct File {
 
 impl File {
     pub fn new(content: impl Into<Content>, origin: Span) -> Self {
-        let (owner, repeat) = (Owner::default(), Repeat::default());
+        let owner = Owner::default();
+        let repeat = Repeat::default();
         Self { content: content.into(), mode: None, owner, written_in: None, repeat, origin }
     }
 

@@ -39,7 +39,8 @@ impl Blueprint {
 
     /// Reports a secret that `material` lacks.
     pub fn pack(&self, node: &Node<'_>, material: &Material, report: &mut Report) -> Bundle {
-        let (mut files, mut members) = (BTreeMap::new(), BTreeMap::new());
+        let mut files = BTreeMap::new();
+        let mut members = BTreeMap::new();
         for (path, file) in &self.files {
             // `check` reports a path that is too long for its template's.
             let Ok(path) = member_path(path, file).parse::<AbsPath>() else { continue };

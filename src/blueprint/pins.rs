@@ -56,7 +56,8 @@ impl Builder<'_> {
         let wanted = self.node.settings.arch;
         let urls = url.span;
         let is_universal = url.is_one() && sha256.is_none_or(ByArch::is_one);
-        let (mut pins, mut is_covered) = (Vec::new(), false);
+        let mut pins = Vec::new();
+        let mut is_covered = false;
         for arch in Arch::ALL.into_iter().filter(|arch| wanted.is_none_or(|wanted| wanted.value == *arch)) {
             let (Some(url), hash) = (url.for_arch(arch), sha256.map(|sha256| sha256.for_arch(arch))) else { continue };
             if hash.is_some_and(|hash| hash.is_none()) {
@@ -73,7 +74,8 @@ impl Builder<'_> {
             let lacks_url = wanted.is_none_or(|arch| url.for_arch(arch.value).is_none());
             let span = sha256.filter(|_| !lacks_url).map_or(url.span, |sha256| sha256.span);
             let arch = wanted.map_or("any one architecture".to_owned(), |arch| format!("{arch}, which this node is"));
-            let (message, help) = (format!("the download has no URL and hash for {arch}"), "add the missing entry");
+            let message = format!("the download has no URL and hash for {arch}");
+            let help = "add the missing entry";
             self.report
                 .add(PIN_OTHER_ARCH, span, message, help)
                 .missing_from(urls)

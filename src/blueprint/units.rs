@@ -29,9 +29,12 @@ impl Unit {
     }
 
     pub fn is_enabled(&self, name: &UnitName) -> bool {
-        let by_default = || match name.is_template() {
-            true => self.install().default_instance.is_some(),
-            false => self.install() != Install::default(),
+        let by_default = || {
+            if name.is_template() {
+                self.install().default_instance.is_some()
+            } else {
+                self.install() != Install::default()
+            }
         };
         !self.masked && self.enabled.map_or_else(by_default, |enabled| enabled.value)
     }
@@ -83,7 +86,8 @@ impl Builder<'_> {
         let bootstrap = self.node.cluster.bootstrap_unit();
         let task_units: Vec<UnitName> = self.tasks.iter().map(|task| task.unit(self.node.cluster)).collect();
         let units = std::mem::take(&mut self.out.units);
-        let (mut masks, mut last) = (Units::default(), Units::default());
+        let mut masks = Units::default();
+        let mut last = Units::default();
         // Without a preset, systemd's first boot would start the units before their files are ready.
         let mut preset = format!("enable {bootstrap}\n");
         for (name, unit) in &units {

@@ -145,9 +145,10 @@ pub fn tool(command: &mut Command, output: Output) -> Result<Finished> {
 /// Runs a tool that has no passing reason to fail.
 pub fn require(command: &mut Command, help: &str) -> Result<()> {
     let finished = tool(command, Output::Quiet)?;
-    match finished.succeeded() {
-        true => Ok(()),
-        false => Err(BootError::lasting(finished.account(&command.get_program().to_string_lossy()), help)),
+    if finished.succeeded() {
+        Ok(())
+    } else {
+        Err(BootError::lasting(finished.account(&command.get_program().to_string_lossy()), help))
     }
 }
 

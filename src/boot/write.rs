@@ -142,7 +142,9 @@ impl<'a> Batch<'a> {
             self.root.note_unlabelled(place);
         }
         self.staged.clear();
-        self.folders.values().for_each(|folder| self.root.note_unsynced(folder));
+        for folder in self.folders.values() {
+            self.root.note_unsynced(folder);
+        }
         Ok(())
     }
 }

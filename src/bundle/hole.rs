@@ -8,10 +8,7 @@ use super::{AbsPath, Invalid, Template, checked_string};
 checked_string!(
     /// What a hole is called, such as `secrets.apiKey` or `node.podRanges[0]`.
     HoleName,
-    |text| match !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric() || "._-[]".contains(c)) {
-        true => Ok(()),
-        false => Err(Invalid::new(format!("{text:?} cannot name a hole"), "use letters, digits and `._-[]`")),
-    }
+    |text| if !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric() || "._-[]".contains(c)) { Ok(()) } else { Err(Invalid::new(format!("{text:?} cannot name a hole"), "use letters, digits and `._-[]`")) }
 );
 
 #[cfg(feature = "compiler")]

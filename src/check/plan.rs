@@ -51,7 +51,7 @@ pub(super) fn check(compiled: &Compiled<'_>, report: &mut Report) {
     }
     check_size(compiled, &outline, report);
     // A delivered executor is as new as this program.
-    if compiled.node.cluster.manifest.delivery.executor.is_none_or(|it| it.value == ExecutorDelivery::Image) {
+    if compiled.node.cluster.executor_delivery() == ExecutorDelivery::Image {
         check_format(&compiled.blueprint, FIRST_FORMAT, report);
     }
 }

@@ -35,7 +35,8 @@ impl Program {
 }
 
 pub fn run(args: Args) -> Outcome {
-    let (mut command, mut script) = (args.program.command(), Vec::new());
+    let mut command = args.program.command();
+    let mut script = Vec::new();
     let name = command.get_name().to_owned();
     clap_complete::generate(args.shell, &mut command, name, &mut script);
     print(&script)

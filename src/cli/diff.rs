@@ -102,7 +102,9 @@ pub fn run(args: Args) -> Outcome {
     let mut reports = [Report::default(), Report::default()];
     for (member, found) in members.iter().zip(found) {
         let name = member.rsplit('/').next().unwrap_or_default();
-        reports.iter_mut().zip(found).for_each(|(report, found)| report.absorb(name, found));
+        for (report, found) in reports.iter_mut().zip(found) {
+            report.absorb(name, found);
+        }
     }
     sides.iter().zip(&reports).try_for_each(|(side, report)| side.refuse_errors(report))?;
 

@@ -31,7 +31,8 @@ pub fn run(args: Args) -> Outcome {
     if report.has_errors() {
         return each_tree(&project, report, |_, _| Ok(())).map(drop);
     }
-    let (cluster, folder) = (project.cluster.name(), &args.folder);
+    let cluster = project.cluster.name();
+    let folder = &args.folder;
     LAYOUT.claim(folder, cluster)?;
     if args.check {
         return compare(&args, &project, report);
@@ -57,7 +58,8 @@ fn compare(args: &Args, project: &Project, report: Report) -> Outcome {
         return Ok(());
     }
     print_diff(&diffs.concat())?;
-    let (manifest, folder) = (args.manifest.manifest.display(), args.folder.display());
+    let manifest = args.manifest.manifest.display();
+    let folder = args.folder.display();
     let cause = format!("{folder} is out of date for {}", count(diffs.len(), "node"));
     Err(Invalid::new(cause, format!("run `swc-gen golden {manifest} {folder}`, and commit the result")).into())
 }

@@ -21,7 +21,9 @@ pub fn run(args: Args) -> Outcome {
     crate::pipeline::lock::save(&made.lock)?;
     let paths: String = made.names.iter().map(|name| format!("{}\n", made.folder.join(name).display())).collect();
     print(paths.as_bytes())?;
-    made.warnings.iter().for_each(|warning| note(&format!("warning: {warning}\n")));
+    for warning in &made.warnings {
+        note(&format!("warning: {warning}\n"));
+    }
     note(&match made.names.len() {
         0 => format!("Nothing to make in {}.\n", made.folder.display()),
         count => format!(

@@ -49,7 +49,8 @@ pub struct ManifestArgs {
 impl ManifestArgs {
     /// Ends the command only if too little could be read to go on.
     pub fn load(&self, format: Format) -> Result<(Project, Report), Failure> {
-        let (sources, mut report) = (Arc::new(Sources::new(&self.manifest)), Report::default());
+        let sources = Arc::new(Sources::new(&self.manifest));
+        let mut report = Report::default();
         let Some(project) = pipeline::load(sources.clone(), &self.manifest, &self.vars, &mut report) else {
             conclude(&report, &sources, format)?;
             return Err(Failure::Found);

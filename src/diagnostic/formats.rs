@@ -47,7 +47,8 @@ pub fn github(diagnostics: &[&Diagnostic], sources: &dyn SourceLines) -> String 
             text += &format!("\n{}:{}: {label}", path(*span, sources), span.line + 1);
         }
         let level = code.severity.name();
-        let (line, column) = (span.line + 1, span.column + 1);
+        let line = span.line + 1;
+        let column = span.column + 1;
         format!("::{level} file={file},line={line},col={column}{end},title={}::{}\n", code.name, data(&text))
     };
     diagnostics.iter().map(one).collect()

@@ -32,7 +32,8 @@ impl Span {
     /// The place of a piece of the text that this span holds, or the span itself where that cannot be told.
     pub fn within(self, line: usize, column: usize, length: usize) -> Self {
         let add = |base: u32, more: usize| base.saturating_add(u32::try_from(more).unwrap_or(u32::MAX));
-        let (line, column) = (add(self.line, line), add(self.column, column));
+        let line = add(self.line, line);
+        let column = add(self.column, column);
         if !self.verbatim || line > self.end_line {
             return self;
         }

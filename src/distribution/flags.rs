@@ -85,12 +85,15 @@ impl Flags {
             Role::ControlPlane => (self.control_plane, self.worker, Role::Worker),
             Role::Worker => (self.worker, self.control_plane, Role::ControlPlane),
         };
-        let (known, program) = (rows(self.both).chain(rows(own)), self.program);
+        let known = rows(self.both).chain(rows(own));
+        let program = self.program;
         let mut flags = RawFlags::new();
         for entry in raw.iter().flat_map(|raw| raw.0.entries()) {
             let Some(key) = entry.key.as_str().filter(|key| !others.contains(key)) else { continue };
             // As in k3s, a key that ends in a plus adds to the list. So a pool can add to what `defaults` gives.
-            let (adds, key, span) = (key.ends_with('+'), key.trim_end_matches('+'), entry.key.span);
+            let adds = key.ends_with('+');
+            let key = key.trim_end_matches('+');
+            let span = entry.key.span;
             let Some((name, kind)) = known.clone().find(|(name, _)| *name == key) else {
                 let key = Text::from(key).shown();
                 if rows(foreign).any(|(name, _)| name == key) {

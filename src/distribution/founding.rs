@@ -31,7 +31,8 @@ pub fn found_or_join(
     unit: UnitFile,
     origin: Span,
 ) -> (UnitFile, String) {
-    let (node, cluster) = (b.node, b.node.cluster);
+    let node = b.node;
+    let cluster = b.node.cluster;
     let Founding { ca, ports: [endpoint_port, own_port], to_join, to_found } = founding;
     let is_own = |address| node.member.fixed_addresses().iter().any(|own| own.value == address);
     let endpoint = kubernetes.endpoint.iter().filter(|endpoint| !endpoint.address().is_some_and(is_own));
@@ -42,7 +43,8 @@ pub fn found_or_join(
     if peers.is_empty() || kubernetes.control_planes(&cluster.members).len() == 1 {
         return (unit, to_found.to_owned());
     }
-    let (script, choice) = (cluster.node_file("found-or-join.sh"), cluster.node_file("found-or-join.env"));
+    let script = cluster.node_file("found-or-join.sh");
+    let choice = cluster.node_file("found-or-join.env");
     let text = builtin!("found-or-join.sh").render(context! { peers, ca, choice, to_found });
     b.file(script.clone(), File::new(text, origin));
     let choose = step("ask whether the cluster exists", Action::Exec(exec(["/bin/sh", &*script])));

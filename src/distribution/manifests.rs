@@ -83,7 +83,8 @@ fn place(b: &mut Builder<'_>, task: TaskId, path: AbsPath, manifest: &Kubernetes
 
 /// By name, but each after those that its `after` names. The rules report a cycle, which is broken anywhere here.
 fn in_order(manifests: &Map<Name, KubernetesManifest>) -> Vec<(&Spanned<Name>, &KubernetesManifest)> {
-    let (mut ordered, mut seen) = (Vec::new(), BTreeSet::new());
+    let mut ordered = Vec::new();
+    let mut seen = BTreeSet::new();
     let mut open: Vec<_> = manifests.iter().rev().map(|entry| (entry, false)).collect();
     while let Some(((name, manifest), is_ready)) = open.pop() {
         if is_ready {

@@ -13,7 +13,6 @@ mod programs;
 pub mod rules;
 mod service;
 
-use programs::program;
 use rules::agreement::SharedSettings;
 
 use crate::blueprint::kubelet::{Kubelet, Needs};

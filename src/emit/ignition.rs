@@ -63,7 +63,8 @@ struct UnitEntry<'a> {
 
 /// With `compress`, each file is compressed where that is shorter.
 pub fn config(target: &Target, payload: &Payload, compress: bool) -> Vec<u8> {
-    let (mut files, mut units) = (Vec::new(), BTreeMap::new());
+    let mut files = Vec::new();
+    let mut units = BTreeMap::new();
     for (path, file) in &payload.0 {
         let Some((name, drop_in, text)) = as_unit(path, file) else {
             let contents = Resource::new(&file.bytes, compress);
@@ -158,7 +159,8 @@ fn percent_url(bytes: &[u8]) -> String {
             byte => ([b'%', digit(byte >> 4), digit(byte & 15)], 3),
         })
     });
-    let (forms, mut url) = (&*FORMS, b"data:,".to_vec());
+    let forms = &*FORMS;
+    let mut url = b"data:,".to_vec();
     let mut end = url.len();
     url.resize(end + 3 * bytes.len(), 0);
     for &byte in bytes {
@@ -175,7 +177,9 @@ fn merge(generated: &mut Value, raw: Value) {
     match (generated, raw) {
         (_, Value::Null) => {}
         (Value::Object(generated), Value::Object(raw)) => {
-            raw.into_iter().for_each(|(key, value)| merge(generated.entry(key).or_insert(Value::Null), value));
+            for (key, value) in raw {
+                merge(generated.entry(key).or_insert(Value::Null), value);
+            }
         }
         (Value::Array(generated), Value::Array(raw)) => {
             for item in raw {

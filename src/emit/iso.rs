@@ -36,7 +36,8 @@ pub(super) fn read(image: &[u8]) -> Option<Vec<(String, &[u8])>> {
         image.get(number(2)? * SECTOR..)?.get(..number(10)?)
     };
     let joliet = image.chunks(SECTOR).skip(FIRST_DESCRIPTOR).take(8).find(|it| it.starts_with(b"\x02CD001"))?;
-    let (mut records, mut files) = (extent(joliet.get(156..)?)?, Vec::new());
+    let mut records = extent(joliet.get(156..)?)?;
+    let mut files = Vec::new();
     while let Some(length) = records.first().filter(|length| **length > 0) {
         let (record, rest) = records.split_at_checked(usize::from(*length))?;
         let name = record.get(33..33 + usize::from(*record.get(32)?))?;

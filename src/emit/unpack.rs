@@ -48,7 +48,8 @@ fn add(bytes: &[u8], depth: usize, files: &mut Files) -> Option<()> {
 
 fn add_tar(bytes: &[u8], files: &mut Files) -> Option<()> {
     for entry in tar::Archive::new(bytes).entries().ok()? {
-        let (mut entry, mut contents) = (entry.ok()?, Vec::new());
+        let mut entry = entry.ok()?;
+        let mut contents = Vec::new();
         if entry.header().entry_type().is_file() {
             entry.read_to_end(&mut contents).ok()?;
             let path = String::from_utf8_lossy(&entry.path_bytes()).into_owned();

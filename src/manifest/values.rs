@@ -263,6 +263,13 @@ string_form!(WrittenMode);
 pub struct Command(Vec<Spanned<Text>>);
 
 impl Command {
+    /// A word that only a shell would act on, in a command that asks for none.
+    pub fn shell_operator(&self) -> Option<&Spanned<Text>> {
+        const OPERATORS: [&str; 8] = ["|", "||", "&&", ">", ">>", "<", "2>&1", "&"];
+        let has_shell = self.0.iter().any(|word| word.as_marked() == "-c");
+        self.0.iter().find(|word| OPERATORS.contains(&word.as_marked()) && !has_shell)
+    }
+
     pub fn words(&self) -> &[Spanned<Text>] {
         &self.0
     }

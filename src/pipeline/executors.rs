@@ -47,6 +47,8 @@ fn inspect_elf(bytes: &[u8]) -> Option<(Arch, bool)> {
         183 => Arch::Aarch64,
         _ => return None,
     };
-    let (table, size, count) = (number(32, 8)?, number(54, 2)?, number(56, 2)?);
+    let table = number(32, 8)?;
+    let size = number(54, 2)?;
+    let count = number(56, 2)?;
     Some((arch, (0..count).all(|index| number(table.saturating_add(index * size), 4) != Some(PT_INTERP))))
 }

@@ -108,7 +108,8 @@ impl Stage {
 
     /// What was replaced ends up in the stage, and goes with it.
     fn swap(&self) -> io::Result<()> {
-        let (stage, target) = (self.folder.path(), &self.target);
+        let stage = self.folder.path();
+        let target = &self.target;
         if !target.exists() {
             target.parent().map_or(Ok(()), fs::create_dir_all)?;
             return fs::rename(stage, target);
@@ -122,7 +123,8 @@ impl Stage {
             }
         }
         for name in self.layout.entries {
-            let (new, old) = (stage.join(name), target.join(name));
+            let new = stage.join(name);
+            let old = target.join(name);
             if exchange(&new, &old).is_err() {
                 move_if_there(&old, &stage.join(format!("old-{name}")))?;
                 move_if_there(&new, &old)?;

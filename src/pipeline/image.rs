@@ -10,7 +10,6 @@ use crate::blueprint::Compiled;
 use crate::blueprint::executor::Executor;
 use crate::bundle::{
     AbsPath, Action, Arch, Bundle, BundleFile, Invalid, MAIN_TASK, Member, Mode, Plan, Sha256, Step, Task,
-    template_path,
 };
 use crate::diagnostic::Report;
 use crate::emit::{Carrier, Payload, tarball};
@@ -40,12 +39,9 @@ impl Image {
     pub fn of(Compiled { node, blueprint }: &Compiled<'_>, report: &mut Report) -> Self {
         let Bundle { mut files, mut plan } = blueprint.pack(node, &Material::Named, report);
         let steps = plan.tasks.values_mut().flat_map(|task| std::mem::take(&mut task.steps)).filter(|step| step.image);
-        let with_template = |step: Step| match &step.action {
-            Action::Render(render) => {
-                let template = files.remove_entry(template_path(&render.path).as_str());
-                (step, template)
-            }
-            _ => (step, None),
+        let with_template = |step: Step| {
+            let template = step.action.template_file().and_then(|path| files.remove_entry(path.as_str()));
+            (step, template)
         };
         let steps = steps.map(with_template).collect();
         Self { os: node.system(), arch: node.settings.arch.map(|arch| arch.value), plan, steps }

@@ -141,7 +141,8 @@ impl Writer {
         report: &mut Report,
     ) -> Result<Entry, Invalid> {
         let node = &compiled.node;
-        let (member, limit) = (node.member, node.platform().user_data);
+        let member = node.member;
+        let limit = node.platform().user_data;
         let mut entry = Entry {
             role: member.role.name().to_owned(),
             pools: member.pools.iter().map(|pool| pool.name.to_string()).collect(),
@@ -154,7 +155,8 @@ impl Writer {
             files: BTreeMap::new(),
             downloads: compiled.blueprint.published.iter().map(|it| self.publish(it)).collect::<Result<_, _>>()?,
         };
-        let (folder, private) = (member.folder(), is_private(compiled));
+        let folder = member.folder();
+        let private = is_private(compiled);
         for &carrier in carriers {
             let fitted = shipment.carry(carrier);
             check::delivery::size(compiled, &fitted, report);

@@ -50,7 +50,8 @@ pub fn may_come_with(package: &str, name: &str) -> bool {
     let first_word = |text: &str| {
         text.trim_start_matches('_').split(|c: char| !c.is_ascii_alphabetic()).next().unwrap_or_default().to_lowercase()
     };
-    let (of_package, of_name) = (first_word(package), first_word(name));
+    let of_package = first_word(package);
+    let of_name = first_word(name);
     let starts = |long: &str, short: &str| short.len() >= 3 && long.starts_with(short) || long == short;
     let mut unlike =
         PACKAGE_STEMS.iter().filter(|(start, _)| package.starts_with(start)).flat_map(|(_, stems)| stems.split(' '));

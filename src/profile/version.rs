@@ -36,9 +36,10 @@ impl Version {
             None => build.is_empty(),
             Some((mark, _)) => build.strip_prefix(mark).and_then(number).is_some(),
         };
-        match (stage.is_empty() || is_stage) && is_build {
-            true => Ok(Self { minor, patch, suffix: suffix.to_owned() }),
-            false => Err(invalid(numbers)),
+        if (stage.is_empty() || is_stage) && is_build {
+            Ok(Self { minor, patch, suffix: suffix.to_owned() })
+        } else {
+            Err(invalid(numbers))
         }
     }
 

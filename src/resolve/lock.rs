@@ -72,9 +72,12 @@ impl Lock {
             Err(error) => return Err(Invalid::new(format!("cannot be read: {error}"), "make it a readable file")),
         };
         let text = text.trim_start_matches('\u{feff}');
-        let damaged = |error: serde_json::Error| match text.contains("<<<<<<<") {
-            true => Invalid::new("holds a merge conflict", "keep the side that was deployed, then run `swc-gen lock`"),
-            false => Invalid::new(format!("is damaged: {error}"), "restore it from version control"),
+        let damaged = |error: serde_json::Error| {
+            if text.contains("<<<<<<<") {
+                Invalid::new("holds a merge conflict", "keep the side that was deployed, then run `swc-gen lock`")
+            } else {
+                Invalid::new(format!("is damaged: {error}"), "restore it from version control")
+            }
         };
         let Heading { format } = serde_json::from_str(text).map_err(damaged)?;
         if format != FORMAT {

@@ -37,7 +37,8 @@ pub(super) fn resolve(evaluator: &mut Evaluator<'_>, layers: [Stack; 3], vars: &
         refuse_keys(&own, &POOL_KEYS, "a pool", evaluator.report);
         read::<HostName>(&Tree::text(key.value.clone(), key.span), evaluator.report);
         let Ok(name) = key.parse() else { continue };
-        let (mut layers, mut chosen) = (Stack::default(), Vec::new());
+        let mut layers = Stack::default();
+        let mut chosen = Vec::new();
         layers.extend(&defaults);
         let own_keys = Sections(evaluator.entries(&own));
         for wanted in value::<List<String>>(evaluator, own_keys.get("pools")).unwrap_or_default() {
@@ -64,7 +65,9 @@ pub(super) fn resolve(evaluator: &mut Evaluator<'_>, layers: [Stack; 3], vars: &
             let member = identify(evaluator, pool.name.clone(), vec![pool.clone()], layers, vars);
             members.push(Member { elastic: true, addresses: Addresses::Auto(pool.name.span), ..member });
         } else if !used.contains(&pool.name.value) {
-            own.0.iter().for_each(|layer| read_partial::<Settings>(&layer.tree, evaluator.report));
+            for layer in &own.0 {
+                read_partial::<Settings>(&layer.tree, evaluator.report);
+            }
         }
     }
     if members.is_empty() && !errors_before && !evaluator.report.has_errors() {

@@ -37,7 +37,9 @@ fn instantiate(evaluator: &mut Evaluator<'_>, used: &Tree, validators: &Validato
     let module = load_module(evaluator.sources, Spanned::new(source.as_str()?, source.span), evaluator.report)?;
     read::<Module>(&module, evaluator.report)?;
     let mut declared = Stack::default();
-    module.get("options").into_iter().for_each(|options| declared.push(options.clone()));
+    if let Some(options) = module.get("options") {
+        declared.push(options.clone());
+    }
     let declared = Sections(evaluator.entries(&declared));
 
     let given = used.get("options").map(Tree::entries).unwrap_or_default();

@@ -26,7 +26,9 @@ pub fn explain(project: &Project, member: &Member, subject: &str, report: &mut R
         out.unit(subject);
     } else {
         let trees = [&compiled.node.tree].into_iter().chain(member.layers.0.iter().rev().map(|layer| &layer.tree));
-        trees.filter_map(|tree| keys_of(tree, subject)).take(1).for_each(|keys| out.setting(&keys));
+        for keys in trees.filter_map(|tree| keys_of(tree, subject)).take(1) {
+            out.setting(&keys);
+        }
     }
     // A top-level variable may come from `--var`, which no document shows.
     if let Some(documents) = documents.as_ref().filter(|_| out.lines.is_empty() && !subject.starts_with("vars")) {

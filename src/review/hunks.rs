@@ -38,7 +38,9 @@ pub fn printable(text: &str) -> String {
         (c.is_control() && c != '\n' && c != '\t') || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
     };
     let mut out = String::with_capacity(text.len());
-    text.chars().for_each(|c| if hides(c) { out.extend(c.escape_default()) } else { out.push(c) });
+    for c in text.chars() {
+        if hides(c) { out.extend(c.escape_default()) } else { out.push(c) }
+    }
     out
 }
 

@@ -72,7 +72,8 @@ impl Folder {
         };
         let mut files = BTreeMap::new();
         for entry in entries {
-            let (path, name) = (entry.path(), entry.file_name().to_string_lossy().into_owned());
+            let path = entry.path();
+            let name = entry.file_name().to_string_lossy().into_owned();
             if name.parse::<Name>().is_ok() && path.is_file() {
                 files.insert(name, fs::read(&path).map_err(|error| unusable("read", &path, &error))?.into());
             }

@@ -58,7 +58,8 @@ pub fn of(cluster: &Cluster) -> Vec<Need> {
             Some((since, group)) if kubernetes.version.minor >= since => group,
             _ => "system:masters",
         };
-        let (server, client) = (secrets.server_ca, secrets.client_ca);
+        let server = secrets.server_ca;
+        let client = secrets.client_ca;
         needs.extend(kubernetes.endpoint.iter().map(|api| Need::Kubeconfig { server, client, group, url: api.url() }));
     }
     if cluster.network.as_ref().is_some_and(|network| *network.mesh == Mesh::Wireguard) {

@@ -111,7 +111,9 @@ impl UnitFile {
     pub fn finish(mut self, origin: Span) -> UnitText {
         let rank = |section: &str| (section != "Unit", section == "Install");
         self.entries.sort_by(|a, b| (rank(&a.section), &a.section).cmp(&(rank(&b.section), &b.section)));
-        let (mut out, mut line_origins, mut lines) = (String::new(), Vec::new(), 0);
+        let mut out = String::new();
+        let mut line_origins = Vec::new();
+        let mut lines = 0;
         for section in self.entries.chunk_by(|a, b| a.section == b.section) {
             let gap = if lines == 0 { "" } else { "\n" };
             out.extend([gap, "[", &section[0].section, "]\n"]);

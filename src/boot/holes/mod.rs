@@ -138,9 +138,12 @@ impl<'a> Holes<'a> {
         }
         // An empty file is most often one that its writer has not finished.
         let is_unwritten = value.is_empty() && matches!(hole.source, Source::File(_));
-        let or_unwritten = |fault| match is_unwritten {
-            true => BootError::not_yet("its file is still empty", "check what should write it"),
-            false => fault,
+        let or_unwritten = |fault| {
+            if is_unwritten {
+                BootError::not_yet("its file is still empty", "check what should write it")
+            } else {
+                fault
+            }
         };
         for transform in &hole.transforms {
             value = value::transform(value, transform, self).map_err(or_unwritten)?;

@@ -87,9 +87,12 @@ impl Holes<'_> {
                 "name the secret directly",
             ));
         }
-        let escape = |byte: u8| match byte.is_ascii_alphanumeric() || b"/-._~".contains(&byte) {
-            true => char::from(byte).to_string(),
-            false => format!("%{byte:02X}"),
+        let escape = |byte: u8| {
+            if byte.is_ascii_alphanumeric() || b"/-._~".contains(&byte) {
+                char::from(byte).to_string()
+            } else {
+                format!("%{byte:02X}")
+            }
         };
         Ok(text.trim_matches('/').bytes().map(escape).collect())
     }

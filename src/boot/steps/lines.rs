@@ -28,7 +28,9 @@ impl Worker<'_> {
         let _lock = self.baking.is_none().then(|| Lock::take(self.root, Lock::EDIT)).transpose()?;
         let holds_secret = self.plan.hole_graph().secret_among(holes_in(step.set_lines())).is_some();
         rewrite(self.root, &step.path, holds_secret.then_some(Mode::SECRET), |lines| {
-            step.edits.iter().zip(filled).for_each(|(edit, line)| apply(edit, line, lines));
+            for (edit, line) in step.edits.iter().zip(filled) {
+                apply(edit, line, lines);
+            }
         })?;
         Ok(StepResult::made(&step.path, FileState::through(self.root, &step.path)?))
     }
@@ -76,7 +78,9 @@ fn apply(edit: &Edit, new: Vec<u8>, lines: &mut Lines) {
             lines.insert(at, new);
         }
         Edit::CommentOut { .. } => {
-            lines.iter_mut().filter(|line| concerns(edit, line)).for_each(|line| line.insert(0, b'#'));
+            for line in lines.iter_mut().filter(|line| concerns(edit, line)) {
+                line.insert(0, b'#');
+            }
         }
     }
 }

@@ -164,7 +164,9 @@ impl<'a> Graph<'a> {
         if matches!(unit.kind(), "service" | "socket" | "path" | "timer") {
             self.needs(id, "sysinit.target", Cause::Default);
         }
-        after.iter().for_each(|&other| self.follows(id, other, Cause::Default));
+        for &other in after {
+            self.follows(id, other, Cause::Default);
+        }
         if let Some(other) = before.filter(|_| !option("nofail")) {
             self.precedes(id, other, Cause::Default);
         }
@@ -207,7 +209,8 @@ impl<'a> Graph<'a> {
         let waiting = Adjacency::new(self.vertices.len(), &self.waits);
         let mut added = Vec::new();
         for edge in &self.starts {
-            let (target, wanted) = (&self.vertices[edge.from], &self.vertices[edge.to]);
+            let target = &self.vertices[edge.from];
+            let wanted = &self.vertices[edge.to];
             if target.has_defaults
                 && wanted.has_defaults
                 && kind(&target.name) == "target"

@@ -16,9 +16,8 @@ mod whole;
 use std::collections::BTreeSet;
 
 use crate::blueprint::{Compiled, Subject};
-use crate::diagnostic::{Report, Spanned};
+use crate::diagnostic::Report;
 use crate::manifest::Service;
-use crate::syntax::Text;
 use graph::{Cause, Graph};
 use node::Node;
 use unit::{NEEDS, Unit, template_of};
@@ -30,7 +29,9 @@ const MOST_INSTANCES: usize = 1000;
 
 fn check(compiled: &Compiled<'_>, report: &mut Report) {
     let node = Node::new(compiled);
-    compiled.node.settings.services.values().for_each(|service| shell_words(service, report));
+    for service in compiled.node.settings.services.values() {
+        shell_words(service, report);
+    }
     let declared = node.units.values().filter(|declared| !declared.masked);
     for text in declared.flat_map(|declared| declared.content.iter().chain(declared.drop_ins.values())) {
         for problem in &text.file.problems {
@@ -65,10 +66,7 @@ pub fn ordering(compiled: &Compiled<'_>) -> BTreeSet<(String, String)> {
 
 /// The generated line quotes every word, so its text does not show this mistake.
 fn shell_words(service: &Service, report: &mut Report) {
-    let words = service.command.words();
-    let is_operator =
-        |word: &&Spanned<Text>| ["|", "||", "&&", ">", ">>", "<", "2>&1", "&"].contains(&word.as_marked());
-    if let Some(word) = words.iter().find(is_operator).filter(|_| words.iter().all(|word| word.as_marked() != "-c")) {
+    if let Some(word) = service.command.shell_operator() {
         let message = format!("no shell reads this command, so `{word}` is only an argument");
         report.add(codes::UNIT_SHELL_SYNTAX, word.span, message, "ask for a shell: `[sh, -c, \"...\"]`");
     }

@@ -35,7 +35,8 @@ pub fn check<'a>(node: &Node, units: &[Unit<'a>], report: &mut Report) {
         }
     }
     for (target, wanted) in node.linked_wants() {
-        let (from, to) = (graph.id(target.to_owned()), graph.id(wanted.to_owned()));
+        let from = graph.id(target.to_owned());
+        let to = graph.id(wanted.to_owned());
         graph.starts.push(Edge { from, to, owner: to, cause: Cause::Implied });
     }
     graph.order_targets();
@@ -127,7 +128,8 @@ impl Search<'_, '_> {
     }
 
     fn explain(&self, edge: &Edge) -> String {
-        let (from, to) = (&self.graph.vertices[edge.from].name, &self.graph.vertices[edge.to].name);
+        let from = &self.graph.vertices[edge.from].name;
+        let to = &self.graph.vertices[edge.to].name;
         match edge.cause {
             Cause::Written(_) | Cause::Implied => format!("{from} waits for {to}"),
             Cause::Wanted(_) => format!("{from} wants {to}, and so waits for it"),
@@ -158,7 +160,9 @@ fn endless_waits(graph: &Graph, units: &[&Unit], boot: Id, report: &mut Report) 
         let (started, awaited) = awaited.get_or_insert_with(|| {
             let direct = graph.waits.iter().filter(|edge| graph.vertices[edge.from].name == "multi-user.target");
             let mut awaited = vec![false; graph.vertices.len()];
-            direct.for_each(|edge| awaited[edge.to] = true);
+            for edge in direct {
+                awaited[edge.to] = true;
+            }
             (graph.reach(&graph.starts, [boot]), awaited)
         });
         if graph.find(unit.name).is_some_and(|id| started[id] && awaited[id]) {

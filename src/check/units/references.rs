@@ -179,7 +179,8 @@ impl<'r> Rules<'r> {
                 }
             }
             Some(AtPath::Directory(origin)) => {
-                let (message, help) = (format!("{program} is a directory"), "name the program inside it");
+                let message = format!("{program} is a directory");
+                let help = "name the program inside it";
                 self.report
                     .add(UNIT_PROGRAM_UNRUNNABLE, mention.span(), message, help)
                     .also(origin, "it comes from here");

@@ -41,7 +41,9 @@ static DECLARED: LazyLock<Vec<(&str, Declared)>> = LazyLock::new(|| {
 /// Targets are not yet ordered after what they want, since a manifest can change that.
 pub static GRAPH: LazyLock<Graph> = LazyLock::new(|| {
     let mut graph = Graph::default();
-    ALIASES.iter().for_each(|&(alias, name)| graph.alias(alias, name));
+    for &(alias, name) in ALIASES {
+        graph.alias(alias, name);
+    }
     for (name, declared) in DECLARED.iter() {
         graph.add(&Unit::merge(name, Some(declared), None));
     }

@@ -194,7 +194,9 @@ impl<'a> Unit<'a> {
             clears_start: false,
         };
         for text in content.into_iter().chain(drop_ins.into_iter().map(|(_, text)| text)) {
-            text.file.settings.iter().for_each(|setting| unit.apply(Found { setting, text }));
+            for setting in &text.file.settings {
+                unit.apply(Found { setting, text });
+            }
         }
         unit
     }

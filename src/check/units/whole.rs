@@ -110,7 +110,8 @@ impl<'a> Rules<'a, '_> {
         self.needs(unit.has("ExecStart") || may_lack_start, "ExecStart= in [Service]", "ExecStart=/path/to/program");
 
         let mut starts = unit.mentions(&["ExecStart"]);
-        let (first, second) = (starts.next(), starts.next());
+        let first = starts.next();
+        let second = starts.next();
         let is_oneshot = oneshot || !unit.is_whole && !unit.has("Type") && super::stock::may_be_oneshot(unit.name);
         let clear = "in a drop-in, put an empty `ExecStart=` first; for a series, use Type=oneshot or ExecStartPre=";
         match (first, second) {
@@ -137,7 +138,8 @@ impl<'a> Rules<'a, '_> {
         self.excludes(accept, without_connections, "remove Accept=: only stream sockets have connections");
         self.excludes(accept, unit.last("Service"), "remove Service=: each connection starts NAME@.service");
         self.excludes(accept, unit.is("MaxConnections", &["0"]), "allow at least one connection");
-        let (count, size) = (unit.has("MessageQueueMaxMessages"), unit.has("MessageQueueMessageSize"));
+        let count = unit.has("MessageQueueMaxMessages");
+        let size = unit.has("MessageQueueMessageSize");
         self.needs(count || !size, "MessageQueueMaxMessages= beside the size", "MessageQueueMaxMessages=10");
         self.needs(size || !count, "MessageQueueMessageSize= beside the count", "MessageQueueMessageSize=8192");
         let paths = listeners().filter(|found| found.value.starts_with(['/', '%'])).count();
@@ -170,7 +172,8 @@ impl<'a> Rules<'a, '_> {
     }
 
     fn name(&mut self) {
-        let (name, stem) = (self.unit.name, stem(self.unit.name));
+        let name = self.unit.name;
+        let stem = stem(self.unit.name);
         let has_empty_part = stem != "-" && stem.split('-').any(str::is_empty);
         let is_api = || super::stock::API_MOUNTS.contains(&stem);
         let (cause, fix) = match self.unit.kind() {

@@ -57,7 +57,8 @@ pub fn sizes(index: &Index, folder: &Path) -> String {
         write!(out, "  {:width$} {size:>7} bytes", path(entry)).ok();
         if let Some((data, percent)) = entry.user_data.as_ref().zip(percent) {
             let style = if percent >= NEARLY_FULL_PERCENT { AnsiColor::Yellow.on_default() } else { Style::new() };
-            let (limit, form) = (data.limit.unwrap_or_default(), data.form.description());
+            let limit = data.limit.unwrap_or_default();
+            let form = data.form.description();
             let stub = if data.stub { ", stub" } else { "" };
             write!(out, "  {style}{percent:>3}% of {limit}{style:#} on {} ({form}{stub})", entry.platform).ok();
         }

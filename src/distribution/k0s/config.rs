@@ -64,7 +64,8 @@ fn of_network(network: &Network) -> Value {
         arguments.insert("allocate-node-cidrs".into(), "false".into());
     }
     for pods in network.pods.iter().filter(|_| network.hands_out_ranges) {
-        let (family, length) = (Family::of(pods.addr()), network.node_prefix(pods).value);
+        let family = Family::of(pods.addr());
+        let length = network.node_prefix(pods).value;
         // k0s passes masks of its own, /24 and /117, under these names. The controller manager refuses a mix of them.
         let name = match (is_dual, family) {
             (false, _) => "node-cidr-mask-size",
@@ -92,6 +93,8 @@ fn quote_arguments(value: &mut Value) {
             continue;
         }
         let arguments = inner.as_object_mut().into_iter().flat_map(Map::values_mut);
-        arguments.filter(|it| it.is_number() || it.is_boolean()).for_each(|it| *it = it.to_string().into());
+        for it in arguments.filter(|it| it.is_number() || it.is_boolean()) {
+            *it = it.to_string().into();
+        }
     }
 }

@@ -99,11 +99,14 @@ fn runs_worker(node: &Node<'_>) -> bool {
 
 fn lower(b: &mut Builder<'_>, setup: &Setup<'_>) {
     let Setup { kubernetes, kubelet, needs } = setup;
-    let (node, origin) = (b.node, kubernetes.span);
-    let (command, is_controller) = (FLAGS.command(node.member.role), node.member.role == Role::ControlPlane);
+    let node = b.node;
+    let origin = kubernetes.span;
+    let command = FLAGS.command(node.member.role);
+    let is_controller = node.member.role == Role::ControlPlane;
     let program = programs::install_program(b, kubernetes, release_url);
     let raw = FLAGS.read(node.settings.k0s.as_ref(), node.member.role, &[SPEC], b.report);
-    let (mut generated, mut reads) = (Map::new(), Vec::new());
+    let mut generated = Map::new();
+    let mut reads = Vec::new();
     if kubelet.runs_pods {
         generated = worker_flags(b, setup, &mut reads);
     }
@@ -122,7 +125,8 @@ fn lower(b: &mut Builder<'_>, setup: &Setup<'_>) {
         tokens::write(b, kubernetes, &token);
     }
     if is_founder {
-        let (ca, to_join) = (place_ca(b, origin), format!("--token-file={token}"));
+        let ca = place_ca(b, origin);
+        let to_join = format!("--token-file={token}");
         let founding = Founding { ca: &ca, ports: [JOIN_PORT; 2], to_join: &|_| to_join.clone(), to_found: "" };
         let (waiting, choice) = found_or_join(b, kubernetes, founding, unit, origin);
         (unit, last) = (waiting, Some(choice).filter(|choice| !choice.is_empty()));
@@ -136,7 +140,8 @@ fn lower(b: &mut Builder<'_>, setup: &Setup<'_>) {
 }
 
 fn worker_flags(b: &mut Builder<'_>, setup: &Setup<'_>, reads: &mut Vec<AbsPath>) -> Map<String, Value> {
-    let (node, prefix) = (b.node, b.node.cluster.prefix());
+    let node = b.node;
+    let prefix = b.node.cluster.prefix();
     let addresses: Vec<String> = service::node_addresses(node).iter().map(Text::to_string).collect();
     let dns = node.cluster.network.as_ref().and_then(|network| network.node_local_dns);
     let settings = service::kubelet_settings(b, AbsPath::known(format!("{KUBELET_DROP_INS}/50-{prefix}.conf")));
@@ -180,7 +185,8 @@ fn command_line(
     reads: &mut Vec<AbsPath>,
 ) -> (UnitFile, Vec<String>) {
     let plain = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
-    let (mut words, mut variables) = (Vec::new(), Vec::new());
+    let mut words = Vec::new();
+    let mut variables = Vec::new();
     for (name, value) in flags {
         let text = Text::from(match &value {
             Value::Array(items) => items.iter().map(plain).collect::<Vec<_>>().join(","),

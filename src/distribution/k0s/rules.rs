@@ -68,7 +68,8 @@ pub(super) fn cluster(cluster: &Cluster, kubernetes: &Kubernetes, report: &mut R
             report.add(K0S_FAMILIES, first.span, "k0s runs dual stack only with IPv4 first", "swap the two ranges");
         }
         [only] if only.addr().is_ipv6() && kubernetes.version.minor < 34 => {
-            let (message, help) = ("k0s before 1.34 cannot run on IPv6 alone", "add an IPv4 range first, or upgrade");
+            let message = "k0s before 1.34 cannot run on IPv6 alone";
+            let help = "add an IPv4 range first, or upgrade";
             report.add(K0S_FAMILIES, only.span, message, help).also(kubernetes.version.span, "this version");
         }
         _ => {}
@@ -77,7 +78,8 @@ pub(super) fn cluster(cluster: &Cluster, kubernetes: &Kubernetes, report: &mut R
 
 pub(super) fn node(node: &Node<'_>, kubernetes: &Kubernetes, report: &mut Report) {
     registration::raw_labels(&FLAGS, node.settings.k0s.as_ref(), report);
-    let (settings, spec) = (&node.settings, config::spec(node));
+    let settings = &node.settings;
+    let spec = config::spec(node);
     if let Some(kubelet) = settings.kubelet.as_ref().filter(|_| kubernetes.version.minor < 30) {
         let help = "upgrade, or pass flags through `k0s: {kubelet-extra-args: ...}`";
         report.add(K0S_TOO_OLD, kubelet.0.span, "this k0s cannot take `kubelet` settings", help);
@@ -152,7 +154,8 @@ fn check_spec(node: &Node<'_>, spec: Option<&Tree>, report: &mut Report) {
 }
 
 fn check_storage(node: &Node<'_>, kubernetes: &Kubernetes, spec: Option<&Tree>, report: &mut Report) {
-    let (raw, members) = (node.settings.k0s.as_ref(), &node.cluster.members);
+    let raw = node.settings.k0s.as_ref();
+    let members = &node.cluster.members;
     let single = raw.and_then(|raw| raw.0.get("single")).filter(|_| flags::is_on(raw, "single") == Some(true));
     let kine = at(spec, "storage.type").filter(|kind| kind.as_str() == Some("kine"));
     if let Some(single) = single.filter(|_| members.len() > 1) {

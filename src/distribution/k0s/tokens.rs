@@ -43,7 +43,8 @@ fn kubeconfig(b: &mut Builder<'_>, endpoint: &Endpoint, origin: Span) -> Value {
         Role::ControlPlane => ("controller-bootstrap", JOIN_PORT),
     };
     let ca = Hole::new(Source::Text(b.generated_secret("ca.crt", origin).raw())).then(Transform::Base64);
-    let (ca, server) = (b.hole("join.ca", ca, origin), Endpoint { port, ..endpoint.clone() });
+    let ca = b.hole("join.ca", ca, origin);
+    let server = Endpoint { port, ..endpoint.clone() };
     json!({
         "apiVersion": "v1",
         "kind": "Config",

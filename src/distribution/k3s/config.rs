@@ -65,15 +65,16 @@ fn interface_of(b: &mut Builder<'_>, address: &Text) -> Text {
 fn of_server(kubernetes: &Kubernetes, network: &Network) -> Value {
     let ranges = |list: &List<ipnet::IpNet>| list.iter().map(ToString::to_string).collect::<Vec<_>>();
     let has_flannel = network.cni.value == Cni::Distribution;
-    let allocation: Vec<String> = match network.hands_out_ranges {
-        false => vec!["allocate-node-cidrs=false".to_owned()],
-        true => (network.pods.iter())
+    let allocation: Vec<String> = if !network.hands_out_ranges {
+        vec!["allocate-node-cidrs=false".to_owned()]
+    } else {
+        (network.pods.iter())
             .filter_map(|pods| match (Family::of(pods.addr()), network.node_prefix(pods).value) {
                 (Family::Ipv4, 24) | (Family::Ipv6, 64) => None,
                 (Family::Ipv4, length) => Some(format!("node-cidr-mask-size-ipv4={length}")),
                 (Family::Ipv6, length) => Some(format!("node-cidr-mask-size-ipv6={length}")),
             })
-            .collect(),
+            .collect()
     };
     let masquerades_ipv6 =
         has_flannel && network.written.masquerade.is_none_or(|on| on.value) && network.pods_of(Family::Ipv6).is_some();

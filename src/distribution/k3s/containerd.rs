@@ -12,7 +12,8 @@ const IMPORTS_SINCE: u32 = 36;
 
 pub(super) fn lower(b: &mut Builder<'_>, kubernetes: &Kubernetes) -> Option<AbsPath> {
     let raw = containerd::raw(b.node)?;
-    let (minor, patch) = (kubernetes.version.minor, kubernetes.version.patch);
+    let minor = kubernetes.version.minor;
+    let patch = kubernetes.version.patch;
     // containerd 2 came with these releases.
     let format = if (minor, patch) >= (32, 2) || (minor == 31 && patch >= 6) { Format::V3 } else { Format::V2 };
     let stem = format!(

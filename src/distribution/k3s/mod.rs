@@ -101,7 +101,8 @@ struct Service {
 
 fn lower(b: &mut Builder<'_>, setup: &Setup<'_>) {
     let Setup { kubernetes, kubelet, needs } = setup;
-    let (node, origin) = (b.node, kubernetes.span);
+    let node = b.node;
+    let origin = kubernetes.span;
     let command = FLAGS.command(node.member.role);
     let program = programs::install_program(b, kubernetes, release_url);
     let raw = FLAGS.read(node.settings.k3s.as_ref(), node.member.role, &[], b.report);
@@ -150,9 +151,10 @@ impl Service {
 
     fn configure_kubelet(&mut self, b: &mut Builder<'_>, kubernetes: &Kubernetes) {
         let has_drop_ins = kubernetes.version.minor >= 32;
-        let path = match has_drop_ins {
-            true => format!("{}/agent/etc/kubelet.conf.d/50-{}.conf", data_dir(b.node), b.node.cluster.prefix()),
-            false => "/etc/rancher/k3s/kubelet.yaml".to_owned(),
+        let path = if has_drop_ins {
+            format!("{}/agent/etc/kubelet.conf.d/50-{}.conf", data_dir(b.node), b.node.cluster.prefix())
+        } else {
+            "/etc/rancher/k3s/kubelet.yaml".to_owned()
         };
         let Some(path) = service::kubelet_settings(b, AbsPath::known(path)) else { return };
         if let (false, Some(Value::Array(arguments))) = (has_drop_ins, self.config.get_mut("kubelet-arg")) {
@@ -188,7 +190,8 @@ impl Service {
     }
 
     fn write_token(&mut self, b: &mut Builder<'_>, kubernetes: &Kubernetes) {
-        let (origin, role) = (kubernetes.join.span, b.node.member.role);
+        let origin = kubernetes.join.span;
+        let role = b.node.member.role;
         let secret = JoinSecrets::role_password(role);
         let user = if role == Role::Worker { "node" } else { "server" };
         let (token, hash) = match (kubernetes.join.value, &b.node.join) {
@@ -220,7 +223,8 @@ impl Service {
     }
 
     fn serve(mut self, b: &mut Builder<'_>, kubernetes: &Kubernetes, has_database: bool) -> Self {
-        let (node, origin) = (b.node, kubernetes.span);
+        let node = b.node;
+        let origin = kubernetes.span;
         self = self.join(b, kubernetes);
         if kubernetes.has_own_secrets() {
             let token = b.generated_secret(JoinSecrets::role_password(Role::Worker), kubernetes.join.span);

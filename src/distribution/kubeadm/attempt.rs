@@ -6,11 +6,11 @@ use std::net::IpAddr;
 use minijinja::context;
 use serde_json::Value;
 
-use super::super::program;
 use super::Part;
 use super::config::Config;
 use crate::blueprint::{Builder, File, exec, step};
 use crate::bundle::{AbsPath, Action, Exec, Mode, Repeat, STATE_DIR, Step};
+use crate::distribution::programs::program;
 use crate::resolve::kubernetes::Kubernetes;
 use crate::syntax::Text;
 use crate::syntax::templates::{self, Builtin, builtin};
@@ -46,7 +46,8 @@ const SIGNED: [&str; 7] = [
 
 /// Writes the script, and gives the step that runs it.
 pub(super) fn lower(b: &mut Builder<'_>, kubernetes: &Kubernetes, part: Part, config: &Config) -> Step {
-    let (node, origin) = (b.node, kubernetes.span);
+    let node = b.node;
+    let origin = kubernetes.span;
     let pki = config.cluster["certificatesDir"].as_str().unwrap_or("/etc/kubernetes/pki");
     let mut variables = variables(b, kubernetes, part, config);
     if part.is_control_plane {
@@ -88,9 +89,9 @@ pub(super) fn lower(b: &mut Builder<'_>, kubernetes: &Kubernetes, part: Part, co
 
 /// The script, and those of kubeadm's documents and patches that this node has.
 fn files_read(b: &Builder<'_>, script: AbsPath, config: &Config) -> Vec<AbsPath> {
-    let patches = b.node.cluster.node_file("kubeadm-patches");
-    let is_read =
-        |path: &&AbsPath| [&script, &config.init_path, &config.join_path].contains(path) || path.is_under(&patches);
+    let is_read = |path: &&AbsPath| {
+        [&script, &config.init_path, &config.join_path].contains(path) || path.is_under(&config.patches_folder)
+    };
     b.out.files.keys().filter(is_read).cloned().collect()
 }
 

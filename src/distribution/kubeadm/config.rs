@@ -37,6 +37,7 @@ const ARGUMENT_LISTS: [&str; 5] = [
 pub(super) struct Config {
     pub init_path: AbsPath,
     pub join_path: AbsPath,
+    pub patches_folder: AbsPath,
     /// `nodeRegistration`, as it came out.
     pub registration: Value,
     /// The address that a control plane advertises.
@@ -59,11 +60,13 @@ fn etcd_data(cluster: &Value) -> Option<&str> {
 
 pub(super) fn lower(b: &mut Builder<'_>, setup: &Setup<'_>, network: &Network, part: Part) -> Config {
     let kubernetes = setup.kubernetes;
-    let (node, origin) = (b.node, kubernetes.span);
+    let node = b.node;
+    let origin = kubernetes.span;
     let writer = Writer { node, minor: kubernetes.version.minor };
     let mut config = Config {
         init_path: node.cluster.node_file("kubeadm-init.yaml"),
         join_path: node.cluster.node_file("kubeadm-join.yaml"),
+        patches_folder: node.cluster.node_file("kubeadm-patches"),
         registration: Value::Null,
         address: Value::Null,
         cluster: writer.document("ClusterConfiguration", cluster(node, kubernetes, network)),
@@ -73,7 +76,7 @@ pub(super) fn lower(b: &mut Builder<'_>, setup: &Setup<'_>, network: &Network, p
     let api = json!({"advertiseAddress": addresses.first(), "bindPort": kubernetes.api_port});
     let kubelet = kubelet_patch(node, network);
     if kubelet.is_some() {
-        own["patches"] = json!({"directory": node.cluster.node_file("kubeadm-patches")});
+        own["patches"] = json!({"directory": config.patches_folder});
     }
     let mut patch_folders = Vec::new();
     let mut finish = |kind: &str, generated: Value| {
@@ -165,12 +168,14 @@ impl Writer<'_> {
                 _ => Vec::new(),
             }
         };
-        let (mut all, raw) = (pairs(generated), pairs(raw));
+        let mut all = pairs(generated);
+        let raw = pairs(raw);
         all.retain(|(name, _)| raw.iter().all(|(replaced, _)| replaced != name));
         let all = all.into_iter().chain(raw).filter(|(_, value)| !value.is_null());
-        match self.is_v1beta4() {
-            true => all.map(|(name, value)| json!({"name": name, "value": text(&value)})).collect(),
-            false => all.map(|(name, value)| (name, text(&value))).collect(),
+        if self.is_v1beta4() {
+            all.map(|(name, value)| json!({"name": name, "value": text(&value)})).collect()
+        } else {
+            all.map(|(name, value)| (name, text(&value))).collect()
         }
     }
 }
@@ -219,7 +224,8 @@ fn proxy(minor: u32, network: &Network) -> Value {
 /// The node's addresses in the cluster's families, the primary one first. A control plane always has that one.
 fn addresses(b: &mut Builder<'_>, network: &Network, part: Part) -> Vec<Text> {
     let node = b.node;
-    let (mut addresses, family) = (service::node_addresses(node), node.cluster.address_families()[0]);
+    let mut addresses = service::node_addresses(node);
+    let family = node.cluster.address_families()[0];
     let is_fixed = matches!(node.member.addresses, Addresses::Fixed(_));
     if part.is_control_plane && is_fixed && node.member.address_of(family).is_none() {
         let range = network.node_ranges.iter().map(|range| range.value).find(|it| Family::of(it.addr()) == family);

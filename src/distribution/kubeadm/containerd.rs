@@ -20,12 +20,14 @@ const CONFIG: &str = "/etc/containerd/config.toml";
 
 /// Gives its unit, or `None` when `criSocket` names another runtime, which is then the manifest's to set up.
 pub(super) fn lower(b: &mut Builder<'_>, kubernetes: &Kubernetes, config: &Config) -> Option<UnitName> {
-    let (node, origin) = (b.node, kubernetes.span);
+    let node = b.node;
+    let origin = kubernetes.span;
     let socket = config.registration["criSocket"].as_str().unwrap_or(CONTAINERD_SOCKET);
     if !socket.contains("containerd") {
         return None;
     }
-    let (unit, path) = (UnitName::known("containerd.service"), AbsPath::known(CONFIG));
+    let unit = UnitName::known("containerd.service");
+    let path = AbsPath::known(CONFIG);
     // A whole file of the manifest's takes the place of the generated one.
     if !node.settings.files.contains_key(&path) || node.settings.containerd.is_some() {
         let version = containerd::raw(node).and_then(|raw| raw.get("version")?.as_str());

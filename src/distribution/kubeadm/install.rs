@@ -1,12 +1,12 @@
 //! kubeadm, the kubelet and kubectl: from packages, a download or the image.
 
-use super::super::program;
 use super::super::programs::release_pins;
 use crate::blueprint::pins::go_arch;
 use crate::blueprint::{Builder, TaskId};
 use crate::bundle::{AbsPath, Arch, Fetch, Mode, PackageManager, UnitName, Unpack};
 use crate::diagnostic::Spanned;
 use crate::distribution::Setup;
+use crate::distribution::programs::program;
 use crate::feature::host::{Repository, SigningKey};
 use crate::manifest::Install;
 use crate::resolve::kubernetes::Kubernetes;
@@ -36,7 +36,8 @@ pub(super) fn lower(b: &mut Builder<'_>, setup: &Setup<'_>, runtime: Option<&Uni
 
 fn packages(b: &mut Builder<'_>, kubernetes: &Kubernetes) {
     let Some(manager) = b.node.system().package_manager() else { return };
-    let (version, origin) = (&kubernetes.version, kubernetes.install.span);
+    let version = &kubernetes.version;
+    let origin = kubernetes.install.span;
     let written = b.node.cluster.manifest.kubernetes.as_ref().and_then(|written| written.repository.as_ref());
     let (kind, key_file) = match manager {
         PackageManager::Apt => ("deb", "Release.key"),
@@ -68,7 +69,8 @@ fn release_url(tag: &str, arch: Arch) -> String {
 
 /// The release archive also holds licences and sources, so it gets a folder of its own.
 fn download(b: &mut Builder<'_>, kubernetes: &Kubernetes) {
-    let (folder, origin) = (AbsPath::known("/opt/kubernetes"), kubernetes.install.span);
+    let folder = AbsPath::known("/opt/kubernetes");
+    let origin = kubernetes.install.span;
     let fetch = Fetch::new(folder.clone(), release_pins(b, kubernetes, release_url), Mode::PROGRAM);
     b.fetch(Fetch { unpack: Some(Unpack { strip: 1 }), ..fetch }, origin);
     for name in kubernetes.profile().programs {
@@ -78,7 +80,8 @@ fn download(b: &mut Builder<'_>, kubernetes: &Kubernetes) {
 
 fn kubelet(b: &mut Builder<'_>, setup: &Setup<'_>, runtime: Option<&UnitName>) {
     let kubernetes = setup.kubernetes;
-    let (node, origin) = (b.node, kubernetes.span);
+    let node = b.node;
+    let origin = kubernetes.span;
     let name = &setup.kubelet.unit;
     if *kubernetes.install != Install::Packages {
         let command = [

@@ -29,7 +29,8 @@ pub struct Kubeadm;
 
 impl Driver for Kubeadm {
     fn kubelet(&self, node: &Node<'_>, kubernetes: &Kubernetes) -> Kubelet {
-        let (raw, api_port) = (&node.settings.kubeadm, kubernetes.api_port);
+        let raw = &node.settings.kubeadm;
+        let api_port = kubernetes.api_port;
         let mut api_ports = vec![
             raw_port(raw, &["InitConfiguration", "localAPIEndpoint", "bindPort"], api_port),
             raw_port(raw, &["JoinConfiguration", "controlPlane", "localAPIEndpoint", "bindPort"], api_port),
@@ -80,7 +81,8 @@ struct Part {
 
 fn lower(b: &mut Builder<'_>, setup: &Setup<'_>) {
     let Setup { kubernetes, kubelet, needs } = setup;
-    let (node, origin) = (b.node, kubernetes.span);
+    let node = b.node;
+    let origin = kubernetes.span;
     let Some(network) = &node.cluster.network else { return };
     let founds = kubernetes.is_founder(node.member);
     let has_peers = kubernetes.control_planes(&node.cluster.members).len() > 1;

@@ -141,7 +141,7 @@ fn cgroup_drivers(node: &Node<'_>, report: &mut Report) {
         return;
     }
     let layers = kubelet_configuration(node).into_iter().chain(node.settings.kubelet.iter().map(|raw| &raw.0));
-    let driver = layers.filter_map(|layer| layer.get("cgroupDriver")).last();
+    let driver = layers.filter_map(|layer| layer.get("cgroupDriver")).next_back();
     let mut plugins = node.settings.containerd.iter().filter_map(|raw| raw.0.get("plugins")).flat_map(Tree::entries);
     let path = ["containerd", "runtimes", "runc", "options", "SystemdCgroup"];
     let switch = plugins.find_map(|plugin| plugin.value.get_in(path));

@@ -39,7 +39,8 @@ pub(super) fn for_init(b: &mut Builder<'_>, origin: Span) -> Value {
 
 /// `discovery.bootstrapToken`.
 pub(super) fn for_join(b: &mut Builder<'_>, kubernetes: &Kubernetes) -> Value {
-    let (node, origin) = (b.node, kubernetes.join.span);
+    let node = b.node;
+    let origin = kubernetes.join.span;
     let (token, hash) = if kubernetes.has_own_secrets() {
         (
             Some(generated(b, node.member.role, origin)),

@@ -13,7 +13,8 @@ JOIN_SECRET_INLINE = Error "join-secret-inline", "A join token or certificate ke
 
 pub fn check(node: &Node<'_>, kubernetes: &Kubernetes, report: &mut Report) {
     let Some(written) = node.cluster.manifest.kubernetes.as_ref().and_then(|it| it.join.as_ref()) else { return };
-    let (span, keys) = (written.span(), kubernetes.profile().join_keys);
+    let span = written.span();
+    let keys = kubernetes.profile().join_keys;
     if written.has("token") == written.has("openbao") && (written.has("token") || !report.has_errors()) {
         let help = "keep one of them, or remove `join` to use what `swc-gen secrets` makes";
         report.add(CHOICE_UNCLEAR, span, "`join` takes exactly one of `token` and `openbao`", help);

@@ -117,5 +117,7 @@ fn value(key: &str, kind: Kind, tree: &Tree, report: &mut Report) {
         Kind::MapOfSwitches => Kind::Switch,
         _ => return,
     };
-    tree.entries().iter().for_each(|entry| value(key, inner, &entry.value, report));
+    for entry in tree.entries() {
+        value(key, inner, &entry.value, report);
+    }
 }

@@ -58,7 +58,8 @@ fn order(node: &Node<'_>, report: &mut Report) {
 }
 
 fn leads_to(manifests: &Map<Name, KubernetesManifest>, from: &Spanned<Name>, goal: &Spanned<Name>) -> bool {
-    let (mut open, mut seen) = (vec![from], BTreeSet::new());
+    let mut open = vec![from];
+    let mut seen = BTreeSet::new();
     while let Some(name) = open.pop() {
         if seen.insert(name) {
             open.extend(manifests.get(name).into_iter().flat_map(|manifest| &manifest.after));
@@ -75,7 +76,9 @@ fn objects(text: &str, span: Span, is_whole: bool, report: &mut Report) {
         let message = if span.verbatim { message } else { format!("{message}, at line {line} of the manifest") };
         report.add(MANIFEST_INVALID, span.within(line.saturating_sub(1), 0, 1), message, help);
     };
-    let (mut depth, mut start, mut count) = (0usize, 0, 0);
+    let mut depth = 0usize;
+    let mut start = 0;
+    let mut count = 0;
     let mut top: Vec<String> = Vec::new();
     for event in Parser::new_from_str(text.trim_start_matches('\u{feff}')) {
         let (event, place) = match event {

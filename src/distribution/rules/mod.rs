@@ -163,7 +163,8 @@ fn version(kubernetes: &Kubernetes, report: &mut Report) {
 }
 
 fn installation(cluster: &Cluster, kubernetes: &Kubernetes, report: &mut Report) {
-    let (install, name) = (kubernetes.install, kubernetes.profile().name);
+    let install = kubernetes.install;
+    let name = kubernetes.profile().name;
     if *install == Install::Packages && !kubernetes.profile().has_packages {
         report.add(INSTALL_UNAVAILABLE, install.span, format!("{name} has no packages"), "use `download` or `image`");
     }

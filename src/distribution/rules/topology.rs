@@ -32,7 +32,8 @@ pub(super) fn check(cluster: &Cluster, kubernetes: &Kubernetes, report: &mut Rep
     endpoint(cluster, kubernetes, &planes, report);
     let is_counted = kubernetes.has_own_secrets() && planes.iter().all(|member| !member.elastic);
     if let Some(last) = planes.last().filter(|_| is_counted && planes.len().is_multiple_of(2) && are_roles_read()) {
-        let (count, fewer) = (planes.len(), planes.len() - 1);
+        let count = planes.len();
+        let fewer = planes.len() - 1;
         let message = format!("{count} control planes survive no more failures than {fewer}, and have more to fail");
         report.add(CONTROL_PLANES_EVEN, last.name.span, message, format!("use {fewer} or {}", count + 1));
     }
@@ -56,7 +57,8 @@ fn is_written(member: &Member, key: &str) -> bool {
 
 fn founder(cluster: &Cluster, kubernetes: &Kubernetes, planes: &[&Member], report: &mut Report) {
     let marked = cluster.nodes().filter_map(|node| Some((node, node.init.filter(|init| init.value)?.span)));
-    let (mut first, mut is_marked) = (None, false);
+    let mut first = None;
+    let mut is_marked = false;
     for (node, span) in marked {
         is_marked = true;
         if node.role != Role::ControlPlane && !has_unread_role(node) {

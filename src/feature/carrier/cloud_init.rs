@@ -80,7 +80,9 @@ pub(super) fn check(raw: &Tree, compiled: &Compiled<'_>, report: &mut Report) {
                 "start each entry with `- `",
             );
         } else if key == "write_files" {
-            entry.value.items().iter().for_each(|file| check_file(file, compiled, report));
+            for file in entry.value.items() {
+                check_file(file, compiled, report);
+            }
         } else if APPENDED.contains(&key) {
             for item in entry.value.items().iter().filter(|item| matches!(item.value, Value::Map(_))) {
                 let help = "quote a command that holds `: `";

@@ -7,7 +7,7 @@ pub use cloud_init::{settings as cloud_config, switches};
 pub use ignition::settings as ignition;
 
 use crate::blueprint::Compiled;
-use crate::bundle::{AbsPath, BUNDLE_DIR, STATE_DIR};
+use crate::bundle::{AbsPath, BUNDLE_DIR, STATE_DIR, Written};
 use crate::diagnostic::{Report, Span};
 use crate::source::Tree;
 use crate::source::codes::BOOT_VALUE_MISPLACED;
@@ -51,12 +51,11 @@ fn claim(compiled: &Compiled<'_>, path: &str, is_folder: bool, span: Span, repor
     let clashes = |other: &AbsPath| *other == path || path.is_under(other) || (!is_folder && other.is_under(&path));
     let in_files = compiled.blueprint.files.iter().find(|(other, _)| clashes(other)).map(|(_, file)| file.origin);
     let in_steps = || {
-        use crate::bundle::Action;
-        let step = compiled.blueprint.steps().find(|step| match &step.action {
-            Action::Link(link) => link.path == path,
-            Action::Fetch(fetch) => fetch.path == path && !(is_folder && fetch.unpack.is_some()),
-            Action::Directory(directory) => directory.path == path && !is_folder,
-            _ => false,
+        let step = compiled.blueprint.steps().find(|step| match step.action.writes() {
+            Some((own, Written::Link | Written::Download)) => *own == path,
+            Some((own, Written::Directory | Written::Archive)) => *own == path && !is_folder,
+            // A rendered file is among the files, and lines are set in whatever is there.
+            Some((_, Written::Rendered | Written::Lines)) | None => false,
         });
         step.map(|step| step.span)
     };

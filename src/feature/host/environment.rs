@@ -51,7 +51,9 @@ fn lower_proxy(b: &mut Builder<'_>, variables: &BTreeMap<String, Text>, origin: 
     let drop_in = UnitFile::default().service("EnvironmentFile", format!("-{path}")).finish(origin);
     b.unit_file(&format!("service.d/10-{}-proxy.conf", b.node.cluster.prefix()), &drop_in);
     let generated = b.out.units.values_mut().filter(|unit| unit.generated);
-    generated.for_each(|unit| unit.reads.push(path.clone()));
+    for unit in generated {
+        unit.reads.push(path.clone());
+    }
     b.file(path, File::new(content, origin));
 }
 

@@ -17,7 +17,9 @@ pub(super) fn lower(b: &mut Builder<'_>) {
     for (path, target) in &settings.links {
         b.link(TaskId::MAIN, path.value.clone(), target, path.span);
     }
-    settings.downloads.iter().for_each(|(path, download)| lower_download(b, path, download));
+    for (path, download) in &settings.downloads {
+        lower_download(b, path, download);
+    }
     lower_directories(b);
 }
 
@@ -57,7 +59,8 @@ fn lower_download(b: &mut Builder<'_>, path: &Spanned<AbsPath>, download: &manif
 fn lower_directories(b: &mut Builder<'_>) {
     let settings = &b.node.settings;
     let is_declared = |name: &String| settings.users.keys().any(|user| *user.value == **name);
-    let (mut rules, mut first) = (String::new(), None);
+    let mut rules = String::new();
+    let mut first = None;
     for (path, directory) in &settings.directories {
         let mode = directory.mode.map_or(Mode::DIRECTORY, |written| written.mode);
         let owner = owner(&directory.owner, &directory.group);

@@ -7,10 +7,12 @@ use crate::bundle::{AbsPath, Action, Edit, EditLines};
 const SET_HOST_NAME: &str = r#"hostname "$0" 2>/dev/null || hostnamectl set-hostname --transient "$0""#;
 
 pub(super) fn lower(b: &mut Builder<'_>) {
-    let (node, origin) = (b.node, b.node.span());
+    let node = b.node;
+    let origin = b.node.span();
     // A machine of an elastic pool keeps the name that its provider gave it.
     let Some(name) = node.name.as_literal() else { return };
-    let (hostname, hosts) = (AbsPath::known("/etc/hostname"), AbsPath::known("/etc/hosts"));
+    let hostname = AbsPath::known("/etc/hostname");
+    let hosts = AbsPath::known("/etc/hosts");
     if !node.settings.files.contains_key(&hostname) {
         b.file(hostname, File::new(format!("{name}\n"), origin));
         let set = Action::Exec(exec(["/bin/sh", "-c", SET_HOST_NAME, name]));

@@ -13,7 +13,8 @@ use crate::manifest::{Address, Interface};
 use crate::profile::NetworkForm;
 
 pub fn lower(b: &mut Builder<'_>) {
-    let (interfaces, prefix) = (&b.node.settings.interfaces, b.node.cluster.prefix());
+    let interfaces = &b.node.settings.interfaces;
+    let prefix = b.node.cluster.prefix();
     let Some(first) = interfaces.keys().next() else { return };
     match b.node.system().network_form {
         NetworkForm::Networkd => {

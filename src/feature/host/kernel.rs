@@ -10,7 +10,8 @@ use crate::syntax::unit::UnitFile;
 const SWAP_SERVICES: [&str; 3] = ["dphys-swapfile.service", "zram-config.service", "zramswap.service"];
 
 pub(super) fn lower(b: &mut Builder<'_>) {
-    let (settings, prefix) = (&b.node.settings, b.node.cluster.prefix());
+    let settings = &b.node.settings;
+    let prefix = b.node.cluster.prefix();
     for (name, &is_wanted) in &settings.kernel_modules.0 {
         if is_wanted {
             b.kernel_module(name, name.span);

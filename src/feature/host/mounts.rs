@@ -134,7 +134,8 @@ fn names(line: &str, path: &str) -> bool {
     let continues = |c: char| c.is_alphanumeric() || "._-/".contains(c);
     line.match_indices(path).any(|(at, _)| {
         // systemd's `-` before a path means that it may be missing.
-        let (before, after) = (line[..at].trim_end_matches('-'), &line[at + path.len()..]);
+        let before = line[..at].trim_end_matches('-');
+        let after = &line[at + path.len()..];
         !before.ends_with(continues) && (after.starts_with('/') || !after.starts_with(continues))
     })
 }

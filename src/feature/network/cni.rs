@@ -115,7 +115,8 @@ fn add_task(b: &mut Builder<'_>, network: &Network, kubelet: &Kubelet, job: &str
 
 /// A node behind NAT whose network does not come up can be seen only on its console.
 fn diagnose(b: &mut Builder<'_>, network: &Network, kubelet: &Kubelet, crictl_host: &str) {
-    let (node, origin) = (b.node, network.cni.span);
+    let node = b.node;
+    let origin = network.cni.span;
     let path = node.cluster.node_file("diagnose.sh");
     let script = builtin!("node-diagnose.sh").render(context! {
         k3s => crictl_host,

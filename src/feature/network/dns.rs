@@ -27,7 +27,8 @@ pub(super) fn lower(b: &mut Builder<'_>, network: &Network) {
 
 /// CoreDNS on the host's network. It forwards everything, so the cluster's own zones and upstreams stay in force.
 pub(super) fn cache(prefix: &str, network: &Network) -> Option<(String, Vec<Value>)> {
-    let (address, upstream) = (network.node_local_dns?, network.dns_service());
+    let address = network.node_local_dns?;
+    let upstream = network.dns_service();
     let name = format!("{prefix}-node-dns");
     let corefile = format!(
         ".:53 {{\n    bind {address}\n    errors\n    cache 30\n    reload\n    forward . {upstream} {{\n        \

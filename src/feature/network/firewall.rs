@@ -45,7 +45,8 @@ pub(super) fn is_needed(node: &Node<'_>) -> bool {
 }
 
 pub(super) fn lower(b: &mut Builder<'_>, kubelet: Option<&Kubelet>) {
-    let (node, cluster) = (b.node, b.node.cluster);
+    let node = b.node;
+    let cluster = b.node.cluster;
     let Some(firewall) = node.settings.firewall.as_ref().filter(|_| is_needed(node)) else { return };
     let own =
         Some((ruleset::own_table(cluster, UNIT), chains(node, kubelet, firewall))).filter(|(_, body)| !body.is_empty());

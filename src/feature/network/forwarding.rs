@@ -58,6 +58,7 @@ fn masquerade(b: &mut Builder<'_>, network: &Network) {
     let table = ruleset::own_table(b.node.cluster, MASQUERADE);
     let script = nft::replace_table(&table, &chain);
     let origin = network.written.masquerade.map_or(network.pods[0].span, |wanted| wanted.span);
-    let (job, unload) = ("SNAT only what leaves the cluster's pod range", format!("nft delete table {table}"));
+    let job = "SNAT only what leaves the cluster's pod range";
+    let unload = format!("nft delete table {table}");
     ruleset::add(b, Ruleset { name: MASQUERADE, job, script, after_load: None, unload }, origin);
 }

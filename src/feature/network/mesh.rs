@@ -39,12 +39,14 @@ pub(super) fn lower(b: &mut Builder<'_>, network: &Network) {
 }
 
 fn routes(b: &mut Builder<'_>, network: &Network, name: &str) {
-    let (cluster, origin) = (b.node.cluster, network.mesh.span);
+    let cluster = b.node.cluster;
+    let origin = network.mesh.span;
     let list = network.shared.routes.get_or_init(|| {
         let lines: String = cluster.nodes().flat_map(routes_to).map(|route| route + "\n").collect();
         lines.into_bytes().into()
     });
-    let (list_path, script_path) = (cluster.node_file("pod-routes"), cluster.node_file("pod-routes.sh"));
+    let list_path = cluster.node_file("pod-routes");
+    let script_path = cluster.node_file("pod-routes.sh");
     let own: Vec<_> = routes_to(b.node.member).collect();
     let script = builtin!("pod-routes.sh").render(context! { own, list => list_path, protocol => ROUTE_PROTOCOL });
     b.file(list_path.clone(), File::new(list.clone(), origin));
@@ -72,7 +74,8 @@ fn routes_to(member: &Member) -> impl Iterator<Item = String> {
 }
 
 fn wireguard(b: &mut Builder<'_>, network: &Network, name: &str) {
-    let (node, origin) = (b.node, network.mesh.span);
+    let node = b.node;
+    let origin = network.mesh.span;
     b.package("wireguard-tools", None, origin);
     let [config_path, peers_path] =
         ["conf", "peers"].map(|kind| AbsPath::known(format!("/etc/wireguard/{WIREGUARD_LINK}.{kind}")));
@@ -99,7 +102,8 @@ fn wireguard(b: &mut Builder<'_>, network: &Network, name: &str) {
 }
 
 fn shared_peers(b: &mut Builder<'_>, network: &Network) -> Arc<[u8]> {
-    let (cluster, material) = (b.node.cluster, &b.inputs.material);
+    let cluster = b.node.cluster;
+    let material = &b.inputs.material;
     let mut public_key =
         |member: &Member| material.public(&format!("wireguard-{}.pub", member.name), network.mesh.span, b.report);
     let first_key = cluster.nodes().next().map(&mut public_key).unwrap_or_default();
@@ -114,7 +118,8 @@ fn shared_peers(b: &mut Builder<'_>, network: &Network) -> Arc<[u8]> {
         if !network.masquerade {
             sources.extend(member.fixed_addresses().iter().map(|address| IpNet::from(**address).to_string()));
         }
-        let (key, sources) = (public_key(member), sources.join(", "));
+        let key = public_key(member);
+        let sources = sources.join(", ");
         let _ = write!(text, "\n# {}\n[Peer]\nPublicKey = {key}\nAllowedIPs = {sources}\n", member.name);
         if let Some(address) = member.address_of(network.underlay) {
             let _ = writeln!(text, "Endpoint = {}", SocketAddr::new(address, WIREGUARD_PORT));

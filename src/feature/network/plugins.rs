@@ -43,7 +43,8 @@ pub(super) fn used_by(plugins: &[Value]) -> Vec<&'static str> {
 
 /// Puts these plugins in `CNI_BIN_DIR`, unless the manifest or the image does. `task` makes the links.
 pub(super) fn supply(b: &mut Builder<'_>, network: &Network, kubelet: &Kubelet, names: &[&str], task: TaskId) {
-    let (node, origin) = (b.node, network.cni.span);
+    let node = b.node;
+    let origin = network.cni.span;
 
     if let Some(written) = &network.written.cni_download {
         return download(b, written, written.span);

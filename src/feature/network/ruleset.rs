@@ -27,7 +27,8 @@ pub(super) struct Ruleset<'a> {
 
 pub(super) fn add(b: &mut Builder<'_>, ruleset: Ruleset<'_>, origin: Span) {
     let cluster = b.node.cluster;
-    let (name, path) = (cluster.service(ruleset.name), cluster.node_file(&format!("{}.nft", ruleset.name)));
+    let name = cluster.service(ruleset.name);
+    let path = cluster.node_file(&format!("{}.nft", ruleset.name));
     b.package("nftables", None, origin);
     b.file(path.clone(), File::new(ruleset.script, origin));
 

@@ -48,7 +48,8 @@ fn node(Compiled { node, .. }: &Compiled<'_>, report: &mut Report) {
 }
 
 fn address(settings: &OpenBaoSettings, report: &mut Report) {
-    let (written, span) = (settings.address.as_marked(), settings.address.span);
+    let written = settings.address.as_marked();
+    let span = settings.address.span;
     let Some(text) = settings.address.as_literal() else { return };
     if let Err(invalid) = text.parse::<Url>() {
         report.add(VALUE_INVALID, span, invalid.cause, invalid.fix).confidential = url_holds_password(written);

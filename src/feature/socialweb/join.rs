@@ -57,15 +57,15 @@ pub fn lower(b: &mut Builder<'_>, kubelet: &Kubelet) {
     };
 
     let Some(settings) = &node.openbao else {
-        if let Some(join) = &node.join {
-            if cluster.manifest.openbao.is_none() {
-                b.report.add(
-                    KEY_MISSING,
-                    join.span,
-                    "nothing says how to reach OpenBao",
-                    "add `openbao` with `address` and `login` at the top level",
-                );
-            }
+        if let Some(join) = &node.join
+            && cluster.manifest.openbao.is_none()
+        {
+            b.report.add(
+                KEY_MISSING,
+                join.span,
+                "nothing says how to reach OpenBao",
+                "add `openbao` with `address` and `login` at the top level",
+            );
         }
         return;
     };
@@ -135,7 +135,9 @@ fn material(b: &mut Builder<'_>, task: TaskId, claim: Option<&Claim>) -> Option<
 }
 
 fn write_files(b: &mut Builder<'_>, task: TaskId, kubelet: &Kubelet, material: &Material, origin: Span) {
-    let (node, cluster, name) = (b.node, b.node.cluster, &b.node.name);
+    let node = b.node;
+    let cluster = b.node.cluster;
+    let name = &b.node.name;
     let Material { token, password, server_ca, address, port, ticket } = material;
     // The values are bare, since socialweb's own reader keeps quotes. Their checks leave nothing to escape.
     let api_server =

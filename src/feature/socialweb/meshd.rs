@@ -34,8 +34,10 @@ pub(super) fn variables(node: &Node<'_>, kubelet: &Kubelet) -> (AbsPath, String)
 pub fn lower(b: &mut Builder<'_>, kubelet: &Kubelet) {
     let Some(network) = in_use(b.node).filter(|_| kubelet.runs_pods) else { return };
     let Some(meshd) = &network.written.meshd else { return };
-    let (node, origin) = (b.node, network.mesh.span);
-    let (cluster, prefix) = (node.cluster, node.cluster.prefix());
+    let node = b.node;
+    let origin = network.mesh.span;
+    let cluster = node.cluster;
+    let prefix = node.cluster.prefix();
     let program = AbsPath::known(format!("{}/socialweb-meshd", node.system().bin_dir));
     install(b, meshd, &program);
 
@@ -89,14 +91,16 @@ fn install(b: &mut Builder<'_>, meshd: &Spanned<Meshd>, program: &AbsPath) {
 
 /// The URL holds the hash, so `Builder::pins` cannot pair them.
 fn pins(b: &mut Builder<'_>, meshd: &Meshd) -> Vec<Pin> {
-    let (wanted, base) = (b.node.settings.arch, meshd.base_url.trim_end_matches('/'));
+    let wanted = b.node.settings.arch;
+    let base = meshd.base_url.trim_end_matches('/');
     let pin = |arch: Arch| {
         let sha256 = *meshd.sha256.for_arch(arch)?.value;
         Some(Pin { arch: Some(arch), url: format!("{base}/downloads/{sha256}/socialweb-meshd-{arch}"), sha256 })
     };
     let fits = |arch: &Arch| wanted.is_none_or(|wanted| *wanted == *arch);
     let pins: Vec<Pin> = Arch::ALL.into_iter().filter(fits).filter_map(pin).collect();
-    let (span, help) = (meshd.sha256.span, "give `x86_64` and `aarch64` each its own hash");
+    let span = meshd.sha256.span;
+    let help = "give `x86_64` and `aarch64` each its own hash";
     match &pins[..] {
         [] => {
             let diagnostic = b.report.add(PIN_OTHER_ARCH, span, "meshd has no hash for this node's architecture", help);
@@ -118,7 +122,8 @@ fn pins(b: &mut Builder<'_>, meshd: &Meshd) -> Vec<Pin> {
 /// meshd finds its peers by watching Nodes with the kubelet's credentials, which alone may read only their own.
 fn node_reader(prefix: &str) -> (String, Vec<Value>) {
     const GROUP: &str = "rbac.authorization.k8s.io";
-    let (name, version) = (format!("{prefix}-meshd-node-reader"), format!("{GROUP}/v1"));
+    let name = format!("{prefix}-meshd-node-reader");
+    let version = format!("{GROUP}/v1");
     let role = json!({
         "apiVersion": version,
         "kind": "ClusterRole",

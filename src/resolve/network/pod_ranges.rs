@@ -35,15 +35,20 @@ pub(super) fn assign(network: &Network, members: &mut [Member], lock: &mut Lock,
         return;
     }
     if network.ranges_are_whole {
-        written.iter().for_each(|ranges| check_written(network, ranges, report));
+        for ranges in &written {
+            check_written(network, ranges, report);
+        }
     }
-    let (locked, freed) = (std::mem::take(&mut lock.pod_ranges), std::mem::take(&mut lock.freed_ranges));
+    let locked = std::mem::take(&mut lock.pod_ranges);
+    let freed = std::mem::take(&mut lock.freed_ranges);
     let mut families = BTreeSet::new();
     for pods in network.pods.iter().filter(|pods| families.insert(Family::of(pods.addr()))) {
         let mut pool = Pool::new(**pods, *network.node_prefix(pods));
         let mut ranges = pool.keep(members, &written, &locked, report);
         // What is still in use overlaps itself, and so stays out of the list.
-        freed.iter().chain(locked.values().flatten()).for_each(|range| pool.free(*range));
+        for range in freed.iter().chain(locked.values().flatten()) {
+            pool.free(*range);
+        }
         let mut unserved = None;
         for (member, range) in members.iter().zip(&mut ranges).filter(|(_, range)| range.is_none()) {
             *range = pool.allocate().map(|range| Spanned::new(range, member.name.span));
@@ -55,7 +60,9 @@ pub(super) fn assign(network: &Network, members: &mut [Member], lock: &mut Lock,
             report.add(RANGE_TOO_SMALL, pods.span, message, help).also(node, "the first node without a range");
         }
         // A stand-in keeps `node.podRanges` from failing as well, after the error.
-        members.iter_mut().zip(ranges).for_each(|(member, range)| member.pod_ranges.push(range.unwrap_or(*pods)));
+        for (member, range) in members.iter_mut().zip(ranges) {
+            member.pod_ranges.push(range.unwrap_or(*pods));
+        }
         lock.freed_ranges.extend(pool.freed);
     }
     let ranges_of = |member: &Member| member.pod_ranges.iter().map(|range| range.value).collect();
@@ -122,7 +129,8 @@ struct Pool {
 
 impl Pool {
     fn new(pods: IpNet, prefix: u8) -> Self {
-        let (taken, resting) = (Disjoint(BTreeMap::new()), Disjoint(BTreeMap::new()));
+        let taken = Disjoint(BTreeMap::new());
+        let resting = Disjoint(BTreeMap::new());
         Self { pods, prefix, taken, resting, freed: VecDeque::new(), next: Some(number(pods.network())) }
     }
 

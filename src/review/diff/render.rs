@@ -82,7 +82,9 @@ pub fn markdown(diff: &Diff) -> String {
     // A pool's name may hold `_`.
     let text = |plain: &str| plain.replace('_', "\\_").replace("--update", "`--update`");
     let mut out = format!("**{}**\n", text(&diff.summary()));
-    diff.comings_and_goings().for_each(|line| out += &format!("\n{}\n", text(&line)));
+    for line in diff.comings_and_goings() {
+        out += &format!("\n{}\n", text(&line));
+    }
     for (members, changes) in &diff.groups {
         let heading = text(&diff.heading(members));
         let body = body(changes);

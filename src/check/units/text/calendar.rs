@@ -93,7 +93,8 @@ fn is_field_with_steps(
         };
         let (first, end) = match range.split_once("..") {
             Some((first, last)) => {
-                let (first, last) = (number(first)?, number(last)?);
+                let first = number(first)?;
+                let last = number(last)?;
                 // The range is cut at the last value that a step reaches.
                 (first, last - last.checked_sub(first)? % step.max(1))
             }

@@ -60,7 +60,9 @@ static BY_SECTION: LazyLock<[HashMap<&str, Directive>; 11]> = LazyLock::new(|| {
 
 fn directives(&(traits, kind, names): &Row) -> impl Iterator<Item = Directive> {
     let has = move |one: u8| traits & one != 0;
-    let (resets, expands, vital) = (has(table::RESETS), has(table::EXPANDS), has(table::VITAL));
+    let resets = has(table::RESETS);
+    let expands = has(table::EXPANDS);
+    let vital = has(table::VITAL);
     names.split(' ').map(move |name| Directive { name, kind, resets, expands, vital })
 }
 

@@ -26,7 +26,9 @@ pub fn check(checked: &mut Checked, value: &str) {
         shell_syntax(checked, value, name, command);
         date_formats(checked, value, name, arguments);
         if names::has(SHELLS, name) && !first.text[..first.text.len() - program.text.len()].contains(':') {
-            arguments.iter().for_each(|script| script_variables(checked, value, script));
+            for script in arguments {
+                script_variables(checked, value, script);
+            }
         }
         checked.items.push(program);
     }

@@ -140,7 +140,8 @@ impl UnitFile {
             let help = "write `Key=value`; to continue the line above, end that one with a backslash and no space";
             return self.problem(UNIT_LINE_IGNORED, line.place(), "systemd ignores a line that is not Key=value", help);
         };
-        let (key, value) = (key.trim_ascii_end(), value.trim_ascii_start());
+        let key = key.trim_ascii_end();
+        let value = value.trim_ascii_start();
         match directives::find(key, section) {
             Some(directive) => self.setting(directive, line, value),
             None if key.starts_with("X-") => {}

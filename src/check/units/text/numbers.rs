@@ -27,7 +27,8 @@ pub fn is_mode(text: &str) -> bool {
 
 /// Adds up terms such as `1h 30min`. `unit` gives the factor for the letters after a number.
 fn sum_of_terms(text: &str, mut unit: impl FnMut(&str) -> Option<f64>) -> Option<f64> {
-    let (mut rest, mut total) = (text.trim_ascii_start(), None);
+    let mut rest = text.trim_ascii_start();
+    let mut total = None;
     while !rest.is_empty() {
         rest = rest.strip_prefix('+').unwrap_or(rest);
         let (number, after) = rest.split_at(rest.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(rest.len()));

@@ -33,7 +33,8 @@ pub fn is_open(value: &str) -> bool {
 }
 
 fn replace<'a>(value: &str, meaning: impl Fn(char) -> Option<&'a str>) -> Option<String> {
-    let (mut out, mut done) = (String::new(), 0);
+    let mut out = String::new();
+    let mut done = 0;
     for (at, letter) in find(value) {
         out.push_str(&value[done..at].replace("%%", "%"));
         out.push_str(meaning(letter)?);

@@ -80,9 +80,10 @@ impl Checked {
     pub fn reject(&mut self, place: Place, cause: &str, fix: impl Into<String>) {
         self.rejected = true;
         let Directive { name, vital, .. } = *self.directive;
-        match vital {
-            true => self.problem(UNIT_VALUE, place, format!("{name}= {cause}"), fix),
-            false => self.problem(UNIT_VALUE_IGNORED, place, format!("{name}= {cause}, so systemd ignores it"), fix),
+        if vital {
+            self.problem(UNIT_VALUE, place, format!("{name}= {cause}"), fix)
+        } else {
+            self.problem(UNIT_VALUE_IGNORED, place, format!("{name}= {cause}, so systemd ignores it"), fix)
         }
     }
 

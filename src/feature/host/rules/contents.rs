@@ -19,7 +19,8 @@ crate::diagnostic::codes! {
 }
 
 pub(super) fn check(compiled: &Compiled<'_>, report: &mut Report) {
-    let (settings, blueprint) = (&compiled.node.settings, &compiled.blueprint);
+    let settings = &compiled.node.settings;
+    let blueprint = &compiled.blueprint;
     inline_secrets(compiled, report);
     for (path, written) in &settings.files {
         let Some(file) = blueprint.files.get(&path.value) else { continue };

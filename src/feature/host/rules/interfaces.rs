@@ -178,7 +178,8 @@ fn remote_source(tree: &Tree) -> Option<Span> {
 }
 
 pub fn check_cluster(cluster: &Cluster, report: &mut Report) {
-    let (mut macs, mut addresses) = (Claims::new(MAC_TWICE), Claims::new(INTERFACE_ADDRESS_TWICE));
+    let mut macs = Claims::new(MAC_TWICE);
+    let mut addresses = Claims::new(INTERFACE_ADDRESS_TWICE);
     // Two nodes that the cluster knows by one address are for the network's own rules.
     for member in cluster.nodes() {
         for address in member.fixed_addresses() {
@@ -188,7 +189,9 @@ pub fn check_cluster(cluster: &Cluster, report: &mut Report) {
     for member in cluster.nodes() {
         let mut own_addresses: Vec<IpAddr> = member.fixed_addresses().iter().map(|address| address.value).collect();
         for interface in member.interfaces.values() {
-            interface.mac.into_iter().for_each(|mac| macs.claim(member, mac, report));
+            if let Some(mac) = interface.mac {
+                macs.claim(member, mac, report);
+            }
             for address in interface.addresses.iter().filter(|address| !address.is_link_local()) {
                 let address = Spanned::new(address.0.addr(), address.span);
                 match own_addresses.iter().position(|own| *own == address.value) {
@@ -222,9 +225,10 @@ impl<'a, T: Ord + Copy + Display> Claims<'a, T> {
             Entry::Occupied(taken) => *taken.get(),
         };
         if self.reported.insert(value.span) {
-            let message = match owner.name == member.name {
-                true => format!("{} has {value} twice", member.name),
-                false => format!("{} and {} both have {value}", owner.name, member.name),
+            let message = if owner.name == member.name {
+                format!("{} has {value} twice", member.name)
+            } else {
+                format!("{} and {} both have {value}", owner.name, member.name)
             };
             report.add(self.code, value.span, message, "give each interface its own").also(span, "also here");
         }

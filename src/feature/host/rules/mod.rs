@@ -1,21 +1,34 @@
 //! Rules over any host: contents, accounts, system settings, interfaces and disks.
 
+mod accounts;
+mod commands;
 mod contents;
 mod interfaces;
 mod mounts;
-mod surprises;
+mod software;
 mod system;
 
 use crate::blueprint::{self, Subject};
 
 pub const SUBJECT: Subject = Subject {
     title: "Hosts",
-    codes: &[blueprint::CODES, super::CODES, blueprint::pins::CODES, contents::CODES, system::CODES, surprises::CODES],
+    codes: &[
+        blueprint::CODES,
+        super::CODES,
+        blueprint::pins::CODES,
+        contents::CODES,
+        system::CODES,
+        accounts::CODES,
+        commands::CODES,
+        software::CODES,
+    ],
     cluster: |_, _| {},
     node: |compiled, report| {
         contents::check(compiled, report);
         system::check(compiled, report);
-        surprises::check(compiled, report);
+        accounts::check(compiled, report);
+        software::check(compiled, report);
+        commands::check(compiled, report);
     },
 };
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::blueprint::Compiled;
-use crate::bundle::{AbsPath, Action, Invalid, STATE_DIR, UnitName};
+use crate::bundle::{AbsPath, Invalid, STATE_DIR, UnitName};
 use crate::diagnostic::{Report, Span};
 
 crate::diagnostic::codes! {
@@ -47,7 +47,8 @@ pub fn check(compiled: &Compiled<'_>, report: &mut Report) {
         }
         if let Some(other) = devices.insert(device, device.span) {
             let help = "give each mount its own device, or make one path a link to the other";
-            let (first, second) = (other.min(device.span), other.max(device.span));
+            let first = other.min(device.span);
+            let second = other.max(device.span);
             report.add(DEVICE_TWICE, second, format!("{device} is mounted twice"), help).also(first, "also here");
         }
         if let Err(invalid) = check_mount_point(compiled, path) {
@@ -57,7 +58,7 @@ pub fn check(compiled: &Compiled<'_>, report: &mut Report) {
             continue;
         };
         for step in compiled.blueprint.steps() {
-            let Some(written) = written_path(&step.action) else { continue };
+            let Some(written) = step.action.path() else { continue };
             if *written != path.value && compiled.node.settings.mount_of(written) == Some(path) {
                 let message = format!("{written} is on a disk that is mounted read-only");
                 let help = "put it elsewhere, or remove `ro`";
@@ -67,18 +68,9 @@ pub fn check(compiled: &Compiled<'_>, report: &mut Report) {
     }
 }
 
-fn written_path(action: &Action) -> Option<&AbsPath> {
-    match action {
-        Action::Directory(directory) => Some(&directory.path),
-        Action::Link(link) => Some(&link.path),
-        Action::Fetch(fetch) => Some(&fetch.path),
-        Action::Render(render) => Some(&render.path),
-        _ => None,
-    }
-}
-
 fn check_mount_point(compiled: &Compiled<'_>, path: &AbsPath) -> Result<(), Invalid> {
-    let (os, settings) = (compiled.node.system(), &compiled.node.settings);
+    let os = compiled.node.system();
+    let settings = &compiled.node.settings;
     let is_in = |folder: &str| path.is_within(folder);
     let elsewhere = |cause: String| Err(Invalid::new(cause, "choose a folder for data, such as /var/lib/data"));
     if let Some((link, target)) = os.linked_folders.iter().find(|(link, _)| is_in(link)) {

@@ -27,7 +27,8 @@ crate::diagnostic::codes! {
 
 pub(super) fn settings(cluster: &Cluster, report: &mut Report) {
     let Some(network) = &cluster.network else { return without_kubernetes(cluster, report) };
-    let (written, cni) = (&network.written, network.cni);
+    let written = &network.written;
+    let cni = network.cni;
     let mut conflict = |span: Span, message: String, help: &str| {
         report.add(NETWORK_CONFLICT, span, message, help).also(cni.span, format!("the CNI is `{}`", cni.name()));
     };
@@ -59,7 +60,8 @@ pub(super) fn settings(cluster: &Cluster, report: &mut Report) {
 }
 
 fn unused_settings(network: &Network, report: &mut Report) {
-    let (written, cni) = (&network.written, *network.cni);
+    let written = &network.written;
+    let cni = *network.cni;
     let image = written.node_local_dns_image.as_ref().map(|it| it.span);
     let settings = [
         (written.cni_name.as_ref().map(|it| it.span), cni.is_generated(), "`cni: bridge` or `cni: custom`"),
@@ -89,7 +91,9 @@ pub(super) fn node(Compiled { node, blueprint }: &Compiled<'_>, network: &Networ
         if node.cni_plugins.is_empty() && !has_gaps(report) {
             report.add(KEY_MISSING, written.span(), "the conflist has no plugins", "list at least one");
         }
-        node.cni_plugins.iter().for_each(|plugin| custom_plugin(node, &plugin.0, report));
+        for plugin in &node.cni_plugins {
+            custom_plugin(node, &plugin.0, report);
+        }
     }
     let is_config = |path: &str| [".conf", ".conflist", ".json"].iter().any(|kind| path.ends_with(kind));
     let first = blueprint.files.keys().find(|path| path.is_under(CNI_CONFIG_DIR) && is_config(path));

@@ -27,7 +27,9 @@ const CLUSTER_TABLES: [&str; 7] =
 pub(super) fn node(node: &Node<'_>, report: &mut Report) {
     let Some(firewall) = &node.settings.firewall else { return };
     if !has_gaps(report) {
-        firewall.allow.iter().for_each(|(name, allow)| refuse_empty(allow, name.span, report));
+        for (name, allow) in &firewall.allow {
+            refuse_empty(allow, name.span, report);
+        }
         if let Some(access) =
             firewall.pod_access.as_ref().filter(|it| it.open.is_empty() && it.outbound_only.is_empty())
         {

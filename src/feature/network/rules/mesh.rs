@@ -46,7 +46,8 @@ fn peer_families(network: &Network) -> Vec<Family> {
 }
 
 fn peers(cluster: &Cluster, network: &Network, report: &mut Report) {
-    let (mesh, families) = (network.mesh.name(), peer_families(network));
+    let mesh = network.mesh.name();
+    let families = peer_families(network);
     for member in &cluster.members {
         if member.elastic {
             let message = format!("`mesh: {mesh}` cannot reach the machines of an elastic pool");
@@ -69,7 +70,9 @@ fn peers(cluster: &Cluster, network: &Network, report: &mut Report) {
 }
 
 fn mtu(network: &Network, report: &mut Report) {
-    let (link, pod, overhead) = (network.link_mtu, network.pod_mtu, network.mesh_overhead());
+    let link = network.link_mtu;
+    let pod = network.pod_mtu;
+    let overhead = network.mesh_overhead();
     let most = link.saturating_sub(overhead);
     if *pod > most {
         let message = match overhead {

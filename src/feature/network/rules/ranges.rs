@@ -94,8 +94,12 @@ pub(super) fn cluster(cluster: &Cluster, network: &Network, report: &mut Report)
         return;
     }
     overlaps(network, report);
-    network.services.iter().for_each(|services| service_size(services, report));
-    network.pods.iter().for_each(|pods| pod_size(cluster, network, pods, report));
+    for services in &network.services {
+        service_size(services, report);
+    }
+    for pods in &network.pods {
+        pod_size(cluster, network, pods, report);
+    }
     held_addresses(cluster, network, report);
 }
 
@@ -115,7 +119,8 @@ fn families_agree(network: &Network, report: &mut Report) -> bool {
     let lone = |ranges: &[Spanned<IpNet>], others: &[Spanned<IpNet>]| {
         ranges.iter().copied().find(|range| others.iter().all(|other| family(other) != family(range)))
     };
-    let (pods, services) = (&network.pods, &network.services);
+    let pods = &network.pods;
+    let services = &network.services;
     let (range, other, message, help) = if let Some(range) = lone(services, pods) {
         (range, pods[0], "pods have no range of this family", "add one to `network.pods`, or remove this one")
     } else if let Some(range) = lone(pods, services) {
@@ -177,7 +182,8 @@ fn service_size(services: &Spanned<IpNet>, report: &mut Report) {
 }
 
 fn pod_size(cluster: &Cluster, network: &Network, pods: &Spanned<IpNet>, report: &mut Report) {
-    let (prefix, longest) = (network.node_prefix(pods), pods.max_prefix_len() - 2);
+    let prefix = network.node_prefix(pods);
+    let longest = pods.max_prefix_len() - 2;
     let (code, message, help) = match prefix.checked_sub(pods.prefix_len()) {
         _ if *prefix > longest => {
             let message = format!("a /{prefix} has no room for a gateway and a pod");

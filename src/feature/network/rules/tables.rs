@@ -94,7 +94,8 @@ impl<'a> Table<'a> {
 
     fn tokens(&mut self) -> Option<Vec<Token<'a>>> {
         let text: &'a str = self.body;
-        let (mut tokens, mut offset) = (Vec::new(), 0);
+        let mut tokens = Vec::new();
+        let mut offset = 0;
         while let Some(first) = text[offset..].chars().next() {
             let rest = &text[offset..];
             let length = match first {
