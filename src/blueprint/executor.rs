@@ -1,7 +1,6 @@
 //! The bootstrap unit, and how the executor that it runs reaches the node.
 
 use std::collections::BTreeMap;
-use std::io::Write;
 use std::sync::{Arc, OnceLock};
 
 use minijinja::context;
@@ -15,6 +14,7 @@ use crate::resolve::{Cluster, Node};
 use crate::secrets::incompressible;
 use crate::syntax::templates::builtin;
 use crate::syntax::unit::{self, UnitFile};
+use crate::syntax::gzip::{gzip, Effort};
 
 crate::diagnostic::codes! {
     EXECUTOR_MISSING = Fatal "executor-missing",
@@ -47,12 +47,8 @@ impl Executor {
     }
 
     fn compressed(&self) -> Arc<[u8]> {
-        let compress = || {
-            let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::default());
-            encoder.write_all(&self.bytes).and_then(|()| encoder.finish()).expect("writing to memory succeeds").into()
-        };
-        self.compressed.get_or_init(compress).clone()
-    }
+        self.compressed.get_or_init(|| gzip(&self.bytes, Effort::Thorough).into()).clone()
+}
 }
 
 /// The bootstrap unit's commands, in systemd's syntax. The first makes sure of the executor, since systemd would not
