@@ -19,6 +19,7 @@ use crate::blueprint::kubelet::{Kubelet, Needs};
 use crate::blueprint::{Builder, exec};
 use crate::bundle::Exec;
 use crate::diagnostic::{Code, Report};
+use crate::feature::{network, socialweb};
 use crate::manifest::Distribution;
 use crate::resolve::kubernetes::Kubernetes;
 use crate::resolve::{Cluster, Node};
@@ -61,7 +62,9 @@ impl<'a> Setup<'a> {
     pub fn of(node: &Node<'a>) -> Option<Self> {
         let kubernetes = node.cluster.kubernetes.as_ref()?;
         let kubelet = driver(kubernetes.distribution).kubelet(node, kubernetes);
-        let needs = crate::feature::needs(node, &kubelet);
+        let mut needs = Needs::default();
+        socialweb::meshd::add_needs(node, &mut needs);
+        network::add_needs(node, &kubelet, &mut needs);
         Some(Self { kubernetes, kubelet, needs })
     }
 
