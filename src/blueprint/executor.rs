@@ -12,9 +12,9 @@ use crate::diagnostic::Span;
 use crate::manifest::ExecutorDelivery;
 use crate::resolve::{Cluster, Node};
 use crate::secrets::incompressible;
+use crate::syntax::gzip::{Effort, gzip};
 use crate::syntax::templates::builtin;
 use crate::syntax::unit::{self, UnitFile};
-use crate::syntax::gzip::{gzip, Effort};
 
 crate::diagnostic::codes! {
     EXECUTOR_MISSING = Fatal "executor-missing",
@@ -48,7 +48,7 @@ impl Executor {
 
     fn compressed(&self) -> Arc<[u8]> {
         self.compressed.get_or_init(|| gzip(&self.bytes, Effort::Thorough).into()).clone()
-}
+    }
 }
 
 /// The bootstrap unit's commands, in systemd's syntax. The first makes sure of the executor, since systemd would not

@@ -1,4 +1,4 @@
-//! Files, units, services, packages and accounts.
+//! Files, downloads, packages and the proxy.
 
 use std::fmt;
 use std::str::FromStr;
@@ -7,12 +7,10 @@ use serde::Deserialize;
 use serde::de::{self, value::MapAccessDeserializer, value::SeqAccessDeserializer};
 
 use super::{
-    AccountName, ByArch, Command, DropInName, EnvName, Line, List, Map, Maybe, OneOr, Ordered, PackageVersion, RawMap,
-    SshKey, Url, WrittenMode, choices, sections,
+    AccountName, ByArch, Line, List, Map, Maybe, OneOr, PackageVersion, RawMap, Url, WrittenMode, choices, sections,
 };
 use crate::bundle::{AbsPath, Invalid, Sha256, UnitName, string_form};
 use crate::diagnostic::Spanned;
-use crate::source::Raw;
 use crate::syntax::Text;
 
 sections! {
@@ -39,52 +37,6 @@ sections! {
         pub owner: Maybe<AccountName>,
         /// The default is root.
         pub group: Maybe<AccountName>,
-    }
-
-    #[derive(Default)]
-    #[serde(default)]
-    pub struct Unit {
-        /// The unit file. It replaces a generated unit of the same name.
-        pub content: Maybe<String>,
-        /// Drop-ins by file name.
-        pub drop_ins: Map<DropInName, Spanned<String>>,
-        /// Whether it is enabled and started. The default is `true` when its text has an `[Install]` section.
-        pub enabled: Maybe<bool>,
-        /// `true` stops it and keeps anything from starting it.
-        pub masked: Maybe<bool>,
-    }
-
-    pub struct Service {
-        /// The default is the service's name.
-        pub description: Maybe<Line>,
-        /// The program and its arguments, which reach it exactly as written.
-        pub command: Spanned<Command>,
-        /// Added to the command in order: `name: value` gives `--name value`, `true` gives `--name`, `false` nothing,
-        /// and a list repeats the flag. A name that starts with `-` is kept, and one that ends in `=` is joined to its value.
-        #[serde(default)]
-        pub flags: Ordered<String, Raw>,
-        /// Variables for the program. Those that hold boot-time values go through a file of mode 0600.
-        #[serde(default)]
-        pub environment: Map<EnvName, Spanned<Text>>,
-        /// The default is root.
-        pub user: Maybe<AccountName>,
-        /// The default is `/`.
-        pub working_directory: Maybe<AbsPath>,
-        /// The default is `on-failure`.
-        pub restart: Maybe<Restart>,
-        /// Units that start first.
-        #[serde(default)]
-        pub after: List<UnitName>,
-        /// Units that start with it.
-        #[serde(default)]
-        pub wants: List<UnitName>,
-        /// Folders put before the usual ones in `PATH`.
-        #[serde(default)]
-        pub path: List<AbsPath>,
-        /// Raw directives by section, in systemd's own syntax. Each replaces a generated one of its name, except
-        /// `After`, `Wants`, `Environment` and `EnvironmentFile`, which add. A list repeats the directive.
-        #[serde(default)]
-        pub directives: Ordered<Line, Ordered<Line, List<Line>>>,
     }
 
     pub struct Download {
@@ -127,25 +79,6 @@ sections! {
 
     #[derive(Default)]
     #[serde(default)]
-    pub struct User {
-        /// Public keys that may log in.
-        pub ssh_keys: List<SshKey>,
-        /// `true` allows every command through sudo, with no password.
-        pub sudo: bool,
-        /// Further groups, made if they are missing.
-        pub groups: List<AccountName>,
-        /// The default is `/bin/bash`, or no login for a system account.
-        pub shell: Option<AbsPath>,
-        /// The default is `/home/NAME`, or none for a system account.
-        pub home: Option<AbsPath>,
-        /// The default is the next free number.
-        pub uid: Maybe<u32>,
-        /// `true` makes an account for a service.
-        pub system: bool,
-    }
-
-    #[derive(Default)]
-    #[serde(default)]
     pub struct Proxy {
         /// The proxy for http.
         pub http: Maybe<Text>,
@@ -153,19 +86,6 @@ sections! {
         pub https: Maybe<Text>,
         /// Reached directly, besides loopback and the cluster's own ranges and addresses.
         pub no_proxy: List<Line>,
-    }
-
-    pub struct Run {
-        /// The program and its arguments. For a shell, write `[sh, -c, "..."]`.
-        pub command: Spanned<Command>,
-        /// Variables for the command: the way to give it a secret.
-        #[serde(default)]
-        pub environment: Map<EnvName, Spanned<Text>>,
-        /// Further attempts after a failure. The default is none.
-        #[serde(default)]
-        pub retries: u32,
-        /// When it runs. The default is `before-units`.
-        pub stage: Maybe<Stage>,
     }
 
     pub struct ModuleUse {
@@ -191,45 +111,10 @@ sections! {
 }
 
 choices! {
-    pub enum Restart {
-        No,
-        Always,
-        OnSuccess,
-        OnFailure,
-        OnAbnormal,
-        OnAbort,
-        OnWatchdog,
-    }
-
-    #[derive(Default)]
-    pub enum Stage {
-        /// Files, packages and downloads are in place, and the bundle's units have not started.
-        #[default]
-        BeforeUnits,
-        /// The bundle's units have been told to start.
-        AfterUnits,
-        /// The node is Ready in its cluster.
-        ClusterReady,
-    }
-
     /// A boolean that stands where a map could.
     pub enum Switch {
         True,
         False,
-    }
-}
-
-impl Restart {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::No => "no",
-            Self::Always => "always",
-            Self::OnSuccess => "on-success",
-            Self::OnFailure => "on-failure",
-            Self::OnAbnormal => "on-abnormal",
-            Self::OnAbort => "on-abort",
-            Self::OnWatchdog => "on-watchdog",
-        }
     }
 }
 

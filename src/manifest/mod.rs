@@ -9,8 +9,11 @@ mod machine;
 mod network;
 mod openbao;
 mod reference;
+mod run;
 mod schema;
 mod settings;
+mod units;
+mod users;
 mod values;
 
 pub use cluster::*;
@@ -22,8 +25,11 @@ pub use machine::*;
 pub use network::*;
 pub use openbao::*;
 pub use reference::reference;
+pub use run::*;
 pub use schema::{manifest_schema, module_schema, plan_schema};
 pub use settings::*;
+pub use units::*;
+pub use users::*;
 pub use values::*;
 
 /// Declares maps of the manifest: camel-case keys, no unknown ones, and a schema.

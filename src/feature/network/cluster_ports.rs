@@ -4,9 +4,8 @@ use ipnet::IpNet;
 
 use super::BRIDGE;
 use super::mesh::{WIREGUARD_LINK, WIREGUARD_PORT};
-use crate::blueprint::kubelet::{Traffic, raw_port};
+use crate::blueprint::kubelet::{Kubelet, Traffic, raw_port};
 use crate::bundle::Family;
-use crate::feature::Kubelet;
 use crate::manifest::{Cni, Mesh, Role};
 use crate::resolve::network::{MESHD_LINK, Network};
 use crate::resolve::{Cluster, Member, Node};

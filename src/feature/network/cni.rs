@@ -4,10 +4,9 @@ use minijinja::context;
 use serde_json::{Value, json};
 
 use super::{BRIDGE, plugins};
-use crate::blueprint::kubelet::{CNI_BIN_DIR, CNI_CONFIG_DIR};
+use crate::blueprint::kubelet::{CNI_BIN_DIR, CNI_CONFIG_DIR, Kubelet};
 use crate::blueprint::{Builder, File, Phase, TaskId, exec, step};
 use crate::bundle::{AbsPath, Action, Check, Exec, Family, Hole, Source, Transform};
-use crate::feature::Kubelet;
 use crate::manifest::Cni;
 use crate::resolve::network::Network;
 use crate::resolve::{Node, holds_pod_range};

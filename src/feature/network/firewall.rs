@@ -6,10 +6,10 @@ use ipnet::IpNet;
 
 use super::cluster_ports;
 use super::ruleset::{self, Ruleset};
+use crate::blueprint::kubelet::Kubelet;
 use crate::blueprint::{Builder, File};
 use crate::bundle::Family;
 use crate::diagnostic::Spanned;
-use crate::feature::Kubelet;
 use crate::manifest::{Allow, Firewall, Hosts, PodAccess, Protocol};
 use crate::resolve::Node;
 use crate::syntax::nft;

@@ -12,8 +12,8 @@ pub mod rules;
 mod ruleset;
 
 use crate::blueprint::Builder;
+use crate::blueprint::kubelet::{Kubelet, Needs};
 use crate::diagnostic::Span;
-use crate::feature::{Kubelet, Needs};
 use crate::resolve::{Cluster, Node};
 use crate::syntax::unit::UnitFile;
 

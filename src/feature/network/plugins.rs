@@ -2,12 +2,11 @@
 
 use serde_json::Value;
 
-use crate::blueprint::kubelet::{CNI_BIN_DIR, CniPlugins};
+use crate::blueprint::kubelet::{CNI_BIN_DIR, CniPlugins, Kubelet};
 use crate::blueprint::pins::go_arch;
 use crate::blueprint::{Builder, TaskId};
 use crate::bundle::{AbsPath, Arch, Fetch, Mode, Unpack};
 use crate::diagnostic::{Span, Spanned};
-use crate::feature::Kubelet;
 use crate::manifest::{ByArch, KubernetesDownload, OneOr, Url};
 use crate::resolve::Node;
 use crate::resolve::network::Network;

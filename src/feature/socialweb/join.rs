@@ -2,11 +2,10 @@
 
 use super::claim::Claim;
 use super::meshd;
-use crate::blueprint::kubelet::pin_token;
+use crate::blueprint::kubelet::{Kubelet, pin_token};
 use crate::blueprint::{Builder, File, Phase, TaskId, exec, step};
 use crate::bundle::{AbsPath, Action, Check, Exec, Family, Hole, Mode, Repeat, Source, Step, Transform, UnitName};
 use crate::diagnostic::Span;
-use crate::feature::Kubelet;
 use crate::feature::openbao::{self, link, required};
 use crate::profile::JoinSecrets;
 use crate::resolve::Node;

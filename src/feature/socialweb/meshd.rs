@@ -2,11 +2,11 @@
 
 use serde_json::{Value, json};
 
+use crate::blueprint::kubelet::{Kubelet, Needs};
 use crate::blueprint::pins::{PIN_OTHER_ARCH, PIN_SAME_HASH};
 use crate::blueprint::{Builder, File, Phase, exec, step};
 use crate::bundle::{AbsPath, Action, Arch, Exec, Fetch, Mode, Pin};
 use crate::diagnostic::Spanned;
-use crate::feature::{Kubelet, Needs};
 use crate::manifest::{Mesh, Meshd};
 use crate::resolve::Node;
 use crate::resolve::network::{MESHD_MTU, Network};
