@@ -1,6 +1,7 @@
 //! A node as files, units and a few general steps: the `Builder` that features add to, and the `Blueprint` it gives.
 
 mod builder;
+mod directives;
 pub mod executor;
 mod finish;
 mod holes;
@@ -9,10 +10,13 @@ pub mod kubelet;
 mod model;
 mod pack;
 pub mod pins;
+mod restarts;
+mod started;
 mod tasks;
 mod units;
 
 pub use builder::{Builder, exec, step};
+pub use directives::{Merged, PULLS_IN};
 pub use executor::Executors;
 pub use inventory::AtPath;
 pub use model::{Blueprint, Content, File, Phase, PlannedTask, Published, Unit};

@@ -1,9 +1,11 @@
 //! Units: how features add them, and how they become files, a preset and the executor's last step.
 
-use super::{Builder, Content, File, Phase, TaskId, Unit, step};
-use crate::bundle::{AbsPath, Action, Install, UNIT_DIR, UnitName, Units};
+use super::{Builder, Content, File, Merged, Phase, TaskId, Unit, step};
+use crate::bundle::{AbsPath, Action, HEALTH_PATH, HealthChecks, Install, Step, UNIT_DIR, UnitName, Units};
 use crate::diagnostic::{Span, Spanned};
+use crate::manifest::Service;
 use crate::syntax::unit::{UnitFile, UnitText};
+use crate::syntax::{Text, data};
 
 /// A unit that only these want is not for starting now.
 const OCCASIONS: [&str; 14] = [
@@ -43,16 +45,22 @@ impl Unit {
     pub fn is_detached(&self) -> bool {
         self.content.iter().chain(self.drop_ins.values()).any(|text| text.is_detached)
     }
-
-    /// Whether a normal boot would start it once it is enabled.
-    fn starts_at_boot(&self) -> bool {
-        let is_occasion = |name: &str| name.strip_suffix(".target").is_some_and(|stem| OCCASIONS.contains(&stem));
-
-        self.content.is_none() || self.install().dependents().any(|(name, _)| !is_occasion(name))
-    }
 }
 
-impl Builder<'_> {
+/// Whether a normal boot would start the unit once it is enabled. One of the image is taken to.
+fn starts_at_boot(unit: &Merged<'_>) -> bool {
+    let is_occasion = |name: &str| name.strip_suffix(".target").is_some_and(|stem| OCCASIONS.contains(&stem));
+    let dependents = ["WantedBy", "RequiredBy", "UpheldBy"].map(|key| unit.values(key).join(" ")).join(" ");
+    !unit.is_whole || dependents.split_ascii_whitespace().any(|name| !is_occasion(name.trim_matches(['"', '\''])))
+}
+
+impl<'a> Builder<'a> {
+    /// The entry of `services` that makes this unit.
+    pub fn service(&self, name: &UnitName) -> Option<&'a Service> {
+        let stem = name.strip_suffix(".service")?;
+        self.node.settings.services.iter().find(|(own, _)| *own.value == *stem).map(|(_, service)| service)
+    }
+
     /// A unit that the compiler knows, to enable it or to say what it `reads`.
     pub fn known_unit(&mut self, name: &UnitName, origin: Span) -> &mut Unit {
         let unit = self.out.units.entry(name.clone()).or_insert_with(|| Unit { origin, ..Unit::default() });
@@ -84,10 +92,9 @@ impl Builder<'_> {
     pub(super) fn finish_units(&mut self) {
         let origin = self.node.span();
         let bootstrap = self.node.cluster.bootstrap_unit();
-        let task_units: Vec<UnitName> = self.tasks.iter().map(|task| task.unit(self.node.cluster)).collect();
+        let (start, wait) = self.start_steps();
         let units = std::mem::take(&mut self.out.units);
         let mut masks = Units::default();
-        let mut last = Units::default();
         // Without a preset, systemd's first boot would start the units before their files are ready.
         let mut preset = format!("enable {bootstrap}\n");
         for (name, unit) in &units {
@@ -101,25 +108,8 @@ impl Builder<'_> {
             for (file, text) in &unit.drop_ins {
                 self.unit_file(&format!("{name}.d/{file}"), text);
             }
-            if *name == bootstrap {
-                last.enable.push(name.clone());
-                continue;
-            }
-            if unit.enabled.is_some() || unit.install() != Install::default() {
+            if *name != bootstrap && (unit.enabled.is_some() || unit.install() != Install::default()) {
                 preset += &format!("disable {name}\n");
-            }
-            if unit.is_enabled(name) {
-                last.enable.push(name.clone());
-                if !name.is_template() && unit.starts_at_boot() {
-                    last.start.push(name.clone());
-                }
-            } else if unit.enabled.is_some() {
-                last.disable.push(name.clone());
-            }
-            // A task's unit is the executor's to run again, and restarting a mount or target stops what needs it.
-            let is_task = task_units.contains(name);
-            if ["service", "socket", "timer", "path"].contains(&name.kind()) && !name.is_template() && !is_task {
-                last.restart.insert(name.clone(), unit.reads.clone());
             }
         }
         self.out.units = units;
@@ -127,7 +117,66 @@ impl Builder<'_> {
         if !masks.mask.is_empty() {
             self.step(TaskId::MAIN, Phase::Identity, step("mask units", Action::Units(masks)), origin);
         }
-        self.step(TaskId::MAIN, Phase::Units, step("start units", Action::Units(last)), origin);
+        for step in [start].into_iter().chain(wait) {
+            self.step(TaskId::MAIN, Phase::Units, step, origin);
+        }
+        self.health_checks();
+    }
+
+    /// The step that starts the units and, if a command follows it, the one that waits for them.
+    fn start_steps(&self) -> (Step, Option<Step>) {
+        let settings = self.unit_settings();
+        let bootstrap = self.node.cluster.bootstrap_unit();
+        let is_off = |name: &str| {
+            let is_disabled = |unit: &Unit| unit.masked || unit.enabled.is_some_and(|enabled| !enabled.value);
+            self.out.units.get(name).is_some_and(is_disabled)
+        };
+        let mut last = Units::default();
+        for (name, unit) in self.out.units.iter().filter(|(_, unit)| !unit.masked) {
+            if *name == bootstrap {
+                last.enable.push(name.clone());
+            } else if unit.is_enabled(name) {
+                let instance = settings.of(name).default_instance().and_then(|name| name.parse::<UnitName>().ok());
+                if instance.as_ref().is_some_and(|instance| is_off(instance)) {
+                    continue;
+                }
+                for name in [name].into_iter().chain(&instance) {
+                    if last.enable.contains(name) {
+                        continue;
+                    }
+                    last.enable.push(name.clone());
+                    if !name.is_template() && starts_at_boot(&settings.of(name)) {
+                        last.start.push(name.clone());
+                    }
+                }
+            } else if unit.enabled.is_some() {
+                last.disable.push(name.clone());
+            }
+        }
+        // A task's unit is the executor's to run again.
+        let task_units: Vec<UnitName> = self.tasks.iter().map(|task| task.unit(self.node.cluster)).collect();
+        let writes = self.writes();
+        for name in settings.names() {
+            let is_masked = self.out.units.get(&name).is_some_and(|unit| unit.masked);
+            if name.can_restart() && !name.is_template() && !is_masked && !task_units.contains(&name) {
+                let reads = self.read_by(&name, &settings.of(&name), &writes);
+                last.restart.insert(name, reads);
+            }
+        }
+        // The step that unpacks a program names only the folder above it.
+        let holds_read = |archive: &&AbsPath| last.restart.values().flatten().any(|path| path.is_under(archive));
+        let watch = writes.archives.into_iter().filter(holds_read).cloned().collect();
+        let is_followed = self.steps.iter().any(|(task, phase, _)| *task == TaskId::MAIN && *phase > Phase::Units);
+        let wait = if is_followed { self.wait_for_units(&settings, &last.start) } else { None };
+        (Step { watch, ..step("start units", Action::Units(last)) }, wait)
+    }
+
+    /// Tells `swc-boot status --healthy` how to ask whether the node is Ready.
+    fn health_checks(&mut self) {
+        let Some(probe) = &self.ready_probe else { return };
+        let ready = probe.command.iter().map(|word| Text::of_template(word).to_string()).collect();
+        let content = data::json(&serde_json::json!(HealthChecks { ready }));
+        self.file(AbsPath::known(HEALTH_PATH), File::new(content, self.node.span()));
     }
 
     /// A file under `/etc/systemd/system`.

@@ -7,6 +7,7 @@ mod effects;
 #[cfg(feature = "compiler")]
 mod format;
 mod graph;
+mod health;
 mod hole;
 mod names;
 mod outline;
@@ -24,6 +25,7 @@ pub use effects::*;
 #[cfg(feature = "compiler")]
 pub use format::*;
 pub use graph::*;
+pub use health::*;
 pub use hole::*;
 pub use names::*;
 pub use outline::*;
@@ -37,7 +39,6 @@ pub use validate::*;
 /// The task that `swc-boot apply` runs.
 pub const MAIN_TASK: &str = "main";
 /// Starts the name of each step that runs one of the manifest's own commands.
-#[cfg(feature = "compiler")]
 pub const USER_COMMAND: &str = "run ";
 /// The executor's exit status for a fault that trying again cannot cure. Units do not restart on it.
 pub const FINAL_FAULT_STATUS: u8 = 3;

@@ -207,6 +207,11 @@ impl UnitName {
         self.0.rsplit_once('.').map_or("", |(_, kind)| kind)
     }
 
+    /// Restarting a mount or a target would take down all that needs it.
+    pub fn can_restart(&self) -> bool {
+        ["service", "socket", "timer", "path"].contains(&self.kind())
+    }
+
     /// Whether this is a template such as `getty@.service`, which cannot be started.
     #[cfg(feature = "compiler")]
     pub fn is_template(&self) -> bool {

@@ -18,6 +18,8 @@ sections! {
         pub enabled: Maybe<bool>,
         /// `true` stops it and keeps anything from starting it.
         pub masked: Maybe<bool>,
+        /// Further files and folders whose change restarts it. Those that its commands and environment name count already.
+        pub restart_on: List<AbsPath>,
     }
 
     pub struct Service {
@@ -36,8 +38,11 @@ sections! {
         pub user: Maybe<AccountName>,
         /// The default is `/`.
         pub working_directory: Maybe<AbsPath>,
-        /// The default is `on-failure`.
+        /// When it starts again, after a pause of 2 seconds and as often as needed. The default is `on-failure`.
         pub restart: Maybe<Restart>,
+        /// Further files and folders whose change restarts it. Those that its commands and environment name count already.
+        #[serde(default)]
+        pub restart_on: List<AbsPath>,
         /// Units that start first.
         #[serde(default)]
         pub after: List<UnitName>,

@@ -11,6 +11,7 @@ pub mod templates;
 mod text;
 pub mod toml;
 pub mod unit;
+pub mod words;
 
 pub use ports::Ports;
 pub use text::{MARK, Piece, Text};

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use crate::bundle::{Encoding, HoleName, Template};
+use crate::bundle::{Encoding, HoleName, Part, Template};
 
 /// No input can hold a NUL, so a pair of them marks a hole's name, and such text survives `format!` and `json!`.
 pub const MARK: char = '\0';
@@ -30,6 +30,15 @@ impl<'a> Piece<'a> {
 impl Text {
     pub fn hole(name: &str) -> Self {
         format!("{MARK}{name}{MARK}").into()
+    }
+
+    /// The text that `raw` made this template from.
+    pub fn of_template(template: &Template) -> Self {
+        let text = |part: &Part| match part {
+            Part::Literal(bytes) => String::from_utf8_lossy(bytes).into_owned(),
+            Part::Hole(name, _) => Self::hole(name).to_string(),
+        };
+        template.parts().iter().map(text).collect::<String>().into()
     }
 
     pub fn pieces(&self) -> impl Iterator<Item = Piece<'_>> {

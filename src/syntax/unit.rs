@@ -1,8 +1,10 @@
 //! systemd units, drop-ins and tmpfiles rules.
 
+use std::borrow::Cow;
 use std::fmt::Display;
 use std::sync::Arc;
 
+use crate::bundle::logical_lines;
 use crate::diagnostic::Span;
 
 /// The text of a unit or drop-in, and where in the manifest its lines come from.
@@ -14,11 +16,49 @@ pub struct UnitText {
     pub is_detached: bool,
     /// For generated text, the lines that one setting caused.
     line_origins: Vec<(usize, Span)>,
+    /// What generated text was made from.
+    entries: Option<Arc<[Directive]>>,
+}
+
+/// One `Key=value` of a unit, in systemd's syntax.
+pub struct Setting<'a> {
+    pub key: Cow<'a, str>,
+    pub value: Cow<'a, str>,
+    /// The manifest gives it, and not the compiler.
+    pub is_written: bool,
+}
+
+/// The settings of a unit that the manifest gives as text.
+pub fn settings_of(text: &str) -> Vec<Setting<'static>> {
+    let mut settings = Vec::new();
+    for line in logical_lines(text) {
+        if let Some((key, value)) = line.text.split_once('=') {
+            let [key, value] = [key, value].map(|part| part.trim_ascii().to_owned().into());
+            settings.push(Setting { key, value, is_written: true });
+        }
+    }
+    settings
 }
 
 impl UnitText {
     pub fn written(text: &str, origin: Span) -> Self {
-        Self { text: text.into(), origin, is_detached: false, line_origins: Vec::new() }
+        Self { text: text.into(), origin, is_detached: false, line_origins: Vec::new(), entries: None }
+    }
+
+    /// Starts a generated unit on every boot. Written text stays as it is.
+    pub fn installed(self) -> Self {
+        let Some(entries) = &self.entries else { return self };
+        UnitFile { entries: entries.to_vec(), is_detached: self.is_detached }.installed().finish(self.origin)
+    }
+
+    pub fn settings(&self) -> Vec<Setting<'_>> {
+        let Some(entries) = &self.entries else { return settings_of(&self.text) };
+        let mut settings = Vec::new();
+        for entry in entries.iter() {
+            let (key, value) = entry.line.split_once('=').unwrap_or_default();
+            settings.push(Setting { key: key.into(), value: value.into(), is_written: entry.origin.is_some() });
+        }
+        settings
     }
 
     /// The manifest's place for a piece of the text. Lines and columns count characters from 0.
@@ -129,6 +169,7 @@ impl UnitFile {
             origin: Span { verbatim: false, ..origin },
             is_detached: self.is_detached,
             line_origins,
+            entries: Some(self.entries.into()),
         }
     }
 }

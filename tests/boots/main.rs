@@ -6,7 +6,7 @@
 //! | Line | Meaning |
 //! | --- | --- |
 //! | `# boots:` | What the case shows |
-//! | `# holds:` | A script that must succeed in the node |
+//! | `# holds:` | A script that must succeed in the node, under `set -e` |
 //! | `# carriers:` | `cloud-init`, which is the default, `ignition`, or both |
 //! | `# times:` | The number of boots |
 //! | `# prepare:` | A script that runs on the host before the first boot, with `$ROOT` set |
@@ -55,7 +55,7 @@ fn boot(case: &Path, carrier: Carrier) {
         }
         node.boot();
         node.sh(&format!("timeout {} swc-boot status --wait && swc-boot verify", PATIENCE.as_secs() / 3));
-        node.sh(header(&manifest, "holds").unwrap_or("true"));
+        node.sh(&format!("set -e; {}", header(&manifest, "holds").unwrap_or("true")));
         node.settle();
         node.assert_no_faults();
     }

@@ -3,12 +3,11 @@
 use std::collections::BTreeMap;
 
 use super::ENVIRONMENT_VALUE;
-use crate::blueprint::{Builder, File, Phase, SECRET_EXPOSED, TaskId, step};
+use crate::blueprint::{Builder, Phase, SECRET_EXPOSED, TaskId, step};
 use crate::bundle::{AbsPath, Action, Edit, EditLines};
-use crate::diagnostic::{Span, Spanned};
+use crate::diagnostic::Spanned;
 use crate::manifest::{Proxy, Role};
 use crate::resolve::Node;
-use crate::syntax::unit::UnitFile;
 use crate::syntax::{Text, env};
 
 pub(super) fn lower(b: &mut Builder<'_>) {
@@ -16,7 +15,7 @@ pub(super) fn lower(b: &mut Builder<'_>) {
     let mut lines = BTreeMap::new();
     if let Some(proxy) = &settings.proxy {
         let variables = proxy_variables(b.node, proxy);
-        lower_proxy(b, &variables, proxy.span);
+        b.out.environment = variables.iter().map(|(name, value)| (name.clone(), value.raw())).collect();
         // A proxy's password stays out of a file that everyone can read.
         let public = variables.iter().filter(|(_, value)| value.as_literal().is_some());
         let public = public.filter_map(|(name, value)| Some((name.clone(), env::login_line(name, value).ok()?)));
@@ -43,22 +42,8 @@ pub(super) fn lower(b: &mut Builder<'_>) {
     b.step(TaskId::MAIN, Phase::Files, step("edit /etc/environment", edit), origin);
 }
 
-fn lower_proxy(b: &mut Builder<'_>, variables: &BTreeMap<String, Text>, origin: Span) {
-    b.out.environment = variables.iter().map(|(name, value)| (name.clone(), value.raw())).collect();
-    let path = b.node.cluster.node_file("proxy.env");
-    let content = env::file(variables.iter().map(|(name, value)| (name.as_str(), value)));
-    // This drop-in applies to every service. The file is optional, since the executor may have to write it first.
-    let drop_in = UnitFile::default().service("EnvironmentFile", format!("-{path}")).finish(origin);
-    b.unit_file(&format!("service.d/10-{}-proxy.conf", b.node.cluster.prefix()), &drop_in);
-    let generated = b.out.units.values_mut().filter(|unit| unit.generated);
-    for unit in generated {
-        unit.reads.push(path.clone());
-    }
-    b.file(path, File::new(content, origin));
-}
-
 /// Programs disagree on the case of these names, so both are set.
-fn proxy_variables(node: &Node<'_>, proxy: &Proxy) -> BTreeMap<String, Text> {
+pub(super) fn proxy_variables(node: &Node<'_>, proxy: &Proxy) -> BTreeMap<String, Text> {
     let url = |given: Option<&Spanned<Text>>| given.map(|url| url.value.clone());
     let variables = [
         ("http_proxy", url(proxy.http.as_ref())),

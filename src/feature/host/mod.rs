@@ -9,8 +9,10 @@ pub mod interfaces;
 mod kernel;
 pub mod mounts;
 mod packages;
+mod proxy;
 pub mod rules;
 mod services;
+mod triggers;
 mod units;
 
 pub use packages::{Repository, SigningKey};
@@ -24,6 +26,8 @@ crate::diagnostic::codes! {
          would expand `$`. A service's own `environment` can hold any text.";
     NEED_OVERRIDDEN = Warning "need-overridden",
         "A host setting takes away a sysctl, kernel module, package version or unit that Kubernetes or its network needs.";
+    UNIT_NEVER_STARTED = Warning "unit-never-started",
+        "A timer, socket or path has no `[Install]` section and no unit wants it, so neither it nor its service ever starts.";
     STAGE_UNREACHABLE = Fatal "stage-unreachable",
         "A command of stage `cluster-ready` waits for its node to be Ready, and this node never becomes a Kubernetes Node.";
 }
@@ -39,6 +43,9 @@ pub fn lower(b: &mut Builder<'_>) {
     commands::lower(b);
     services::lower(b);
     units::lower(b);
+    services::install(b);
+    triggers::lower(b);
+    proxy::lower(b);
     // These two come last, since they act on every package and unit that the others add.
     packages::lower(b);
     mounts::hold_back_users(b);

@@ -9,11 +9,13 @@ use crate::manifest::{Restart, Service, ServiceName};
 use crate::profile::stock;
 use crate::source::codes::VALUE_INVALID;
 use crate::source::{Raw, Tree, Value};
-use crate::syntax::unit::{self, UnitFile};
+use crate::syntax::unit::{self, UnitFile, UnitText};
 use crate::syntax::{Text, env};
 
 /// Raw directives of these names add to the generated ones.
 const ADDITIVE: [&str; 4] = ["After", "Wants", "Environment", "EnvironmentFile"];
+
+const RESTART_PAUSE_SECONDS: u32 = 2;
 
 pub(super) fn lower(b: &mut Builder<'_>) {
     let mut lowered = Vec::new();
@@ -116,9 +118,38 @@ fn unit_file(b: &mut Builder<'_>, name: &Spanned<ServiceName>, unit_name: &UnitN
     }
     let restart = service.restart.unwrap_or(Spanned::new(Restart::OnFailure, name.span));
     file = file.service("Restart", restart.name()).because(restart.span);
-    // A timer, socket or path of the same name says when it starts.
-    let is_triggered = |kind| b.node.settings.units.contains_key(&UnitName::known(format!("{name}.{kind}")));
-    if ["timer", "socket", "path"].into_iter().any(is_triggered) { file } else { file.installed() }
+    if restart.value == Restart::No {
+        return file;
+    }
+    // systemd's own way is five starts in half a second, and then no more.
+    let has = |start: &str| written_keys(b, unit_name, service).any(|key| key.starts_with(start));
+    if !has("RestartMaxDelaySec") {
+        file = file.service("RestartSec", RESTART_PAUSE_SECONDS);
+    }
+    if has("StartLimit") { file } else { file.unit("StartLimitIntervalSec", 0) }
+}
+
+/// The directives that the manifest sets for a service, there or in a drop-in.
+fn written_keys<'a>(b: &Builder<'a>, name: &UnitName, service: &'a Service) -> impl Iterator<Item = String> + 'a {
+    let own = service.directives.0.iter().flat_map(|(_, section)| &section.0).map(|(key, _)| key.to_string());
+    let drop_ins = b.node.settings.units.get(name).into_iter().flat_map(|unit| unit.drop_ins.values());
+    own.chain(drop_ins.flat_map(|text| unit::settings_of(text)).map(|setting| setting.key.into_owned()))
+}
+
+/// Has each service start at boot, unless a timer, socket or path says when. Runs once all units are known.
+pub(super) fn install(b: &mut Builder<'_>) {
+    if b.node.settings.services.is_empty() {
+        return;
+    }
+    let triggered = super::triggers::triggered(b);
+    for (name, service) in &b.node.settings.services {
+        let name = UnitName::known(format!("{name}.service"));
+        let has_own = service.directives.0.iter().flat_map(|(_, it)| &it.0).any(|(key, _)| *key.value == *"WantedBy");
+        let Some(unit) = b.out.units.get_mut(&name).filter(|_| !has_own) else { continue };
+        if unit.enabled.is_some_and(|enabled| enabled.value) || !triggered.contains(&*name) {
+            unit.content = unit.content.take().map(UnitText::installed);
+        }
+    }
 }
 
 fn command_line(b: &mut Builder<'_>, service: &Service) -> Vec<Spanned<Text>> {

@@ -5,7 +5,7 @@ use std::net::{IpAddr, SocketAddr};
 use super::names::{self, has};
 use super::numbers::{self, is_between};
 use super::values::Form;
-use super::words::has_only_known_escapes;
+use crate::syntax::words::has_only_known_escapes;
 
 const LARGEST: i128 = u64::MAX as i128;
 

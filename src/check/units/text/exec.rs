@@ -1,9 +1,9 @@
 //! Command lines.
 
 use super::values::Checked;
-use super::words::{Quoting, Word};
 use super::{Item, names, specifiers};
 use crate::check::units::codes::*;
+use crate::syntax::words::{Quoting, Word};
 
 const SHELLS: &str = "sh bash dash ash zsh ksh";
 /// What only a shell can do; no program has these names.

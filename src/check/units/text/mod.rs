@@ -10,7 +10,6 @@ mod specifiers;
 #[rustfmt::skip]
 mod table;
 mod values;
-mod words;
 
 use std::ops::Range;
 

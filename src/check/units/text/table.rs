@@ -4,7 +4,7 @@ use super::compound::*;
 use super::directives::Section::{self, Automount, Install, Mount, Scope, Service, Slice, Socket, Swap, Timer};
 use super::names;
 use super::values::Kind::{self, Account, After, Any, Calendar, Choice, Command, Form, Integer, List, Named, Path, Unit};
-use super::words::Quoting;
+use crate::syntax::words::Quoting;
 
 /// Traits, the kind of value, and the directives that have both.
 pub type Row = (u8, Kind, &'static str);

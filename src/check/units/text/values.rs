@@ -3,11 +3,11 @@
 use std::borrow::Cow;
 
 use super::directives::Directive;
-use super::words::{self, Quoting, Word};
 use super::{Item, Place, Problem, calendar, exec, names, numbers, specifiers};
 use crate::bundle::UnitName;
 use crate::check::units::codes::*;
 use crate::diagnostic::{Code, closest, suggest};
+use crate::syntax::words::{self, Quoting, Word};
 
 /// A test of a text, and what passes it, in words that follow "write".
 #[derive(Clone, Copy)]

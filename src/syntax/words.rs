@@ -1,6 +1,9 @@
 //! Splitting a value at white space, with systemd's quotes and escapes.
 
-use super::Place;
+use std::ops::Range;
+
+/// Bytes of the value.
+type Place = Range<usize>;
 
 /// What a backslash means, which differs between directives.
 #[derive(Clone, Copy, PartialEq)]
