@@ -10,6 +10,21 @@ pub fn now() -> Duration {
     SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default()
 }
 
+/// The clock of systemd's monotonic times.
+pub fn since_boot() -> Duration {
+    rustix::time::clock_gettime(rustix::time::ClockId::Monotonic).try_into().unwrap_or_default()
+}
+
+/// Writes `1994-11-06T08:49:37Z`.
+pub fn shown(time: Duration) -> String {
+    let (days, seconds) = (time.as_secs() / 86_400, time.as_secs() % 86_400);
+    let start = |year, month| moment(year, month, 1, "0:0:0").map_or(0, |start| start.as_secs() / 86_400);
+    let year = (1970..9999).find(|year| start(year + 1, 1) > days).unwrap_or(9999);
+    let month = (1..=12).rfind(|month| start(year, *month) <= days).unwrap_or(1);
+    let day = days - start(year, month) + 1;
+    format!("{year}-{month:02}-{day:02}T{:02}:{:02}:{:02}Z", seconds / 3600, seconds / 60 % 60, seconds % 60)
+}
+
 /// When a file last changed. Unlike the modification time, `tar` cannot set this one back.
 pub fn changed_at(file: &Metadata) -> Duration {
     Duration::new(file.ctime().try_into().unwrap_or(0), file.ctime_nsec().try_into().unwrap_or(0))
@@ -50,5 +65,7 @@ mod tests {
         assert_eq!(parse_systemd("Thu 2024-02-29 00:00:01.25 UTC"), Some(Duration::from_millis(1_709_164_801_250)));
         assert_eq!(parse_systemd("Thu 1970-01-01 00:00:00 UTC"), Some(Duration::ZERO));
         assert_eq!(parse_systemd(""), None);
+        assert_eq!(shown(Duration::from_secs(784_111_777)), "1994-11-06T08:49:37Z");
+        assert_eq!(shown(Duration::from_secs(1_709_164_801)), "2024-02-29T00:00:01Z");
     }
 }

@@ -52,7 +52,10 @@ pub enum Job {
         /// Print JSON
         #[arg(long)]
         json: bool,
-        /// Return only when every task is done or one has failed
+        /// Succeed only if the bundle's units are up too, and a Kubernetes node is Ready
+        #[arg(long, conflicts_with = "root")]
+        healthy: bool,
+        /// Return only when every task is done or one has failed; with --healthy, when the node is so or cannot become so
         #[arg(long)]
         wait: bool,
         /// Stop waiting after this long [default: never]
@@ -61,6 +64,9 @@ pub enum Job {
         #[command(flatten)]
         place: RootOption,
     },
+    /// Wait as `status --healthy --wait` does, and print one line for the console
+    #[command(hide = true)]
+    Conclude,
     /// Compare the machine with its bundle, and list what has drifted
     Verify {
         #[command(flatten)]

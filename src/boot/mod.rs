@@ -12,6 +12,7 @@ mod drift;
 mod fault;
 mod file_state;
 mod fingerprint;
+mod health;
 mod holes;
 mod http;
 mod image;
@@ -61,10 +62,15 @@ pub fn command() -> clap::Command {
 pub fn main() -> ExitCode {
     // Folders that are made on the way to a file get 0755 from their first moment.
     rustix::process::umask(rustix::fs::Mode::from_raw_mode(0o022));
-    run(Cli::parse().job).unwrap_or_else(|fault| {
+    let job = Cli::parse().job;
+    let is_boot = matches!(&job, Job::Apply { place, dry_run: false, update: false, .. } if place.root.is_none());
+    let outcome = run(job).inspect_err(|fault| {
         say(format_args!("{}: {fault}", if fault.is_final { "failed" } else { "gave up" }));
-        exit_code(fault.is_final)
-    })
+    });
+    if is_boot {
+        health::leave_verdict(outcome.as_ref().err());
+    }
+    outcome.unwrap_or_else(|fault| exit_code(fault.is_final))
 }
 
 fn exit_code(is_final: bool) -> ExitCode {
@@ -95,10 +101,11 @@ fn run(job: Job) -> Result<ExitCode> {
             };
             runner::run(&machine, accepted?, &name)?;
         }
-        Job::Status { json, wait, patience, place } => {
+        Job::Status { json, healthy, wait, patience, place } => {
             let wait_limit = if wait { patience.map_or(Duration::MAX, seconds) } else { Duration::ZERO };
-            return status(&open(&place, &Limits::default(), false)?.root, json, wait_limit);
+            return status(&open(&place, &Limits::default(), false)?, json, healthy, wait_limit);
         }
+        Job::Conclude => health::say_verdict(&Root::open(Path::new("/"))?)?,
         Job::Verify { place } => return verify(&open(&place, &Limits::default(), false)?),
         Job::Bake { bundle, sha256, place, limits } => {
             require_pin(&bundle, sha256);
@@ -142,19 +149,26 @@ fn wait_limit_for(offer: &Offer, machine: &Machine, limits: &Limits) -> WaitLimi
     if may_wait { machine.wait_limit } else { WaitLimit::NONE }
 }
 
-fn status(root: &Root, json: bool, wait_limit: Duration) -> Result<ExitCode> {
-    let started = Instant::now();
-    let mut status = Status::read(root)?;
-    while !matches!(status.state, State::Done | State::Failed) && started.elapsed() < wait_limit {
-        std::thread::sleep(STATUS_POLL);
-        status = Status::read(root)?;
-    }
+fn status(machine: &Machine, json: bool, healthy: bool, wait_limit: Duration) -> Result<ExitCode> {
+    let root = &machine.root;
+    let status = if healthy {
+        let (status, health) = health::wait(root, wait_limit)?;
+        status.with_units(Some(health))
+    } else {
+        let started = Instant::now();
+        let mut status = Status::read(root)?;
+        while !matches!(status.state, State::Done | State::Failed) && started.elapsed() < wait_limit {
+            std::thread::sleep(STATUS_POLL);
+            status = Status::read(root)?;
+        }
+        if machine.is_live { status.with_units(None) } else { status }
+    };
     if json {
         answer(format_args!("{:#}", serde_json::json!(status)))
     } else {
         status.print()
     }
-    Ok(if status.state == State::Done {
+    Ok(if status.is_good() {
         ExitCode::SUCCESS
     } else {
         exit_code(status.state == State::Failed && status.has_final_fault())

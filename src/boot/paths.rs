@@ -14,3 +14,5 @@ pub const PLANS_DIR: &str = "/var/lib/swc/plans";
 pub const UNPACKED_DIR: &str = "/var/lib/swc/unpacked";
 /// The time of each reload in this boot, in microseconds, one to a line.
 pub const RELOADS_PATH: &str = "/run/swc-boot/reloads";
+/// The files that updates have taken away in this boot, and the units that read them, each after its time.
+pub const DROPPED_PATH: &str = "/run/swc-boot/dropped";

@@ -5,7 +5,7 @@ use super::fault::Result;
 use super::fingerprint::Inputs;
 use super::machine::Machine;
 use super::receive::{Offer, Verdict, judge, obtain};
-use super::runner::is_due;
+use super::runner::{is_due, skipped_commands};
 use super::state::Journal;
 use super::sweep::Dropped;
 use crate::bundle::{MAIN_TASK, Repeat};
@@ -32,6 +32,10 @@ pub fn preview(machine: &Machine, offer: &Offer) -> Result<()> {
         let due =
             plan.tasks[task].steps.iter().filter(|step| repeats(step.repeat) || is_due(root, &inputs, &journal, step));
         lines.extend(due.map(|step| format!("run    {task}: {}", step.name)));
+    }
+    if matches!(verdict, Verdict::New(_)) {
+        let skipped = skipped_commands(root, &inputs)?;
+        lines.extend(skipped.iter().map(|(task, step)| format!("skip   {task}: {step} (changed, but runs only once)")));
     }
     answer(if lines.is_empty() { "nothing to do".into() } else { lines.join("\n") });
     Ok(())

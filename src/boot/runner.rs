@@ -15,7 +15,7 @@ use super::root::Root;
 use super::state::{Done, Journal, Lock, Received};
 use super::steps::{StepResult, Worker, systemd};
 use super::{drift, sweep, write};
-use crate::bundle::{DONE_PATH, MAIN_TASK, Mode, Repeat, Step};
+use crate::bundle::{DONE_PATH, MAIN_TASK, Mode, Repeat, Step, USER_COMMAND};
 
 /// The name under which work that follows the last step is reported.
 const FINISH: &str = "finish";
@@ -28,6 +28,20 @@ pub fn is_due(root: &Root, inputs: &Inputs, journal: &Journal, step: &Step) -> b
         && (done.fingerprint != inputs.fingerprint(step)
             || journal.steps[&step.name].attempt.is_some()
             || drift::has_drifted(root, inputs.plan, journal, step))
+}
+
+/// The user's commands that have changed since they ran, and do not run again, with their tasks.
+pub fn skipped_commands<'a>(root: &Root, inputs: &Inputs<'a>) -> Result<Vec<(&'a str, &'a str)>> {
+    let mut skipped = Vec::new();
+    for (task, journal) in drift::journals(root, inputs.plan)? {
+        for step in inputs.plan.tasks[task].steps.iter().filter(|step| step.name.starts_with(USER_COMMAND)) {
+            let has_changed = journal.done(&step.name).is_some_and(|done| done.fingerprint != inputs.fingerprint(step));
+            if has_changed && !step.can_repeat() {
+                skipped.push((task, step.name.as_str()));
+            }
+        }
+    }
+    Ok(skipped)
 }
 
 /// Runs `task`, and starts over whenever an update replaces the bundle while it waits.
@@ -121,8 +135,10 @@ impl Run<'_> {
         let task = self.worker.task;
         let generation = self.inputs.received.generation;
         let root = &machine.root;
+        let is_update = self.worker.journal_file.journal.done(&step.name).is_some_and(|it| it.generation != generation);
+        let has_units_to_mend = is_update && self.worker.has_units_to_mend(step);
         let journal = &mut self.worker.journal_file.journal;
-        let is_due = is_due(root, self.inputs, journal, step);
+        let is_due = has_units_to_mend || is_due(root, self.inputs, journal, step);
         if !is_due {
             if let Some(done) = journal.steps.get_mut(&step.name).and_then(|record| record.done.as_mut()) {
                 done.generation = generation;
@@ -198,7 +214,19 @@ impl Run<'_> {
             journal.steps.retain(|name, record| record.is_once || is_planned(name));
             if task == MAIN_TASK && generation > 1 {
                 sweep::dropped_archives(root, plan)?;
+                for (task, step) in skipped_commands(root, self.inputs)? {
+                    say(format_args!(
+                        "{task}: {step}: skipped: it has changed, but runs only once without `repeat: on-change`"
+                    ));
+                }
                 self.rerun_other_tasks()?;
+            }
+            if machine.is_live && systemd::is_booted() {
+                // After an update by hand, the task's unit would still show the fault that it cured.
+                systemd::clear_failed(&[&plan.tasks[task].unit])?;
+                if task != MAIN_TASK {
+                    self.worker.restart_readers()?;
+                }
             }
             self.worker.journal_file.journal.complete = Some(generation);
         }

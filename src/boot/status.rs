@@ -1,16 +1,21 @@
 //! `swc-boot status`: how far each task has come.
 
+use std::time::UNIX_EPOCH;
+
 use serde::Serialize;
 
+use super::calendar;
 use super::console::answer;
 use super::fault::{BootError, Result};
 use super::fingerprint::Inputs;
+use super::health::Health;
 use super::paths::UNRECEIVED_PATH;
 use super::receive::Accepted;
 use super::root::Root;
 use super::runner::is_due;
 use super::state::{self, Journal, Lock};
-use crate::bundle::{DONE_PATH, MAIN_TASK};
+use super::steps::systemd;
+use crate::bundle::{DONE_PATH, MAIN_TASK, RECEIVED_PATH, Sha256};
 
 const FORMAT: u32 = 1;
 
@@ -42,6 +47,20 @@ pub struct Status {
     /// Why a unit could not accept its bundle.
     fault: Option<BootError>,
     tasks: Vec<TaskStatus>,
+    bundle: Option<BundleStatus>,
+    /// All of the system's, once `with_units` has asked for them.
+    #[serde(rename = "failedUnits")]
+    failed_units: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    health: Option<Health>,
+}
+
+#[derive(Serialize)]
+struct BundleStatus {
+    /// Of its plan, which is the same by every carrier and pins every file but the secrets.
+    sha256: Sha256,
+    /// When the node accepted it.
+    accepted: String,
 }
 
 #[derive(Serialize)]
@@ -65,17 +84,58 @@ impl Status {
     pub fn read(root: &Root) -> Result<Self> {
         let fault: Option<BootError> = state::load(root, UNRECEIVED_PATH)?;
         let unreceived = fault.as_ref().map(|fault| if fault.is_final { State::Failed } else { State::Waiting });
-        let mut status =
-            Self { format: FORMAT, state: State::Pending, cluster: None, node: None, fault, tasks: Vec::new() };
+        let mut status = Self {
+            format: FORMAT,
+            state: State::Pending,
+            cluster: None,
+            node: None,
+            fault,
+            tasks: Vec::new(),
+            bundle: None,
+            failed_units: Vec::new(),
+            health: None,
+        };
         if let Some(Accepted { plan, received }) = Accepted::load(root)? {
             let inputs = Inputs { plan: &plan, received: &received, read: &|path| root.read(path).ok()? };
             status.tasks =
                 plan.task_names().map(|name| TaskStatus::read(root, &inputs, name)).collect::<Result<_>>()?;
+            let written = root.stat(RECEIVED_PATH)?.and_then(|found| found.modified().ok());
+            let accepted = written.and_then(|time| time.duration_since(UNIX_EPOCH).ok()).unwrap_or_default();
+            status.bundle = Some(BundleStatus { sha256: received.plan, accepted: calendar::shown(accepted) });
             status.cluster = Some(plan.cluster);
             status.node = Some(plan.node);
         }
         status.state = status.tasks.iter().map(|task| task.state).chain(unreceived).max().unwrap_or(State::Pending);
         Ok(status)
+    }
+
+    /// Adds what only the running system knows. A systemd that does not answer must not hide the rest.
+    pub fn with_units(self, health: Option<Health>) -> Self {
+        let failed_units = if systemd::is_booted() { systemd::list(&["--state=failed"]).ok() } else { None };
+        Self { failed_units: failed_units.unwrap_or_default(), health, ..self }
+    }
+
+    /// Whether all that was asked about is well.
+    pub fn is_good(&self) -> bool {
+        self.state == State::Done && self.health.as_ref().is_none_or(|health| health.healthy)
+    }
+
+    pub fn is_done(&self, task: &str) -> bool {
+        self.tasks.iter().any(|own| own.name == task && own.state == State::Done)
+    }
+
+    /// A few words on each thing that keeps the node from being done.
+    pub fn unfinished(&self) -> Vec<String> {
+        let mut lines = Vec::new();
+        if self.fault.is_some() || self.tasks.is_empty() {
+            lines.push("a bundle has yet to be accepted".to_owned());
+        }
+        for task in self.tasks.iter().filter(|task| task.state > State::Done) {
+            let verb = if task.state == State::Failed { "has" } else { "is" };
+            let step = task.step.as_ref().map(|step| format!(" at `{step}`")).unwrap_or_default();
+            lines.push(format!("the task {} {verb} {}{step}", task.name, task.state));
+        }
+        lines
     }
 
     pub fn has_final_fault(&self) -> bool {
@@ -87,6 +147,9 @@ impl Status {
             Some((node, cluster)) => answer(format_args!("{node} of {cluster}: {}", self.state)),
             None => answer(format_args!("{}: no bundle has been accepted", self.state)),
         }
+        if let Some(BundleStatus { sha256, accepted }) = &self.bundle {
+            answer(format_args!("bundle {sha256}, accepted {accepted}"));
+        }
         if let Some(fault) = &self.fault {
             answer(format_args!("bundle: {fault}"));
         }
@@ -97,12 +160,18 @@ impl Status {
                 answer(format_args!("  {:<11} {:>9}  {}", step.state, took.unwrap_or_default(), step.name));
             }
         }
+        if !self.failed_units.is_empty() {
+            answer(format_args!("\nfailed units: {}", self.failed_units.join(", ")));
+        }
         // Faults come last, since a console shows only the end.
         for task in &self.tasks {
             let step = task.step.as_deref().unwrap_or_default();
             if let Some(fault) = &task.fault {
                 answer(format_args!("\n{}: {step}: {}: {fault}", task.name, task.state));
             }
+        }
+        if let Some(health) = &self.health {
+            answer(format_args!("\n{health}"));
         }
     }
 }

@@ -9,7 +9,7 @@ use super::paths::UNPACKED_DIR;
 use super::root::{Root, split};
 use super::steps::fetch::{self, Unpacked};
 use super::steps::install::{self, MASK_TARGET};
-use super::steps::{lines, systemd, user};
+use super::steps::{lines, stale, systemd, user};
 use super::{process, state, write};
 use crate::bundle::{EditLines, MAIN_TASK, Plan, UNIT_DIR, Undo, UnitName, Update, User, own_unit_paths};
 
@@ -32,6 +32,9 @@ impl<'a> Dropped<'a> {
     pub fn remove(&self, machine: &Machine) -> Result<()> {
         let root = &machine.root;
         self.retire_units(machine)?;
+        if machine.is_live {
+            stale::note_dropped(self.old, &self.files)?;
+        }
         for path in &self.files {
             root.remove(path)?;
             root.remove(&root.inside(&write::temporary_name(&root.locate(path)?)))?;

@@ -1,6 +1,7 @@
 //! Host settings in real boots.
 
 mod awkward_text;
+mod health;
 mod node_agent;
 mod packages;
 mod secrets;

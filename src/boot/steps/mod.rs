@@ -1,6 +1,7 @@
 //! The steps. Each can be cut short at any point and run again.
 
 mod apt;
+mod daemons;
 mod dnf;
 mod exec;
 pub mod fetch;
@@ -9,6 +10,7 @@ mod filesystem;
 pub mod install;
 pub mod lines;
 pub mod packages;
+pub mod stale;
 pub mod systemd;
 mod units;
 mod unpack;

@@ -1,5 +1,6 @@
 //! Talking to the running systemd.
 
+use std::collections::BTreeMap;
 use std::fs::{self, OpenOptions};
 use std::io::Write;
 use std::path::Path;
@@ -19,9 +20,94 @@ const UNREACHABLE: [&str; 6] = [
     "canceled",
 ];
 
-pub struct Running {
-    pub is_starting: bool,
-    pub since: Duration,
+const PROPERTIES: &str = "ActiveState,SubState,Result,Job,Type,RemainAfterExit,RemainAfterElapse,NRestarts,MainPID,\
+    Triggers,ConditionResult,ConditionTimestampMonotonic,InactiveExitTimestamp,ActiveExitTimestampMonotonic,\
+    ExecMainStartTimestamp,ExecMainStartTimestampMonotonic,ExecMainExitTimestampMonotonic";
+
+/// What systemd says of one unit.
+pub struct UnitState(BTreeMap<String, String>);
+
+impl UnitState {
+    fn get(&self, property: &str) -> &str {
+        self.0.get(property).map_or("", String::as_str)
+    }
+
+    fn number(&self, property: &str) -> u64 {
+        self.get(property).parse().unwrap_or(0)
+    }
+
+    /// A time in the future means that the clock has been set back, and tells nothing.
+    fn time(&self, property: &str) -> Option<Duration> {
+        calendar::parse_systemd(self.get(property)).filter(|time| *time <= calendar::now())
+    }
+
+    /// Whether it is active or on its way to it.
+    pub fn is_running(&self) -> bool {
+        !["", "inactive", "failed", "deactivating"].contains(&self.get("ActiveState"))
+    }
+
+    pub fn is_starting(&self) -> bool {
+        self.get("ActiveState") == "activating"
+    }
+
+    pub fn is_changing(&self) -> bool {
+        self.is_starting() || self.get("ActiveState") == "deactivating" || self.number("Job") != 0
+    }
+
+    pub fn is_between_restarts(&self) -> bool {
+        self.get("SubState").contains("auto-restart")
+    }
+
+    pub fn has_failed(&self) -> bool {
+        self.get("ActiveState") == "failed"
+    }
+
+    /// Whether it came to a good end by itself, and was not stopped.
+    pub fn has_finished(&self) -> bool {
+        let ended = self.number("ExecMainExitTimestampMonotonic");
+        // A unit that is stopped ceases to be active before its program ends.
+        let left = self.number("ActiveExitTimestampMonotonic");
+        let is_own_end = ended != 0 && (left >= ended || self.get("Type") == "oneshot");
+        let has_elapsed = self.get("RemainAfterElapse") == "no" && left != 0;
+        self.get("ActiveState") == "inactive"
+            && self.result() == "success"
+            && (is_own_end && self.get("RemainAfterExit") != "yes" || has_elapsed)
+    }
+
+    /// Whether one of its own conditions kept it from starting.
+    pub fn was_skipped(&self) -> bool {
+        self.get("ConditionResult") == "no" && self.number("ConditionTimestampMonotonic") != 0
+            || self.result() == "exec-condition"
+    }
+
+    pub fn result(&self) -> &str {
+        self.get("Result")
+    }
+
+    pub fn restarts(&self) -> u64 {
+        self.number("NRestarts")
+    }
+
+    /// The units that it starts.
+    pub fn triggers(&self) -> impl Iterator<Item = &str> {
+        self.get("Triggers").split_ascii_whitespace()
+    }
+
+    /// When it last began to start.
+    pub fn since(&self) -> Duration {
+        self.time("InactiveExitTimestamp").unwrap_or_default()
+    }
+
+    /// When the program that it runs now was started.
+    pub fn program_since(&self) -> Option<Duration> {
+        self.time("ExecMainStartTimestamp").filter(|_| self.number("MainPID") != 0)
+    }
+
+    /// How long that program has run, by the clock that does not jump.
+    pub fn running_for(&self) -> Option<Duration> {
+        let started = Duration::from_micros(self.number("ExecMainStartTimestampMonotonic"));
+        (self.number("MainPID") != 0).then(|| calendar::since_boot().saturating_sub(started))
+    }
 }
 
 fn systemctl(options: &[&str], units: &[&str], output: Output) -> Result<Finished> {
@@ -43,10 +129,14 @@ pub fn is_booted() -> bool {
 
 pub fn reload() -> Result<()> {
     systemctl(&["daemon-reload"], &[], Output::Quiet)?;
-    let line = format!("{}\n", calendar::now().as_micros());
+    append(RELOADS_PATH, &format!("{}\n", calendar::now().as_micros()))
+}
+
+/// Adds to a list that lasts until the next boot.
+pub fn append(path: &str, lines: &str) -> Result<()> {
     fs::create_dir_all(RUN_DIR)
-        .and_then(|()| OpenOptions::new().append(true).create(true).open(RELOADS_PATH)?.write_all(line.as_bytes()))
-        .doing("write", RELOADS_PATH)
+        .and_then(|()| OpenOptions::new().append(true).create(true).open(path)?.write_all(lines.as_bytes()))
+        .doing("write", path)
 }
 
 /// When systemd has read unit files in this boot, as far as the executor knows.
@@ -82,25 +172,54 @@ pub fn order(verb: &str, units: &[&str], wait: bool) -> Result<()> {
     }
 }
 
-/// The units that are active or on their way to it.
-pub fn running<'a>(units: &[&'a str]) -> Result<Vec<(&'a str, Running)>> {
+/// Leaves out templates, which have no state.
+pub fn inspect<'a>(units: &[&'a str]) -> Result<Vec<(&'a str, UnitState)>> {
     let units: Vec<&str> = units.iter().copied().filter(|unit| !unit.contains("@.")).collect();
     if units.is_empty() {
         return Ok(Vec::new());
     }
-    let shown = show("ActiveState,InactiveExitTimestamp", &units)?;
     let read = |block: &str| {
-        let field = |name: &str| block.lines().find_map(|line| line.strip_prefix(name));
-        let state = field("ActiveState=").filter(|state| !["inactive", "failed", "deactivating"].contains(state))?;
-        let since = field("InactiveExitTimestamp=").and_then(calendar::parse_systemd);
-        // A start in the future means that the clock has been set back, and times tell nothing.
-        let since = since.filter(|since| *since <= calendar::now()).unwrap_or_default();
-        Some(Running { is_starting: state == "activating", since })
+        let properties = block.lines().filter_map(|line| line.split_once('='));
+        UnitState(properties.map(|(name, value)| (name.to_owned(), value.to_owned())).collect())
     };
-    Ok(units.into_iter().zip(shown.split("\n\n")).filter_map(|(unit, block)| Some((unit, read(block)?))).collect())
+    let shown = show(PROPERTIES, &units)?;
+    Ok(units.into_iter().zip(shown.split("\n\n").map(read)).collect())
 }
 
-/// Stops those of `units` that run.
+/// The names of the loaded units that these options of `list-units` choose.
+pub fn list(options: &[&str]) -> Result<Vec<String>> {
+    let options = [&["list-units", "--plain", "--no-legend", "--full"], options].concat();
+    let listed = systemctl(&options, &[], Output::Answer)?.text();
+    Ok(listed.lines().filter_map(|line| line.split_ascii_whitespace().next()).map(str::to_owned).collect())
+}
+
+pub fn has_jobs() -> Result<bool> {
+    Ok(!systemctl(&["list-jobs", "--no-legend"], &[], Output::Answer)?.text().trim().is_empty())
+}
+
+/// A service's program, then the paths on its command line and its environment files.
+pub fn command_words(unit: &str) -> Result<Vec<String>> {
+    let shown = show("ExecStart,EnvironmentFiles", &[unit])?;
+    let program = shown.split_once("{ path=").and_then(|(_, rest)| rest.split_once(" ; ")).map_or("", |(path, _)| path);
+    let paths = shown.split([' ', '=', '\n']).filter(|word| word.starts_with('/'));
+    Ok([program].into_iter().chain(paths).map(str::to_owned).collect())
+}
+
+/// Whether a socket started the service for one connection.
+pub fn is_accepted(unit: &str) -> Result<bool> {
+    Ok(show("TriggeredBy", &[unit])?.contains(".socket"))
+}
+
+/// Stops those of `units` that run, and leaves none of them failed.
 pub fn stop(units: &[&str]) -> Result<()> {
-    order("stop", &running(units)?.into_iter().map(|(unit, _)| unit).collect::<Vec<_>>(), true)
+    let states = inspect(units)?;
+    let running: Vec<&str> = states.iter().filter(|(_, state)| state.is_running()).map(|(unit, _)| *unit).collect();
+    order("stop", &running, true)?;
+    if states.iter().any(|(_, state)| state.is_running() || state.has_failed()) { clear_failed(units) } else { Ok(()) }
+}
+
+/// Has systemd forget that these units have failed, and with that their start limits.
+pub fn clear_failed(units: &[&str]) -> Result<()> {
+    let failed = inspect(units)?.into_iter().filter(|(_, state)| state.has_failed());
+    order("reset-failed", &failed.map(|(unit, _)| unit).collect::<Vec<_>>(), true)
 }

@@ -1,19 +1,32 @@
 //! Masking, enabling, starting and restarting units.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::time::Duration;
 
 use super::install::{self, MASK_TARGET};
-use super::{StepResult, Worker, systemd};
-use crate::boot::calendar::changed_at;
+use super::stale::Changes;
+use super::{StepResult, Worker, daemons, systemd};
 use crate::boot::console::say;
 use crate::boot::fault::Result;
 use crate::boot::file_state::FileState;
 use crate::boot::write;
-use crate::bundle::{MAIN_TASK, UNIT_DIR, UnitName, Units, own_unit_paths};
+use crate::bundle::{Action, MAIN_TASK, Step, UNIT_DIR, UnitName, Units};
 
-/// Restarting a mount or a target would take down all that needs it.
-const RESTARTED_KINDS: [&str; 4] = ["service", "socket", "timer", "path"];
+/// What the state of a step's units calls for.
+#[derive(Default)]
+struct Findings {
+    /// They have been running since before one of their files was written.
+    stale: BTreeSet<String>,
+    /// They have failed, and the step starts them or their files have changed since.
+    mended: Vec<String>,
+    /// They have done their work with the files that are there now.
+    finished: Vec<String>,
+    /// They run, and so their sockets cannot start.
+    in_the_way: Vec<String>,
+}
+
+fn names<'n>(units: impl IntoIterator<Item = &'n String>) -> Vec<&'n str> {
+    units.into_iter().map(String::as_str).collect()
+}
 
 impl Worker<'_> {
     pub(super) fn units(&mut self, units: &Units) -> Result<StepResult> {
@@ -53,14 +66,54 @@ impl Worker<'_> {
         // Only systemd knows the units that a generator makes, and can say that one does not exist.
         systemd::order("enable", &fileless, true)?;
         systemd::stop(&unwanted)?;
-        let stale = self.stale(units)?;
-        for unit in &stale {
-            say(format_args!("{}: restarting {unit}, whose files have changed", self.task));
-        }
-        systemd::order("restart", &stale, units.wait)?;
-        let wanted: Vec<&str> = self.others(&units.start).into_iter().filter(|unit| !stale.contains(unit)).collect();
+        let Findings { stale, mended, finished, in_the_way } = self.examine(units)?;
+        systemd::clear_failed(&names(&mended))?;
+        systemd::stop(&names(&in_the_way))?;
+        // Sockets come first, so that their services find them.
+        let (sockets, rest): (Vec<&str>, _) = names(&stale).into_iter().partition(|unit| unit.ends_with(".socket"));
+        self.restart(&sockets, units.wait)?;
+        self.restart(&rest, units.wait)?;
+        let mut wanted = self.others(&units.start);
+        wanted.retain(|unit| !stale.contains(*unit) && !finished.iter().any(|done| done == unit));
+        wanted.extend(names(&in_the_way));
         systemd::order("start", &wanted, units.wait)?;
         Ok(StepResult::Done(left))
+    }
+
+    /// Whether an update that has not changed the step gives it work all the same, as by upgrading a package.
+    pub fn has_units_to_mend(&self, step: &Step) -> bool {
+        let Action::Units(units) = &step.action else { return false };
+        let has_work = |found: Findings| !found.stale.is_empty() || !found.mended.is_empty();
+        self.machine.is_live
+            && self.is_last(units)
+            && systemd::is_booted()
+            && self.examine(units).map_or(true, has_work)
+    }
+
+    /// A task other than the main one writes its files after the main one has seen to their readers.
+    pub fn restart_readers(&self) -> Result<()> {
+        let written: Vec<_> = self.plan.tasks[self.task].steps.iter().filter_map(|step| step.action.path()).collect();
+        let mut restart = BTreeMap::new();
+        for (unit, paths) in self.plan.unit_steps().flat_map(|units| &units.restart) {
+            if paths.iter().any(|path| written.contains(&path)) {
+                restart.insert(unit.clone(), paths.clone());
+            }
+        }
+        self.restart(&names(&self.examine(&Units { restart, ..Units::default() })?.stale), false)
+    }
+
+    fn restart(&self, units: &[&str], wait: bool) -> Result<()> {
+        for unit in units {
+            say(format_args!("{}: restarting {unit}, whose files have changed", self.task));
+        }
+        systemd::order("restart", units, wait)
+    }
+
+    /// Whether this is the main task's last word on units, by which time the settings of daemons are written.
+    fn is_last(&self, units: &Units) -> bool {
+        let mut steps = self.plan.tasks[MAIN_TASK].steps.iter().rev();
+        let last = steps.find_map(|step| if let Action::Units(units) = &step.action { Some(units) } else { None });
+        last.is_some_and(|last| std::ptr::eq(last, units))
     }
 
     /// Leaves out the units that run this task and the main one, which cannot wait for themselves.
@@ -96,36 +149,40 @@ impl Worker<'_> {
         Ok(())
     }
 
-    /// The units that have been running since before one of their files was written.
-    fn stale<'u>(&self, units: &'u Units) -> Result<Vec<&'u str>> {
-        let started = units.start.iter().filter(|unit| RESTARTED_KINDS.contains(&unit.kind()));
-        let candidates: BTreeSet<_> = started.chain(units.restart.keys()).collect();
-        let running = systemd::running(&self.others(candidates))?;
-        if running.is_empty() {
-            return Ok(Vec::new());
+    fn examine(&self, units: &Units) -> Result<Findings> {
+        let mut found = Findings::default();
+        let known: BTreeSet<_> = units.start.iter().chain(units.restart.keys()).collect();
+        let daemons =
+            if self.is_last(units) { daemons::running(self.root, self.plan, units)? } else { BTreeMap::new() };
+        if known.is_empty() && daemons.is_empty() {
+            return Ok(found);
         }
-        let loads = systemd::Loads::read()?;
-        let mut stale = Vec::new();
-        for (unit, running) in running {
+        let changes = Changes::read(self.root, self.plan)?;
+        let is_update = self.journal_file.journal.complete.is_some();
+        for (unit, state) in systemd::inspect(&self.others(known))? {
+            let is_started = units.start.iter().any(|started| **started == *unit);
+            let can_restart = unit.parse::<UnitName>().is_ok_and(|name| name.can_restart());
             // A task that is under way takes up a new plan by itself, and may be in the middle of a join.
-            let is_busy_task = running.is_starting && self.plan.tasks.values().any(|task| &*task.unit == unit);
-            let listed = self.last_change(units.restart.get(unit).into_iter().flatten().map(ToString::to_string))?;
-            let own = loads.in_force(self.last_change(own_unit_paths(unit).into_iter())?);
-            if !is_busy_task && listed.max(own) > running.since {
-                stale.push(unit);
+            let is_task = self.plan.tasks.values().any(|task| &*task.unit == unit);
+            let listed = units.restart.get(unit).map_or(&[][..], Vec::as_slice);
+            let is_stale = can_restart && changes.is_stale(unit, &state, listed)?;
+            if state.is_running() && is_stale && !(is_task && state.is_starting()) {
+                found.stale.insert(unit.to_owned());
+            } else if state.has_failed() && (is_started || is_stale) {
+                found.mended.push(unit.to_owned());
+            } else if is_update && state.has_finished() && !is_stale {
+                found.finished.push(unit.to_owned());
+            }
+            if unit.ends_with(".socket") && (if state.is_running() { is_stale } else { is_started }) {
+                let served = systemd::inspect(&state.triggers().collect::<Vec<_>>())?;
+                found.in_the_way.extend(served.iter().filter(|(_, it)| it.is_running()).map(|(it, _)| it.to_string()));
             }
         }
-        Ok(stale)
-    }
-
-    /// A folder's own time tells when a file was removed from it.
-    fn last_change(&self, paths: impl Iterator<Item = String>) -> Result<Duration> {
-        let mut last = Duration::ZERO;
-        for path in paths {
-            for path in self.root.list(&path)?.iter().chain([&path]) {
-                last = last.max(self.root.follow(path)?.metadata().map_or(Duration::ZERO, |found| changed_at(&found)));
+        for (unit, state) in systemd::inspect(&names(daemons.keys()))? {
+            if changes.among(|path| daemons[unit].reads(path))? > state.since() {
+                found.stale.insert(unit.to_owned());
             }
         }
-        Ok(last)
+        Ok(found)
     }
 }
