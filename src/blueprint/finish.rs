@@ -49,14 +49,15 @@ impl Builder<'_> {
     /// Whether a carrier would write the path too early, or cannot give the same result as the others.
     fn is_beyond_carriers(&self, path: &AbsPath) -> bool {
         let settings = &self.node.settings;
-        let is_home = |(name, user): (&Spanned<_>, &crate::manifest::User)| match &user.home {
-            Some(home) => path.is_under(home),
-            None => path.is_under("/home") && path.is_under(&format!("/home/{name}")),
+        let real = self.node.real_path(path);
+        let is_home = |name: &Spanned<crate::manifest::AccountName>| {
+            let is_stock = || self.node.system().accounts.user(name).is_some() && settings.users[name].home.is_none();
+            crate::bundle::path_below(&real, &self.node.real_path(&self.node.home_of(name))).is_some() && !is_stock()
         };
-        ["/run", "/tmp", "/var/run"].iter().any(|volatile| path.is_under(volatile))
-            || settings.mount_of(path).is_some()
+        self.node.is_volatile(path)
+            || self.node.is_on_disk(path)
             || settings.links.keys().any(|link| path.is_under(link))
-            || settings.users.iter().any(is_home)
+            || settings.users.keys().any(is_home)
             // Ignition's spec 3.3 drops the setuid, setgid and sticky bits.
             || settings.files.get(path).and_then(|file| file.mode).is_some_and(|written| written.mode.bits() > 0o777)
     }

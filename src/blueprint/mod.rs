@@ -7,6 +7,7 @@ mod finish;
 mod holes;
 mod inventory;
 pub mod kubelet;
+pub mod mentions;
 mod model;
 mod pack;
 pub mod pins;
@@ -18,7 +19,7 @@ mod units;
 pub use builder::{Builder, exec, step};
 pub use directives::{Merged, PULLS_IN};
 pub use executor::Executors;
-pub use inventory::AtPath;
+pub use inventory::{AccountKind, AtPath, is_sysusers_file};
 pub use model::{Blueprint, Content, File, Phase, PlannedTask, Published, Unit};
 pub use tasks::TaskId;
 

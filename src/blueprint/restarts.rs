@@ -5,8 +5,8 @@ use std::ops::Bound;
 
 use super::Builder;
 use super::directives::Merged;
+use crate::bundle::SEARCH_PATH;
 use crate::bundle::{AbsPath, Action, UnitName, Written, path_below, unit_file_names};
-use crate::profile::stock::SEARCH_PATH;
 use crate::syntax::words::{self, Quoting};
 
 /// The directives that say what a program is run with.

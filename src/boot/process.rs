@@ -12,7 +12,8 @@ use super::fault::{BootError, Result};
 
 pub type Environment = BTreeMap<String, OsString>;
 
-const SYSTEM_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin:/opt/bin";
+/// Where programs go on a system whose `/usr` is read-only.
+const OPTIONAL_PROGRAMS: &str = "/opt/bin";
 const LONGEST_LINE: u64 = 64 << 10;
 const LONGEST_OUTPUT: usize = 16 << 20;
 const LINES_KEPT: usize = 200;
@@ -23,7 +24,8 @@ const LINGER: Duration = Duration::from_secs(2);
 /// A command that sees the same folder and finds the same programs by hand as it does in a unit.
 pub fn command(program: impl AsRef<OsStr>) -> Command {
     let mut command = Command::new(program);
-    let path = std::env::var("PATH").map_or(SYSTEM_PATH.into(), |own| format!("{own}:{SYSTEM_PATH}"));
+    let own = std::env::var("PATH").map(|own| own + ":").unwrap_or_default();
+    let path = format!("{own}{}:{OPTIONAL_PROGRAMS}", crate::bundle::full_search_path());
     command.current_dir("/").stdin(Stdio::null()).env("PATH", path);
     if std::env::var_os("HOME").is_none() {
         command.env("HOME", "/root");

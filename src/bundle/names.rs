@@ -156,7 +156,7 @@ impl AbsPath {
     /// Whether the path is `folder`, or lies below it.
     #[cfg(feature = "compiler")]
     pub fn is_within(&self, folder: &str) -> bool {
-        *self.0 == *folder || self.is_under(folder)
+        super::is_within(self, folder)
     }
 
     /// Whether it lies in a `bin` or `sbin` folder, and so is taken for a program.

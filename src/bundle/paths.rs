@@ -28,6 +28,14 @@ pub const UNIT_DIR: &str = "/etc/systemd/system";
 pub const UNIT_DIRS: [&str; 4] =
     [UNIT_DIR, "/usr/local/lib/systemd/system", "/usr/lib/systemd/system", "/lib/systemd/system"];
 
+/// Where systemd looks for a program that is named without a path.
+pub const SEARCH_PATH: [&str; 4] = ["/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin"];
+
+/// A `PATH` for any system, even one whose `/bin` is not `/usr/bin`.
+pub fn full_search_path() -> String {
+    format!("{}:/sbin:/bin", SEARCH_PATH.join(":"))
+}
+
 /// Where the template of the file at `path` lies.
 pub fn template_path(path: &str) -> String {
     format!("{TEMPLATE_DIR}{path}")
@@ -36,6 +44,11 @@ pub fn template_path(path: &str) -> String {
 /// What follows `folder` and its slash, if `path` lies strictly below it.
 pub fn path_below<'a>(path: &'a str, folder: &str) -> Option<&'a str> {
     path.strip_prefix(folder)?.strip_prefix('/')
+}
+
+/// Whether `path` is `folder`, or lies below it.
+pub fn is_within(path: &str, folder: &str) -> bool {
+    path == folder || path_below(path, folder).is_some()
 }
 
 /// The last part of a path.
@@ -85,6 +98,6 @@ pub const RESERVED: [(&str, Reserved); 6] = [
 
 impl Reserved {
     pub fn of(path: &str) -> Option<Self> {
-        RESERVED.into_iter().find(|(own, _)| path == *own || path_below(path, own).is_some()).map(|(_, why)| why)
+        RESERVED.into_iter().find(|(own, _)| is_within(path, own)).map(|(_, why)| why)
     }
 }

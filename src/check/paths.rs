@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 
 use crate::blueprint::{Blueprint, Compiled, PATH_CONFLICT};
-use crate::bundle::{AbsPath, RESERVED, Reserved, Written, path_below};
+use crate::bundle::{AbsPath, RESERVED, Reserved, STATE_DIR, Written, is_within, path_below};
 use crate::diagnostic::{Report, Span};
+use crate::profile::layout;
 use crate::source::codes::VALUE_INVALID;
 
 crate::diagnostic::codes! {
@@ -13,34 +14,12 @@ crate::diagnostic::codes! {
          `/proc`, `/sys` and `/dev`.";
     PATH_RESERVED = Error "path-reserved", "The executor keeps its plan, templates, secrets or journal at this path.";
     PATH_VOLATILE = Warning "path-volatile",
-        "`/run` and `/tmp` are emptied at each boot, and a bundle is applied once, so this is gone after a reboot.";
+        "`/run`, `/tmp` and `/dev/shm` are emptied at each boot, and a bundle is applied once, so this is gone after a reboot.";
+    PATH_TAKEN = Warning "path-taken",
+        "A stock image has a folder where the manifest wants a file or link, or a file where it needs a folder.";
+    PATH_ALIAS = Warning "path-alias", "Two paths are one, since a folder on the way is a link, as `/bin` is to `/usr/bin`.";
+    PATH_SHARED = Warning "path-shared", "The system or the executor writes here too, so what was reviewed may not last.";
 }
-
-/// Folders that every system has, and that no file or link can replace.
-const SYSTEM_FOLDERS: [&str; 22] = [
-    "/bin",
-    "/boot",
-    "/dev",
-    "/etc",
-    "/home",
-    "/lib",
-    "/opt",
-    "/proc",
-    "/root",
-    "/run",
-    "/sbin",
-    "/sys",
-    "/tmp",
-    "/usr",
-    "/usr/bin",
-    "/usr/lib",
-    "/usr/local",
-    "/usr/local/bin",
-    "/usr/sbin",
-    "/var",
-    "/var/lib",
-    "/var/log",
-];
 
 #[derive(Clone, Copy, PartialEq)]
 enum Kind {
@@ -68,6 +47,10 @@ impl Kind {
         matches!(self, Self::Directory | Self::Archive)
     }
 
+    fn can_share_with(self, other: Self) -> bool {
+        self.is_folder() && other.is_folder() && (self, other) != (Self::Archive, Self::Archive)
+    }
+
     fn name(self) -> &'static str {
         match self {
             Self::File => "a file",
@@ -87,12 +70,14 @@ pub(super) fn check(compiled: &Compiled<'_>, report: &mut Report) {
     let mut claims: BTreeMap<&str, (Kind, Span)> = BTreeMap::new();
     for (path, kind, span) in files.chain(made) {
         check_place(compiled, path, kind, span, report);
+        check_sharing(compiled, path, span, report);
         let Some((other, other_span)) = claims.insert(path, (kind, span)) else { continue };
-        if !(kind.is_folder() && other.is_folder() && (kind, other) != (Kind::Archive, Kind::Archive)) {
+        if !kind.can_share_with(other) {
             let message = format!("{path} is both {} and {}", other.name(), kind.name());
             report.add(PATH_CONFLICT, span, message, "give each a path of its own").also(other_span, other.name());
         }
     }
+    check_aliases(compiled, &claims, report);
     // In sorted order a path's folders come before it, with only paths that start like them in between.
     let mut earlier: Vec<(&str, Kind, Span)> = Vec::new();
     for (path, (kind, span)) in claims {
@@ -114,6 +99,60 @@ pub(super) fn check(compiled: &Compiled<'_>, report: &mut Report) {
     }
 }
 
+/// Finds the conflicts that show only once links are followed.
+fn check_aliases(compiled: &Compiled<'_>, claims: &BTreeMap<&str, (Kind, Span)>, report: &mut Report) {
+    let mut by_real: BTreeMap<String, &str> = BTreeMap::new();
+    let carried = |path: &str| compiled.blueprint.files.get(path).filter(|file| file.written_in.is_none());
+    for (&path, &(kind, span)) in claims {
+        let real = compiled.node.real_path(path);
+        let Some(other) = by_real.insert(real.clone(), path) else { continue };
+        let (other_kind, other_span) = claims[other];
+        // The executor accepts no bundle of which a carried file has another's content.
+        let is_refused = carried(path).zip(carried(other)).is_some_and(|(one, two)| one.content != two.content);
+        if !kind.can_share_with(other_kind) {
+            let code = if is_refused { PATH_CONFLICT } else { PATH_ALIAS };
+            let message = format!("{other} and {path} are both {real} on this node");
+            report.add(code, span, message, "keep one of them").also(other_span, other_kind.name());
+        }
+    }
+    for (real, &path) in &by_real {
+        let above = real.match_indices('/').filter_map(|(at, _)| by_real.get(&real[..at]));
+        for &other in above.filter(|&&other| !claims[other].0.is_folder() && !is_within(path, other)) {
+            let (kind, span) = claims[other];
+            let message = format!("{path} is {real} on this node, and lies under {other}, which is {}", kind.name());
+            report.add(PATH_ALIAS, claims[path].1, message, "move one of them").also(span, kind.name());
+        }
+    }
+}
+
+fn check_sharing(Compiled { node, blueprint }: &Compiled<'_>, path: &AbsPath, span: Span, report: &mut Report) {
+    let is_set = |(setting, folder): (&str, &str)| {
+        let mut files = blueprint.files.iter().filter(|(path, _)| path.is_under(folder));
+        files.any(|(_, file)| String::from_utf8_lossy(&file.content.shown()).replace(' ', "").contains(setting))
+    };
+    if !node.settings.files.contains_key(path) {
+        return;
+    }
+    let rewriter = node.system().rewriter_of(path, node.platform_choice());
+    if let Some(rewriter) = rewriter.filter(|it| !it.stopped_by.is_some_and(is_set)) {
+        report.add(PATH_SHARED, span, format!("{} writes {path} again and again", rewriter.name), rewriter.fix);
+    } else if layout::ACCOUNT_FILES.contains(&&**path) {
+        let message = format!("{path} holds the image's accounts, and changes with each new one");
+        report.add(PATH_SHARED, span, message, "declare accounts under `users`");
+    }
+}
+
+/// Whether the image, or the making of an account, leaves a folder at `path`.
+fn is_usual_folder(node: &crate::resolve::Node<'_>, path: &str, real: &str) -> bool {
+    let with_home = node.settings.users.iter().filter(|(_, user)| !user.system || user.home.is_some());
+    let mut residents = with_home.map(|(name, _)| &***name).chain(node.default_user());
+    let with_keys = node.settings.users.iter().filter(|(_, user)| !user.ssh_keys.is_empty());
+    node.system().is_usual_folder(path)
+        || node.system().is_usual_folder(real)
+        || residents.any(|name| is_within(&node.real_path(&node.home_of(name)), real))
+        || with_keys.into_iter().any(|(name, _)| node.real_path(&format!("{}/.ssh", node.home_of(name))) == real)
+}
+
 fn is_reserved(blueprint: &Blueprint, path: &AbsPath, kind: Kind) -> bool {
     let takes_folder =
         matches!(kind, Kind::File | Kind::Download) && RESERVED.iter().any(|(own, _)| path_below(own, path).is_some());
@@ -132,12 +171,13 @@ fn check_place(
     report: &mut Report,
 ) {
     let os = node.system();
-    let is_in = |folders: &[&str]| folders.iter().any(|folder| path.is_under(folder));
-    let is_system_folder = SYSTEM_FOLDERS.contains(&&**path);
-    if is_system_folder && !kind.is_folder() {
+    let real = node.real_path(path);
+    let is_link = os.links().any(|(link, _)| **path == *link);
+    let is_folder_there = if is_link { kind != Kind::Link } else { is_usual_folder(node, path, &real) };
+    if layout::is_certain_folder(path) && !kind.is_folder() {
         let message = format!("{path} is one of the system's folders");
         report.add(PATH_CONFLICT, span, message, format!("give the whole path, such as {path}/NAME"));
-    } else if is_in(&["/proc", "/sys", "/dev"]) && !is_in(&["/dev/shm"]) {
+    } else if layout::is_the_kernels(path) {
         let help = "use `sysctls`, or a command under `run`";
         report.add(PATH_READ_ONLY, span, format!("{path} belongs to the kernel, and cannot be replaced"), help);
     } else if !os.is_writable(path) {
@@ -146,7 +186,14 @@ fn check_place(
         report.add(PATH_READ_ONLY, span, format!("{path} is read-only on {}", os.name), help);
     } else if is_reserved(blueprint, path, kind) {
         report.add(PATH_RESERVED, span, format!("{path} is the executor's own"), "choose another path");
-    } else if is_in(&["/run", "/var/run", "/tmp", "/dev/shm"]) && kind != Kind::Directory {
+    } else if is_within(&real, STATE_DIR) && node.supplies(path) {
+        report.add(PATH_SHARED, span, format!("the executor keeps its records in {STATE_DIR}"), "choose another path");
+    } else if !kind.is_folder() && is_folder_there {
+        let message = format!("{path} is a folder on {}, and {} cannot replace one", os.title, kind.name());
+        report.add(PATH_TAKEN, span, message, format!("give the whole path, such as {path}/NAME"));
+    } else if let Some(file) = layout::usual_file_at(&real).filter(|file| kind.is_folder() || **file != real) {
+        report.add(PATH_TAKEN, span, format!("{file} is a file on {}, and no folder", os.title), "choose another path");
+    } else if layout::is_volatile(&real) && kind != Kind::Directory {
         let help = "put it under /etc, /var or /opt, unless only the first boot needs it";
         report.add(PATH_VOLATILE, span, format!("{path} is gone after a reboot"), help);
     }

@@ -33,7 +33,7 @@ sections! {
     pub struct Directory {
         /// Octal. The default is 0755.
         pub mode: Maybe<WrittenMode>,
-        /// The default is root.
+        /// The default is root or, with no `group` and inside the home of one of `users`, that user.
         pub owner: Maybe<AccountName>,
         /// The default is root.
         pub group: Maybe<AccountName>,

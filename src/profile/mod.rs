@@ -2,13 +2,17 @@
 //!
 //! Everything else asks a row, so that a new one cannot be added without answering every question.
 
+mod accounts;
 mod distribution;
+pub mod layout;
 mod platform;
 pub mod stock;
+pub mod sysctls;
 mod system;
 mod version;
 
+pub use accounts::is_group_of_administrators;
 pub use distribution::{BootstrapToken, DistributionProfile, JoinSecrets, Pinning};
 pub use platform::{Gzip, PlatformProfile, UserDataLimit};
-pub use system::{FirstBoot, IGNITION_VERSION, NetworkForm, System};
+pub use system::{FirstBoot, IGNITION_VERSION, NetworkForm, System, cni_plugin_dirs};
 pub use version::Version;

@@ -1,17 +1,15 @@
 //! What every system's stock image is taken to have.
 
-use super::System;
 use crate::bundle::path_below;
 
-/// Users and groups that Debian and Red Hat systems start with.
-const ACCOUNTS: &str = "root daemon bin sys adm tty disk lp mail man proxy kmem dialout cdrom tape sudo audio video \
-    www-data backup operator shadow utmp staff users wheel kvm nobody nogroup systemd-journal systemd-network \
-    systemd-resolve syslog messagebus dbus sshd _apt games news uucp list irc ftp dip plugdev input render";
+/// Packages of these names bring a group, and no user.
+pub const PACKAGED_GROUPS: [&str; 5] = ["docker", "lxd", "libvirt", "ssl-cert", "systemd-journal"];
 /// A program in one of these is the image's or a package's.
 const PROGRAM_FOLDERS: [&str; 7] = ["/usr/bin", "/usr/sbin", "/bin", "/sbin", "/usr/lib", "/usr/libexec", "/lib"];
-/// Where systemd looks for a program that is named without a path.
-pub const SEARCH_PATH: [&str; 4] = ["/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin"];
 pub const SHELLS: [&str; 6] = ["sh", "bash", "dash", "rbash", "nologin", "false"];
+/// What only a shell can do; no program has these names.
+const BUILTINS: &str = "cd export source . exec ulimit umask set unset eval if for while until case exit trap alias \
+    declare local readonly shopt pushd popd let";
 /// What a Kubernetes node may have beside its distribution's own programs.
 pub const KUBERNETES_TOOLS: [&str; 4] = ["kubectl", "containerd", "crictl", "ctr"];
 /// Files that units read variables from.
@@ -34,15 +32,15 @@ const PACKAGE_STEMS: &[(&str, &str)] = &[
     ("iptables-persistent", "netfilter"),
 ];
 
-impl System {
-    /// The users and groups of its stock image.
-    pub fn stock_accounts(&self) -> impl Iterator<Item = &'static str> {
-        ACCOUNTS.split(' ').chain(self.accounts.iter().chain(self.default_users).copied())
-    }
-}
-
 pub fn is_stock_program(path: &str) -> bool {
     PROGRAM_FOLDERS.iter().any(|folder| path_below(path, folder).is_some())
+}
+
+/// Whether the first word of a command is one of a shell's own, or sets a variable.
+pub fn needs_a_shell(word: &str) -> bool {
+    let is_variable = |name: &str| name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+    BUILTINS.split(' ').any(|builtin| builtin == word)
+        || word.split_once('=').is_some_and(|(name, _)| is_variable(name))
 }
 
 /// Whether `package` may bring a unit, account or file called `name`. Only the names can tell.

@@ -1,5 +1,6 @@
 //! The operating systems.
 
+use super::accounts::{self, DefaultUser, StockAccounts};
 use crate::bundle::{AbsPath, PackageManager};
 use crate::manifest::Os;
 
@@ -14,7 +15,7 @@ pub struct System {
     /// Where programs go.
     pub bin_dir: &'static str,
     writable: Writable,
-    /// Folders that are links, each with its target.
+    /// Its links to folders beyond those of every system, each with its target.
     pub linked_folders: &'static [(&'static str, &'static str)],
     pub enforces_selinux: bool,
     /// The form that `interfaces` takes.
@@ -22,10 +23,11 @@ pub struct System {
     pub may_use_networkd: bool,
     /// It resolves its own name through a line of `/etc/hosts`, and sudo stalls without one.
     pub has_own_name_in_hosts: bool,
-    /// What its cloud images call their first user, who gets the number 1000.
-    pub default_users: &'static [&'static str],
-    /// Its accounts beyond those of `stock`.
-    pub accounts: &'static [&'static str],
+    pub default_user: DefaultUser,
+    pub accounts: &'static StockAccounts,
+    /// Its folders beyond those of every system, with spaces between them.
+    pub folders: &'static str,
+    pub ssh_unit: &'static str,
     /// Its units beyond those of systemd and of common server images, with spaces between them.
     pub units: &'static str,
     /// How to run containerd so that it reads `/etc/containerd`, where the stock unit does not.
@@ -80,6 +82,11 @@ impl Os {
     }
 }
 
+/// Where any system's package of the CNI plugins puts them.
+pub fn cni_plugin_dirs() -> impl Iterator<Item = &'static str> {
+    [&DEBIAN, &RHEL].into_iter().filter_map(|system| system.packages).map(|packages| packages.cni_plugin_dir)
+}
+
 impl System {
     pub fn package_manager(&self) -> Option<PackageManager> {
         self.packages.map(|packages| packages.manager)
@@ -118,13 +125,23 @@ const DEBIAN: System = System {
     network_form: NetworkForm::CloudInit,
     may_use_networkd: true,
     has_own_name_in_hosts: true,
-    default_users: &["debian", "admin"],
-    accounts: &[],
+    default_user: DefaultUser { name: "debian", name_on_aws: "admin", uid: 1000, keys_folder: None },
+    accounts: &accounts::DEBIAN,
+    folders: "/etc/alternatives /etc/apt /etc/ca-certificates /etc/cloud /etc/cron.daily /etc/dpkg /etc/netplan \
+        /etc/network /etc/ssl/certs /etc/ssl/private /usr/local/share/ca-certificates /var/backups /var/lib/apt \
+        /var/lib/cloud /var/lib/dpkg /var/mail",
+    ssh_unit: "ssh.service",
     units: "",
     containerd_command: None,
 };
 
-const UBUNTU: System = System { name: "ubuntu", title: "Ubuntu", default_users: &["ubuntu"], ..DEBIAN };
+const UBUNTU: System = System {
+    name: "ubuntu",
+    title: "Ubuntu",
+    default_user: DefaultUser { name: "ubuntu", name_on_aws: "ubuntu", uid: 1000, keys_folder: None },
+    accounts: &accounts::UBUNTU,
+    ..DEBIAN
+};
 
 const RHEL: System = System {
     name: "rhel",
@@ -145,8 +162,11 @@ const RHEL: System = System {
     network_form: NetworkForm::CloudInit,
     may_use_networkd: false,
     has_own_name_in_hosts: false,
-    default_users: &["cloud-user", "ec2-user"],
-    accounts: &[],
+    default_user: DefaultUser { name: "cloud-user", name_on_aws: "ec2-user", uid: 1000, keys_folder: None },
+    accounts: &accounts::RHEL,
+    folders: "/etc/NetworkManager /etc/alternatives /etc/cloud /etc/dnf /etc/pki/ca-trust/source/anchors /etc/pki/tls \
+        /etc/sysconfig /var/lib/cloud",
+    ssh_unit: "sshd.service",
     units: "",
     containerd_command: None,
 };
@@ -176,8 +196,11 @@ const FEDORA_COREOS: System = System {
     network_form: NetworkForm::NetworkManager,
     may_use_networkd: false,
     has_own_name_in_hosts: false,
-    default_users: &["core"],
-    accounts: &["docker"],
+    default_user: DefaultUser { name: "core", name_on_aws: "core", uid: 1000, keys_folder: None },
+    accounts: &accounts::FEDORA_COREOS,
+    folders: "/etc/NetworkManager /etc/containers /etc/pki/ca-trust/source/anchors /etc/pki/tls /etc/sysconfig \
+        /etc/zincati /var/home /var/mnt /var/opt /var/roothome /var/srv /var/usrlocal/bin",
+    ssh_unit: "sshd.service",
     units: CONTAINER_HOST_UNITS,
     containerd_command: None,
 };
@@ -194,8 +217,15 @@ const FLATCAR: System = System {
     network_form: NetworkForm::Networkd,
     may_use_networkd: true,
     has_own_name_in_hosts: false,
-    default_users: &["core"],
-    accounts: &["docker"],
+    default_user: DefaultUser {
+        name: "core",
+        name_on_aws: "core",
+        uid: 500,
+        keys_folder: Some(".ssh/authorized_keys.d"),
+    },
+    accounts: &accounts::FLATCAR,
+    folders: "/etc/flatcar /etc/ssl/certs /opt/bin",
+    ssh_unit: "sshd.socket",
     units: CONTAINER_HOST_UNITS,
     containerd_command: Some("/usr/bin/containerd"),
 };

@@ -39,7 +39,11 @@ impl Node<'_> {
     }
 
     pub fn platform(&self) -> &'static PlatformProfile {
-        self.settings.platform.map(|platform| platform.value).unwrap_or_default().profile()
+        self.platform_choice().profile()
+    }
+
+    pub fn platform_choice(&self) -> crate::manifest::Platform {
+        self.settings.platform.map(|platform| platform.value).unwrap_or_default()
     }
 
     /// The origin of what no one setting causes.

@@ -39,6 +39,12 @@ crate::diagnostic::codes! {
         "Nothing writes a file without which the unit fails to start, such as its `EnvironmentFile=`.";
     UNIT_ACCOUNT_UNKNOWN = Warning "unit-account-unknown",
         "A unit runs as a user or group that is not in `users` and that no stock image has. It fails to start.";
+    FILE_PRIVATE = Warning "file-private",
+        "A service names a file that its user may not read, or a path behind a folder that its user may not enter. A \
+         file that holds a secret is for its owner alone.";
+    MOUNT_HIDES = Warning "mount-hides",
+        "A mount unit of the manifest starts after the bundle is written, and covers a part of it.";
+    PORT_TWICE = Warning "port-twice", "A socket unit listens where something else does, so one of the two fails.";
     UNIT_INCOMPLETE = Error "unit-incomplete",
         "A unit lacks a directive that its type needs, such as `ExecStart=` in a service. systemd refuses to load it.";
     UNIT_EXEC_TWICE = Error "unit-exec-twice",

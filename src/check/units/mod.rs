@@ -1,13 +1,17 @@
 //! Rules over systemd units, generated and user-written alike.
 //!
 //! `text` checks one file, once for all nodes. `whole` checks a unit's merged settings, `references` what they name
-//! on the node, and `order` the boot as a graph.
+//! on the node, `access` whether its user can reach that, and `order` the boot as a graph. `mounts` and `sockets`
+//! find units that take what something else needs.
 
+mod access;
 mod codes;
 mod graph;
+mod mounts;
 mod node;
 mod order;
 mod references;
+mod sockets;
 mod stock;
 mod text;
 mod unit;
@@ -44,11 +48,14 @@ fn check(compiled: &Compiled<'_>, report: &mut Report) {
         // An instance that adds nothing has the faults of its template.
         if !unit.masked && node.units[unit.name].has_text() {
             whole::check(unit, report);
+            access::check(compiled, unit, report);
         }
         whole::check_install(unit, report);
     }
     let instances = wanted_instances(&node, &units);
     let units: Vec<Unit> = units.into_iter().chain(instances.iter().map(|name| node.merged(name))).collect();
+    mounts::check(&node, &units, report);
+    sockets::check(&node, &units, report);
     order::check(&node, &units, report);
 }
 

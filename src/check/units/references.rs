@@ -4,10 +4,10 @@ use super::codes::*;
 use super::node::Node;
 use super::stock;
 use super::unit::{Mention, NEEDS, REFERS, STARTED_BY, Unit, kind, stem};
-use crate::blueprint::AtPath;
-use crate::bundle::{Mode, Owner};
+use crate::blueprint::{AccountKind, AtPath, Content};
+use crate::bundle::{Mode, Owner, SEARCH_PATH};
 use crate::diagnostic::{Report, Span, closest};
-use crate::profile::stock::{FILES, SEARCH_PATH, is_stock_program};
+use crate::profile::stock::{FILES, is_stock_program};
 
 pub fn check(node: &Node, unit: &Unit, all: &[Unit], report: &mut Report) {
     let mut rules = Rules { node, unit, all, report };
@@ -120,15 +120,12 @@ impl<'r> Rules<'r> {
         };
         let is_overridden = mention.key != "SupplementaryGroups"
             && self.unit.last(mention.key).is_some_and(|last| last.value != mention.item.text);
-        if is_overridden || self.node.compiled.may_get_account(name) || self.all.iter().any(is_dynamic) {
+        let kind = if mention.key.ends_with("User") { AccountKind::User } else { AccountKind::Group };
+        if is_overridden || self.node.compiled.may_get_account(kind, name) || self.all.iter().any(is_dynamic) {
             return;
         }
-        let help = match closest(name, self.node.compiled.accounts()) {
-            Some(likely) => format!("did you mean `{likely}`?"),
-            None => "add it under `users`, or list it in `provided.users` if the image brings it".to_owned(),
-        };
-        let what = if mention.key.ends_with("User") { "user" } else { "group" };
-        self.report.add(UNIT_ACCOUNT_UNKNOWN, mention.span(), format!("nothing makes the {what} {name}"), help);
+        let message = format!("nothing makes the {} {name}", kind.name());
+        self.report.add(UNIT_ACCOUNT_UNKNOWN, mention.span(), message, self.node.compiled.account_help(kind, name));
     }
 
     /// Whether the unit waits for `path` or checks for it, or some command may write it.
@@ -170,8 +167,8 @@ impl<'r> Rules<'r> {
         let on_search_path =
             || SEARCH_PATH.iter().find_map(|folder| self.node.compiled.entry(&format!("{folder}/{program}")));
         match if is_bare { on_search_path() } else { self.node.compiled.entry(program) } {
-            Some(AtPath::File { mode, owner, start, origin }) => {
-                if let Some((cause, fix)) = self.unrunnable(mention, mode, owner, start) {
+            Some(AtPath::File { mode, owner, content, origin }) => {
+                if let Some((cause, fix)) = self.unrunnable(mention, mode, owner, content) {
                     let message = format!("{program} {cause}");
                     self.report
                         .add(UNIT_PROGRAM_UNRUNNABLE, mention.span(), message, fix)
@@ -215,7 +212,7 @@ impl<'r> Rules<'r> {
         mention: Mention,
         mode: Mode,
         owner: &Owner,
-        start: Option<&[u8]>,
+        content: Option<&Content>,
     ) -> Option<(String, &'static str)> {
         let user = self
             .unit
@@ -233,9 +230,10 @@ impl<'r> Rules<'r> {
         } else if let Some(user) = user.filter(|_| is_stranger && mode.bits() & 0o001 == 0 && !self.unit.has("Group")) {
             Some((format!("has mode {mode}, so {user} cannot run it"), "make that user its `owner`, or use mode 0755"))
         } else {
-            let is_text = |start: &&[u8]| !start.starts_with(b"#!") && !start.iter().take(64).any(|&byte| byte == 0);
             let fix = "make `#!/bin/sh`, or another interpreter, its very first line";
-            start.filter(is_text).map(|_| ("does not start with `#!`, so the kernel cannot run it".to_owned(), fix))
+            content
+                .filter(|content| content.lacks_interpreter())
+                .map(|_| ("does not start with `#!`, so the kernel cannot run it".to_owned(), fix))
         }
     }
 }

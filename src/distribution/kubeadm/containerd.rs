@@ -92,10 +92,14 @@ fn install(b: &mut Builder<'_>, kubernetes: &Kubernetes, unit: &UnitName) {
 
 /// An image may have the CNI plugins of its own system's package, which lie elsewhere than the Kubernetes project's.
 fn link_packaged_plugins(b: &mut Builder<'_>, kubernetes: &Kubernetes) {
-    const SCRIPT: &str = r#"mkdir -p "$0" && for plugin in /usr/lib/cni/* /usr/libexec/cni/*; do
-[ ! -x "$plugin" ] || [ -e "$0/${plugin##*/}" ] || ln -sf "$plugin" "$0/" || exit; done"#;
+    let patterns: Vec<String> = crate::profile::cni_plugin_dirs().map(|folder| format!("{folder}/*")).collect();
+    let script = format!(
+        r#"mkdir -p "$0" && for plugin in {}; do
+[ ! -x "$plugin" ] || [ -e "$0/${{plugin##*/}}" ] || ln -sf "$plugin" "$0/" || exit; done"#,
+        patterns.join(" ")
+    );
     if b.node.cluster.network.as_ref().is_some_and(|network| network.cni.is_generated()) {
-        let action = Action::Exec(exec(["sh", "-c", SCRIPT, CNI_BIN_DIR]));
+        let action = Action::Exec(exec(["sh", "-c", &script, CNI_BIN_DIR]));
         b.step(TaskId::MAIN, Phase::Sources, step("link the image's CNI plugins", action), kubernetes.install.span);
     }
 }

@@ -7,7 +7,7 @@ pub use cloud_init::{settings as cloud_config, switches};
 pub use ignition::settings as ignition;
 
 use crate::blueprint::Compiled;
-use crate::bundle::{AbsPath, BUNDLE_DIR, STATE_DIR, Written};
+use crate::bundle::{AbsPath, Reserved, Written};
 use crate::diagnostic::{Report, Span};
 use crate::source::Tree;
 use crate::source::codes::BOOT_VALUE_MISPLACED;
@@ -59,7 +59,7 @@ fn claim(compiled: &Compiled<'_>, path: &str, is_folder: bool, span: Span, repor
         });
         step.map(|step| step.span)
     };
-    let is_reserved = [BUNDLE_DIR, STATE_DIR].iter().any(|folder| path.is_under(folder));
+    let is_reserved = Reserved::of(&path).is_some();
     if let Some(origin) = in_files.or_else(in_steps).or(is_reserved.then_some(span)) {
         let help = "choose another path, or change the file through the setting that makes it";
         report

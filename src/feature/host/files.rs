@@ -1,7 +1,7 @@
 //! Files, directories, links and downloads.
 
-use crate::blueprint::{Builder, Content, File, Phase, TaskId, step};
-use crate::bundle::{AbsPath, Action, Directory, Fetch, Mode, Owner, Unpack};
+use crate::blueprint::{Builder, Content, File, Phase, TaskId, exec, is_sysusers_file, step};
+use crate::bundle::{AbsPath, Action, Directory, Exec, Fetch, Mode, Owner, Step, Unpack};
 use crate::diagnostic::Spanned;
 use crate::manifest::{self, AccountName, Maybe, OneOr, Switch};
 use crate::syntax::{quoted, unit};
@@ -21,6 +21,22 @@ pub(super) fn lower(b: &mut Builder<'_>) {
         lower_download(b, path, download);
     }
     lower_directories(b);
+    apply_sysusers(b);
+}
+
+/// systemd has read its folders before cloud-init writes to them, and reads them again only after an upgrade.
+fn apply_sysusers(b: &mut Builder<'_>) {
+    let paths: Vec<_> = b.node.settings.files.keys().filter(|path| is_sysusers_file(path)).collect();
+    let Some(first) = paths.first() else { return };
+    // At boot, too, a line that it refuses stops nothing else.
+    let apply = Action::Exec(Exec { optional: true, ..exec(["systemd-sysusers"]) });
+    let watch = paths.iter().map(|path| path.value.clone()).collect();
+    b.step(
+        TaskId::MAIN,
+        Phase::Directories,
+        Step { watch, ..step("make the accounts of sysusers.d", apply) },
+        first.span,
+    );
 }
 
 fn owner(user: &Maybe<AccountName>, group: &Maybe<AccountName>) -> Owner {
@@ -63,9 +79,12 @@ fn lower_directories(b: &mut Builder<'_>) {
     let mut first = None;
     for (path, directory) in &settings.directories {
         let mode = directory.mode.map_or(Mode::DIRECTORY, |written| written.mode);
-        let owner = owner(&directory.owner, &directory.group);
-
-        if ["/run", "/tmp", "/var"].iter().any(|folder| path.is_under(folder)) && settings.mount_of(path).is_none() {
+        let mut owner = owner(&directory.owner, &directory.group);
+        let resident = super::homes::home_around(b.node, path).map(|(user, _)| user).filter(is_declared);
+        if directory.owner.is_none() && directory.group.is_none() {
+            owner.user = resident;
+        }
+        if (b.node.is_volatile(path) || path.is_under("/var")) && settings.mount_of(path).is_none() {
             let [user, group] = [&owner.user, &owner.group].map(|name| name.as_deref().unwrap_or("root"));
             rules += &format!("d {} {mode} {user} {group} -\n", unit::word(path));
             first.get_or_insert(path.span);

@@ -4,6 +4,7 @@ use super::overridden;
 use crate::blueprint::{Builder, File, Phase, TaskId, exec, step};
 use crate::bundle::{AbsPath, Action, Edit, EditLines, Exec, Step, UnitName, Units};
 use crate::diagnostic::Span;
+use crate::profile::sysctls::Parameter;
 use crate::syntax::unit::UnitFile;
 
 /// Services that turn swap on without a swap unit.
@@ -26,11 +27,12 @@ pub(super) fn lower(b: &mut Builder<'_>) {
         configure(b, "load kernel modules", format!("/etc/modules-load.d/{prefix}-node.conf"), names, load, origin);
     }
     for (name, value) in &settings.sysctls {
+        let spelt = Parameter::of(name).spell(value);
         let dotted = name.replace('/', ".");
-        if let Some(needed) = b.sysctls.get(&dotted).filter(|needed| needed.value != *value.value).cloned() {
+        if let Some(needed) = b.sysctls.get(&dotted).filter(|needed| needed.value != spelt).cloned() {
             overridden(b, &format!("{dotted} = {needed}"), value.span, needed.span);
         }
-        b.sysctl(name, value, name.span);
+        b.sysctl(name, spelt, name.span);
     }
     if let Some(origin) = b.sysctls.values().next().map(|value| value.span) {
         let lines: String = b.sysctls.iter().map(|(name, value)| format!("{name} = {value}\n")).collect();

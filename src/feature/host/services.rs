@@ -6,7 +6,6 @@ use crate::blueprint::{Builder, File, PATH_CONFLICT};
 use crate::bundle::UnitName;
 use crate::diagnostic::{Span, Spanned};
 use crate::manifest::{Restart, Service, ServiceName};
-use crate::profile::stock;
 use crate::source::codes::VALUE_INVALID;
 use crate::source::{Raw, Tree, Value};
 use crate::syntax::unit::{self, UnitFile, UnitText};
@@ -83,13 +82,8 @@ fn unit_file(b: &mut Builder<'_>, name: &Spanned<ServiceName>, unit_name: &UnitN
     }
     file = file.service("ExecStart", words.join(" ")).because(service.command.program().span);
     if let Some(first) = service.path.first() {
-        let folders: Vec<&str> = service
-            .path
-            .iter()
-            .map(|folder| &*folder.value)
-            .chain(stock::SEARCH_PATH)
-            .chain(["/sbin", "/bin"])
-            .collect();
+        let folders: Vec<String> =
+            service.path.iter().map(ToString::to_string).chain([crate::bundle::full_search_path()]).collect();
         file = file.service("Environment", unit::word(&format!("PATH={}", folders.join(":")))).because(first.span);
     }
     for (variable, value) in &service.environment {

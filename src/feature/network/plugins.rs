@@ -73,11 +73,7 @@ pub(super) fn supply(b: &mut Builder<'_>, network: &Network, kubelet: &Kubelet, 
 }
 
 fn is_supplied(node: &Node<'_>, path: &AbsPath) -> bool {
-    let settings = &node.settings;
-    settings.provided.programs.iter().any(|program| program.value == *path)
-        || settings.files.contains_key(path)
-        || settings.links.contains_key(path)
-        || settings.downloads.keys().any(|place| place.value == *path || *place.value == *CNI_BIN_DIR)
+    node.supplies(path) || node.settings.downloads.contains_key(&AbsPath::known(CNI_BIN_DIR))
 }
 
 fn download(b: &mut Builder<'_>, written: &KubernetesDownload, origin: Span) {

@@ -6,8 +6,6 @@ use crate::check::units::codes::*;
 use crate::syntax::words::{Quoting, Word};
 
 const SHELLS: &str = "sh bash dash ash zsh ksh";
-/// What only a shell can do; no program has these names.
-const BUILTINS: &str = "cd export source . exec ulimit umask set unset eval if for while until case exit trap";
 /// Programs that take a wildcard for a file's name, where `find`, `tar` and the like match it themselves.
 const WITHOUT_WILDCARDS: &str = "rm rmdir cp mv ln ls cat chmod chown chgrp touch gzip install truncate";
 
@@ -83,7 +81,7 @@ fn shell_syntax(checked: &mut Checked, value: &str, program: &str, command: &[Wo
             || bare.ends_with(';') && word.text.ends_with(';')
             || bare.contains('*') && names::has(WITHOUT_WILDCARDS, program)
     };
-    let builtin = command.first().filter(|first| names::has(BUILTINS, &first.text));
+    let builtin = command.first().filter(|first| crate::profile::stock::needs_a_shell(&first.text));
     // `find -exec sh -c ...` and the like quote what is meant for the shell, so they pass.
     if let Some(word) = builtin.or_else(|| command.iter().find(is_for_a_shell)) {
         let message = format!("no shell reads this line, so `{}` has no special meaning", &value[word.place.clone()]);

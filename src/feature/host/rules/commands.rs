@@ -4,7 +4,6 @@ use crate::blueprint::{AtPath, Compiled, TaskId};
 use crate::bundle::{Source, file_name};
 use crate::diagnostic::{Report, Spanned, closest};
 use crate::manifest::Command;
-use crate::profile::stock::is_stock_program;
 
 crate::diagnostic::codes! {
     COMMAND_MISSING = Warning "command-missing",
@@ -45,7 +44,6 @@ fn commands(compiled: &Compiled<'_>, report: &mut Report) {
 
 fn program(compiled: &Compiled<'_>, program: Spanned<&str>, must_be_known: bool, report: &mut Report) {
     let path = program.value;
-    let is_known = || !path.starts_with('/') || is_stock_program(path) || compiled.is_own_program(path);
     match compiled.entry(path) {
         Some(AtPath::File { mode, origin, .. }) if mode.bits() & 0o111 == 0 => {
             let message = format!("{path} has mode {mode}, so it cannot be run");
@@ -53,7 +51,11 @@ fn program(compiled: &Compiled<'_>, program: Spanned<&str>, must_be_known: bool,
                 .add(COMMAND_NOT_EXECUTABLE, program.span, message, "give it `mode: \"0755\"`")
                 .also(origin, "written here");
         }
-        None if must_be_known && !is_known() => {
+        None if crate::profile::stock::needs_a_shell(path) => {
+            let message = format!("`{path}` is no program, and no shell reads this command");
+            report.add(COMMAND_SHELL_SYNTAX, program.span, message, "write `[bash, -c, \"...\"]`");
+        }
+        None if must_be_known && !compiled.may_have_program(path) => {
             let provided = compiled.node.settings.provided.programs.iter().map(|provided| &*provided.value);
             let help = match closest(path, compiled.paths().chain(provided)) {
                 Some(likely) => format!("did you mean `{likely}`?"),

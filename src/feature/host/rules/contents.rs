@@ -1,7 +1,7 @@
 //! Rules over what files hold, and their modes.
 
-use crate::blueprint::{Compiled, Content, File};
-use crate::bundle::{AbsPath, Part};
+use crate::blueprint::{Compiled, File};
+use crate::bundle::AbsPath;
 use crate::diagnostic::Report;
 use crate::manifest::Role;
 use crate::secrets::inline::{DECLARE_IT, holds_private_key, proxy_holds_password};
@@ -44,23 +44,15 @@ pub(super) fn check(compiled: &Compiled<'_>, report: &mut Report) {
 }
 
 fn script(path: &AbsPath, file: &File, report: &mut Report) {
-    let start: &[u8] = match &file.content {
-        Content::Bytes(bytes) => bytes,
-        Content::Holed(template) => match template.parts() {
-            [Part::Literal(bytes), ..] => bytes,
-            _ => return,
-        },
-    };
+    let Some(start) = file.content.start().filter(|start| !start.is_empty()) else { return };
     let first_line = start.split(|&byte| byte == b'\n').next().unwrap_or_default();
     let is_in_bin = path.is_in_program_folder();
-    let is_text = || !start.is_empty() && !start.iter().take(512).any(|&byte| byte == 0);
     if first_line.ends_with(b"\r") && (first_line.starts_with(b"#!") || path.ends_with(".sh")) {
         let help = "save it with LF line ends; `*.sh text eol=lf` in .gitattributes keeps them";
         report.add(SCRIPT_CRLF, file.origin, format!("the script {path} has CRLF line ends"), help);
     } else if file.mode().bits() & 0o111 != 0
         && (is_in_bin || path.ends_with(".sh"))
-        && !start.starts_with(b"#!")
-        && is_text()
+        && file.content.lacks_interpreter()
     {
         let help = "make `#!/bin/sh` its very first bytes, with no byte order mark or blank line before";
         report.add(SCRIPT_NO_INTERPRETER, file.origin, format!("{path} is executable but names no interpreter"), help);

@@ -4,9 +4,12 @@ mod accounts;
 mod commands;
 mod contents;
 mod interfaces;
+mod masks;
 mod mounts;
 mod software;
+mod sysctls;
 mod system;
+mod variables;
 
 use crate::blueprint::{self, Subject};
 
@@ -21,6 +24,9 @@ pub const SUBJECT: Subject = Subject {
         accounts::CODES,
         commands::CODES,
         software::CODES,
+        sysctls::CODES,
+        variables::CODES,
+        masks::CODES,
     ],
     cluster: |_, _| {},
     node: |compiled, report| {
@@ -29,6 +35,9 @@ pub const SUBJECT: Subject = Subject {
         accounts::check(compiled, report);
         software::check(compiled, report);
         commands::check(compiled, report);
+        sysctls::check(&compiled.node.settings, report);
+        variables::check(&compiled.node.settings, report);
+        masks::check(compiled, report);
     },
 };
 

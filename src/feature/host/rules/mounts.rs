@@ -16,26 +16,6 @@ crate::diagnostic::codes! {
     MOUNT_READ_ONLY = Error "mount-read-only", "Something is written under a disk that is mounted with `ro`.";
 }
 
-/// A disk may be neither at, above nor below these.
-const SYSTEM: [&str; 16] = [
-    "/bin",
-    "/boot",
-    "/dev",
-    "/etc",
-    "/lib",
-    "/lib64",
-    "/proc",
-    "/run",
-    "/sbin",
-    "/sys",
-    "/usr/bin",
-    "/usr/lib",
-    "/usr/sbin",
-    "/var/lib/cloud",
-    STATE_DIR,
-    "/var/run",
-];
-
 pub fn check(compiled: &Compiled<'_>, report: &mut Report) {
     let mounts = &compiled.node.settings.mounts;
     let mut devices: BTreeMap<&AbsPath, Span> = BTreeMap::new();
@@ -80,7 +60,7 @@ fn check_mount_point(compiled: &Compiled<'_>, path: &AbsPath) -> Result<(), Inva
             fix,
         ));
     }
-    let mut needed = SYSTEM.into_iter().chain([os.bin_dir]);
+    let mut needed = crate::profile::layout::BOOT_FOLDERS.split(' ').chain([STATE_DIR, os.bin_dir]);
     if let Some(folder) = needed.find(|folder| is_in(folder) || AbsPath::known(folder).is_under(path)) {
         return elsewhere(format!("a disk at {path} would hide files in {folder}, which the node needs to boot"));
     }

@@ -1,28 +1,16 @@
-//! Rules over kernel settings, the proxy, and what is asked of units.
+//! Rules over the proxy, and what is asked of units.
 
 use crate::blueprint::Compiled;
-use crate::diagnostic::{Report, suggest};
+use crate::diagnostic::Report;
 use crate::source::codes::VALUE_INVALID;
 
 crate::diagnostic::codes! {
-    SYSCTL_UNKNOWN = Warning "sysctl-unknown", "The kernel has no such group of parameters, so systemd would skip it.";
     UNIT_CONTRADICTION = Error "unit-contradiction",
         "A unit is both masked and enabled, or the bootstrap unit, on which the whole bundle rests, is turned off.";
 }
 
-const SYSCTL_GROUPS: [&str; 11] =
-    ["abi", "crypto", "debug", "dev", "fs", "fscache", "kernel", "net", "sunrpc", "user", "vm"];
-
 pub(super) fn check(compiled: &Compiled<'_>, report: &mut Report) {
     let settings = &compiled.node.settings;
-
-    for name in settings.sysctls.keys() {
-        let group = name.split(['.', '/']).next().unwrap_or_default();
-        if !SYSCTL_GROUPS.contains(&group) {
-            let help = suggest(group, SYSCTL_GROUPS, "");
-            report.add(SYSCTL_UNKNOWN, name.span, format!("the kernel has no parameters under `{group}`"), help);
-        }
-    }
     for url in settings.proxy.iter().flat_map(|proxy| proxy.http.iter().chain(&proxy.https)) {
         if url.as_literal().is_some_and(|url| !url.contains("://") || url.contains(char::is_whitespace)) {
             report

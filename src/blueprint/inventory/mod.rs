@@ -1,0 +1,37 @@
+//! What a node will have, by its bundle or by its image: the accounts and paths that rules ask about.
+
+mod accounts;
+mod paths;
+
+pub use accounts::{AccountKind, is_sysusers_file};
+pub use paths::AtPath;
+
+use super::{Compiled, Content, mentions};
+use crate::bundle::{Action, file_name};
+use crate::profile::stock;
+
+impl Compiled<'_> {
+    /// Whether the manifest lists `key` under `section`, even if its entry has a fault and was left out.
+    pub fn lists(&self, section: &str, key: &str) -> bool {
+        self.node.tree.get(section).and_then(|entries| entries.get(key)).is_some_and(|entry| !entry.is_null())
+    }
+
+    pub fn package_may_bring(&self, name: &str) -> bool {
+        self.blueprint.steps().any(|step| {
+            matches!(&step.action, Action::Packages(packages)
+                if packages.install.keys().any(|package| stock::may_come_with(package, name)))
+        })
+    }
+
+    /// Whether one of the manifest's own commands or scripts names `word`, and so may be what makes it.
+    pub fn is_scripted(&self, word: &str) -> bool {
+        let names =
+            |text: &str| mentions::names(text, word) || mentions::words(text).any(|found| file_name(found) == word);
+        let settings = &self.node.settings;
+        let mut words = settings.run.0.iter().flat_map(|(_, run)| run.command.words());
+        let files = settings.files.keys().filter_map(|path| self.blueprint.files.get(&path.value));
+        let mut scripts = files.filter(|file| file.mode().bits() & 0o100 != 0);
+        let in_script = |content: &Content| std::str::from_utf8(&content.shown()).is_ok_and(names);
+        words.any(|word| names(word.as_marked())) || scripts.any(|script| in_script(&script.content))
+    }
+}

@@ -1,0 +1,180 @@
+//! What a node will have at a path, and where a path leads.
+
+use crate::blueprint::{Compiled, Content};
+use crate::bundle::{AbsPath, Action, Mode, Owner, Part, Written, file_name, is_within, path_below};
+use crate::diagnostic::Span;
+use crate::profile::layout;
+use crate::profile::stock::{self, is_stock_program};
+use crate::resolve::Node;
+
+/// As many links as the kernel follows.
+const MOST_LINKS: usize = 40;
+
+/// What the manifest puts at a path.
+pub enum AtPath<'a> {
+    /// `content` is known for a file that the bundle holds.
+    File {
+        mode: Mode,
+        owner: &'a Owner,
+        content: Option<&'a Content>,
+        origin: Span,
+    },
+    Directory(Span),
+    /// Something is there, or may be.
+    Assumed,
+}
+
+impl Content {
+    /// The first bytes, unless the file starts with a hole.
+    pub fn start(&self) -> Option<&[u8]> {
+        match self {
+            Self::Bytes(bytes) => Some(bytes),
+            Self::Holed(template) => match template.parts().first()? {
+                Part::Literal(bytes) => Some(bytes),
+                Part::Hole(..) => None,
+            },
+        }
+    }
+
+    /// Whether it is text with no `#!` line, which the kernel cannot run.
+    pub fn lacks_interpreter(&self) -> bool {
+        self.start().is_some_and(|start| !start.starts_with(b"#!") && !start.iter().take(512).any(|&byte| byte == 0))
+    }
+}
+
+/// Where the link at `link` leads, as an absolute path.
+fn target_of(link: &str, target: &str) -> String {
+    let mut parts: Vec<&str> = if target.starts_with('/') { Vec::new() } else { link.split('/').skip(1).collect() };
+    parts.pop();
+    for part in target.split('/') {
+        match part {
+            "" | "." => {}
+            ".." => drop(parts.pop()),
+            _ => parts.push(part),
+        }
+    }
+    parts.iter().flat_map(|part| ["/", part]).collect()
+}
+
+impl Node<'_> {
+    /// `path`, with the system's and the manifest's links among its folders followed.
+    pub fn real_path(&self, path: &str) -> String {
+        let mut path = path.to_owned();
+        for _ in 0..MOST_LINKS {
+            let follow = |link: &str, target: &str| {
+                path_below(&path, link).map(|rest| format!("{}/{rest}", target_of(link, target)))
+            };
+            let mut folders = path.match_indices('/').map(|(at, _)| &path[..at]);
+            let own = |folder: &str| follow(folder, self.settings.links.get(&folder.parse::<AbsPath>().ok()?)?);
+            let behind_own = if self.settings.links.is_empty() { None } else { folders.find_map(own) };
+            match behind_own.or_else(|| self.system().links().find_map(|(link, target)| follow(link, target))) {
+                Some(further) => path = further,
+                None => break,
+            }
+        }
+        path
+    }
+
+    /// Whether a reboot removes what is at `path`.
+    pub fn is_volatile(&self, path: &str) -> bool {
+        layout::is_volatile(&self.real_path(path))
+    }
+
+    /// Whether `path` lies on a data disk, under whatever name.
+    pub fn is_on_disk(&self, path: &str) -> bool {
+        let is_within_one = |path: &str| self.settings.mounts.keys().any(|point| is_within(path, point));
+        !self.settings.mounts.is_empty() && (is_within_one(path) || is_within_one(&self.real_path(path)))
+    }
+
+    /// Whether the manifest writes this very path, or says that the image has it.
+    pub fn supplies(&self, path: &str) -> bool {
+        let is_listed = |section| self.tree.get_in([section, path]).is_some_and(|entry| !entry.is_null());
+        self.settings.provided.programs.iter().any(|program| ***program == *path)
+            || ["files", "downloads", "links"].into_iter().any(is_listed)
+    }
+}
+
+impl Compiled<'_> {
+    /// The files and downloads that the manifest names.
+    pub fn paths(&self) -> impl Iterator<Item = &str> {
+        let written = self.blueprint.steps().filter_map(|step| step.value.action.writes());
+        let fetched = written.filter(|(_, it)| matches!(it, Written::Download | Written::Archive));
+        self.blueprint.files.keys().chain(fetched.map(|(path, _)| path)).map(|path| &**path)
+    }
+
+    pub fn entry(&self, path: &str) -> Option<AtPath<'_>> {
+        let mut path = path.to_owned();
+        for _ in 0..MOST_LINKS {
+            let found = self.spellings(&path).iter().find_map(|path| self.entry_or_link(path).transpose())?;
+            match found {
+                Ok(entry) => return Some(entry),
+                Err(target) => path = target,
+            }
+        }
+        None
+    }
+
+    /// `path`, and its other names through the system's links.
+    fn spellings(&self, path: &str) -> Vec<String> {
+        let both_ways = self.node.system().links().flat_map(|(link, target)| [(link, target), (target, link)]);
+        let others = both_ways.filter_map(|(from, to)| Some(format!("{to}/{}", path_below(path, from)?)));
+        [path.to_owned()].into_iter().chain(others).collect()
+    }
+
+    /// The error is where a link leads.
+    fn entry_or_link(&self, path: &str) -> Result<Option<AtPath<'_>>, String> {
+        if let Some(file) = self.blueprint.files.get(path) {
+            let content = Some(&file.content);
+            return Ok(Some(AtPath::File { mode: file.mode(), owner: &file.owner, content, origin: file.origin }));
+        }
+        let mut is_unpacked = false;
+        for step in self.blueprint.steps() {
+            let (action, origin) = (&step.value.action, step.span);
+            let Some((own, written)) = action.writes().filter(|(own, _)| is_within(path, own)) else { continue };
+            let rest = &path[own.len()..];
+            match (written, action) {
+                (Written::Archive, _) => is_unpacked = true,
+                (Written::Link, Action::Link(link))
+                    if link.target.starts_with('/') && !is_stock_program(&link.target) =>
+                {
+                    return Err(format!("{}{rest}", link.target));
+                }
+                (Written::Link, _) => return Ok(Some(AtPath::Assumed)),
+                _ if !rest.is_empty() => {}
+                (Written::Download, Action::Fetch(fetch)) => {
+                    return Ok(Some(AtPath::File { mode: fetch.mode, owner: &fetch.owner, content: None, origin }));
+                }
+                (Written::Directory, _) => return Ok(Some(AtPath::Directory(origin))),
+                (Written::Download | Written::Rendered | Written::Lines, _) => return Ok(Some(AtPath::Assumed)),
+            }
+        }
+        Ok((is_unpacked || self.node.supplies(path)).then_some(AtPath::Assumed))
+    }
+
+    /// Whether `path` may be the executor, or one of the distribution's programs, however those reach the node.
+    fn is_own_program(&self, path: &str) -> bool {
+        let name = file_name(path);
+        let kubernetes = self.node.cluster.kubernetes.as_ref();
+        name == "swc-boot"
+            || kubernetes
+                .is_some_and(|it| it.profile().programs.contains(&name) || stock::KUBERNETES_TOOLS.contains(&name))
+    }
+
+    /// Whether the image, a package or the distribution may bring a program. Any plain name may be on the search path.
+    pub fn may_have_program(&self, program: &str) -> bool {
+        !program.starts_with('/') || is_stock_program(program) || self.is_own_program(program)
+    }
+
+    /// Whether something that the compiler cannot look into may make `path`.
+    pub fn may_get_path(&self, path: &str) -> bool {
+        let is_from_a_package =
+            || !path.starts_with("/usr/local/") && path.split('/').skip(2).any(|part| self.package_may_bring(part));
+        self.is_own_program(path)
+        // The compiler's own tasks write here.
+        || path_below(path, &self.node.cluster.node_folder()).is_some()
+        || self.node.real_path(path).starts_with("/run/")
+        || self.node.is_on_disk(path)
+        || is_from_a_package()
+        || self.is_scripted(path)
+    }
+}

@@ -1,0 +1,84 @@
+//! What the manifest's own commands and scripts seem to do with a path. Only their text can tell.
+
+/// The words after which a command names a file to write.
+const BEFORE_OUTPUT: [&str; 9] = ["-o", "-O", "-out", "--out", "--output", "of", "tee", "touch", "--output-file"];
+/// Programs that write their last argument.
+const COPIERS: [&str; 4] = ["cp", "mv", "install", "ln"];
+
+fn is_in_path(c: char) -> bool {
+    c.is_alphanumeric() || "._-/".contains(c)
+}
+
+/// Every word that can be a path or a program's name.
+pub fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|c| !is_in_path(c) && !"@+".contains(c)).filter(|word| !word.is_empty())
+}
+
+/// Whether a word or value holds `path`, or a path below it, as a whole.
+pub fn names(text: &str, path: &str) -> bool {
+    text.match_indices(path).any(|(at, _)| {
+        // systemd's `-` before a path means that it may be missing.
+        let before = text[..at].trim_end_matches('-');
+        let after = &text[at + path.len()..];
+        !before.ends_with(is_in_path) && (after.starts_with('/') || !after.starts_with(is_in_path))
+    })
+}
+
+/// Whether a command or script plainly writes the file at `path`.
+pub fn writes(text: &str, path: &str) -> bool {
+    const QUOTING: [char; 3] = [' ', '"', '\''];
+    text.split(['\n', ';', '|', '&']).any(|command| {
+        command.match_indices(path).any(|(at, _)| {
+            let (before, after) = (&command[..at], &command[at + path.len()..]);
+            if before.ends_with(is_in_path) || after.starts_with(is_in_path) {
+                return false;
+            }
+            let is_copied = after.trim_matches(QUOTING).is_empty()
+                && words(before).any(|word| COPIERS.contains(&crate::bundle::file_name(word)));
+            before.trim_end_matches(QUOTING).ends_with('>')
+                || words(before).last().is_some_and(|word| BEFORE_OUTPUT.contains(&crate::bundle::file_name(word)))
+                || is_copied
+        })
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_path_is_named_only_as_a_whole() {
+        for line in ["ExecStart=/data/run", "EnvironmentFile=-/data/env", "ExecStart=app --dir=/data", "X=\"/data\" y"]
+        {
+            assert!(names(line, "/data"), "{line}");
+        }
+        for line in ["ExecStart=/database/run", "X=/srv/data", "X=/data-old", "X=https://example.org/data"] {
+            assert!(!names(line, "/data"), "{line}");
+        }
+    }
+
+    #[test]
+    fn only_a_plain_write_is_one() {
+        for text in [
+            "echo t >/run/t; x",
+            "x >> '/run/t'",
+            "x | tee /run/t",
+            "curl -o /run/t u",
+            "/bin/cp /a /run/t && x",
+            "dd of=/run/t",
+        ] {
+            assert!(writes(text, "/run/t"), "{text}");
+        }
+        for text in [
+            "rm /run/t",
+            "cat /run/t >/a",
+            "cp /run/t /a",
+            "x >/run/t.new",
+            "x >/var/run/t",
+            "x --token=/run/t",
+            "x </run/t",
+        ] {
+            assert!(!writes(text, "/run/t"), "{text}");
+        }
+    }
+}

@@ -1,0 +1,84 @@
+//! Gives each user the folders that the bundle needs inside that user's home.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::blueprint::{Builder, Phase, TaskId, exec, step};
+use crate::bundle::{AbsPath, Action, is_within, path_below};
+use crate::diagnostic::Span;
+use crate::resolve::Node;
+
+/// Takes a user and folders, the outer ones first. It leaves modes alone, and stops at a link, by which the user could
+/// have root give away any folder. Whether the image makes an account that the manifest does not is only known at boot.
+/// `useradd` leaves a home that is already there without the usual files, so such a home gets them too.
+const GIVE: &str = r#"home=$(getent passwd "$0" | cut -d: -f6); [ -n "$home" ] || exit 0
+if [ "$1" -ef "$home" ] && [ -O "$1" ]; then for file in /etc/skel/.[!.]*; do
+[ ! -f "$file" ] || [ -e "$1/${file##*/}" ] || install -m 644 -o "$0" -g "$(id -g "$0")" "$file" "$1" || exit; done; fi
+for folder; do [ ! -L "$folder" ] || exit 0
+case $folder in */.ssh|*/.gnupg) mode=700 ;; *) mode=755 ;; esac
+mkdir -p -m $mode "$folder" && chown -h --from=0 "$0:" "$folder" || exit; done"#;
+
+/// The user in whose home `path` lies, and that home. Of nested homes, it is the innermost.
+pub(super) fn home_around(node: &Node<'_>, path: &str) -> Option<(String, String)> {
+    let system = node.system();
+    let real = node.real_path(path);
+    let declared = node.settings.users.keys().map(|name| (name.to_string(), node.home_of(name).to_string()));
+    let under_home = path_below(&real, node.real_path("/home/*").trim_end_matches("/*"));
+    let other =
+        under_home.and_then(|rest| rest.split_once('/')).map(|(name, _)| (name.into(), format!("/home/{name}")));
+    let homes = other.into_iter().chain(declared).filter(|(name, home)| {
+        // A stock account's home is a folder of the system's.
+        let is_stock = system.accounts.user(name).is_some_and(|user| user.home == home || user.uid == Some(0));
+        !is_stock && !system.is_usual_folder(home)
+    });
+    let around = homes.map(|(name, home)| (name, node.real_path(&home)));
+    around.filter(|(_, home)| path_below(&real, home).is_some()).max_by_key(|(_, home)| home.len())
+}
+
+pub(super) fn lower(b: &mut Builder<'_>) {
+    let node = b.node;
+    let settings = &node.settings;
+    let downloads = settings.downloads.keys();
+    let written =
+        settings.files.keys().chain(settings.directories.keys()).chain(settings.links.keys()).chain(downloads);
+    let generated = b.out.files.iter().filter(|(_, file)| file.owner.user.is_some());
+    let paths = written.map(|path| (&path.value, path.span)).chain(generated.map(|(path, file)| (path, file.origin)));
+
+    let mut folders: BTreeMap<String, (BTreeSet<String>, Span)> = BTreeMap::new();
+    let mut add = |user: &str, folder: &str, origin: Span| {
+        if !has_own_step(node, folder) {
+            folders.entry(user.to_owned()).or_insert((BTreeSet::new(), origin)).0.insert(folder.to_owned());
+        }
+    };
+    for (path, origin) in paths {
+        let Some((user, home)) = home_around(node, path) else { continue };
+        let real = node.real_path(path);
+        let above = real.match_indices('/').map(|(at, _)| &real[..at]).filter(|folder| is_within(folder, &home));
+        for folder in above.filter(|folder| *folder != home || !is_made_with_home(node, &user)) {
+            add(&user, folder, origin);
+        }
+    }
+    // The root of a new filesystem is root's.
+    for name in settings.users.keys().filter(|name| node.system().accounts.user(name).is_none()) {
+        let home = node.real_path(&node.home_of(name));
+        if !node.system().is_usual_folder(&home) && settings.mounts.keys().any(|point| *point.value == *home) {
+            add(name, &home, name.span);
+        }
+    }
+    for (user, (folders, origin)) in folders {
+        let words = ["sh", "-c", GIVE, &user].into_iter().chain(folders.iter().map(String::as_str));
+        b.step(TaskId::MAIN, Phase::Directories, step(format!("folders of {user}"), Action::Exec(exec(words))), origin);
+    }
+}
+
+/// Whether the manifest says itself who owns the folder.
+fn has_own_step(node: &Node<'_>, folder: &str) -> bool {
+    let real = |path: &AbsPath| node.real_path(path);
+    node.settings.directories.keys().any(|path| real(path) == folder)
+        || node.settings.downloads.keys().any(|path| is_within(folder, &real(path)))
+}
+
+/// Whether the step that makes the account makes its home too. Any other home may have been made by the carrier.
+fn is_made_with_home(node: &Node<'_>, name: &str) -> bool {
+    let is_homeless = |user: &crate::manifest::User| user.system && user.home.is_none() && user.ssh_keys.is_empty();
+    node.settings.users.iter().any(|(own, user)| ***own == *name && !is_homeless(user))
+}

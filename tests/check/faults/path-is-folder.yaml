@@ -1,0 +1,6 @@
+# warning[path-taken] at line 6: the image has this folder
+apiVersion: swc/v1
+name: demo
+nodes:
+  host-1:
+    files: {/etc/apt: {content: a}}
