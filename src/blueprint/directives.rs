@@ -27,6 +27,7 @@ pub struct Merged<'a> {
     /// The bundle has the unit's own file.
     pub is_whole: bool,
     settings: Vec<&'a Setting<'a>>,
+    drop_ins: Vec<&'a str>,
 }
 
 impl Builder<'_> {
@@ -70,8 +71,8 @@ impl UnitSettings<'_> {
             content = texts.content.as_ref().or(content);
             drop_ins.extend(&texts.drop_ins);
         }
-        let settings = content.into_iter().chain(drop_ins.into_values()).flatten().collect();
-        Merged { name, is_whole: content.is_some(), settings }
+        let settings = content.into_iter().chain(drop_ins.values().copied()).flatten().collect();
+        Merged { name, is_whole: content.is_some(), settings, drop_ins: drop_ins.into_keys().copied().collect() }
     }
 
     /// The units that the node is told about, and the instances of their templates that something starts.
@@ -91,6 +92,10 @@ impl UnitSettings<'_> {
 }
 
 impl<'a> Merged<'a> {
+    pub fn has_drop_in(&self, file_name: &str) -> bool {
+        self.drop_ins.contains(&file_name)
+    }
+
     /// The settings of this name that no later, empty one has cleared.
     pub fn in_force(&self, key: &str) -> Vec<&'a Setting<'a>> {
         let mut found = Vec::new();

@@ -26,6 +26,9 @@ pub(super) fn lower(b: &mut Builder<'_>) {
     let mut services = Vec::new();
     for name in settings.names().into_iter().filter(|name| name.kind() == "service") {
         let unit = settings.of(&name);
+        if unit.has_drop_in(&file_name) {
+            continue;
+        }
         let mut own = own_variables(b, &name, &unit);
         own.retain(|name, _| variables.contains_key(name));
         let files = unit.in_force("EnvironmentFile");
@@ -36,7 +39,8 @@ pub(super) fn lower(b: &mut Builder<'_>) {
     for (name, own, files) in services {
         let mut path = shared.clone();
         if !own.is_empty() {
-            path = b.node.cluster.node_file(&format!("proxy/{name}"));
+            // systemd reads the path as a pattern, in which a backslash escapes.
+            path = b.node.cluster.node_file(&format!("proxy/{}", name.replace('\\', "+")));
             b.file(path.clone(), file(&under(&variables, &own), proxy.span).with_mode(Mode::SECRET));
         }
         if !own.is_empty() || !files.is_empty() {
