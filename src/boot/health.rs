@@ -8,6 +8,7 @@ use serde::Serialize;
 
 use super::console::say;
 use super::fault::{BootError, Result};
+use super::paths::RUN_DIR;
 use super::process::{self, Output};
 use super::receive::Accepted;
 use super::root::Root;
@@ -172,7 +173,9 @@ impl Watch<'_> {
             return Ok(Some(format!("{HEALTH_PATH} is damaged")));
         };
         let Some((program, arguments)) = ready.split_first() else { return Ok(None) };
-        let cause = match process::run(process::command(program).args(arguments), Output::Quiet, Some(PROBE_LIMIT)) {
+        // Asking must leave no cache on the disk.
+        let mut command = process::command(program);
+        let cause = match process::run(command.args(arguments).env("HOME", RUN_DIR), Output::Quiet, Some(PROBE_LIMIT)) {
             Ok(finished) if finished.succeeded() => return Ok(None),
             Ok(finished) => finished.messages.back().map(|line| format!(" ({line})")).unwrap_or_default(),
             Err(error) => format!(" (cannot run `{program}`: {error})"),

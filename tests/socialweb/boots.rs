@@ -74,7 +74,7 @@ fn the_example_joins_through_each_carrier_and_a_second_boot_repeats_nothing() {
         assert_eq!(times(&node), first, "{carrier:?}");
         assert_eq!(world.vault.logins_and_reads(), (turn, turn), "{carrier:?}");
         assert_eq!(world.downloads.requests().len(), turn, "{carrier:?}");
-        node.run("swc-boot status").ok();
+        node.run("swc-boot status --healthy --wait").ok();
         // The executor's journal and kubectl's cache hold times.
         disks.push(node.changes().without(&["/var/lib/swc/journal", "/root/.kube/"]));
         node.kill();
