@@ -7,6 +7,7 @@ use super::Builder;
 use super::directives::Merged;
 use crate::bundle::SEARCH_PATH;
 use crate::bundle::{AbsPath, Action, UnitName, Written, path_below, unit_file_names};
+use crate::resolve::Node;
 use crate::syntax::words::{self, Quoting};
 
 /// The directives that say what a program is run with.
@@ -32,25 +33,30 @@ const MOST_LINKS: usize = 40;
 
 /// What the bundle writes.
 pub(super) struct Writes<'a> {
-    /// Files, and links with their targets.
-    paths: BTreeMap<AbsPath, Option<&'a str>>,
+    node: &'a Node<'a>,
+    /// Files, and links with their targets. One that lies behind a link is here under its real path too.
+    paths: BTreeMap<String, (&'a AbsPath, Option<&'a str>)>,
     /// The folders into which archives are unpacked.
     pub archives: Vec<&'a AbsPath>,
 }
 
 impl Builder<'_> {
     pub(super) fn writes(&self) -> Writes<'_> {
-        let mut paths: BTreeMap<_, _> = self.out.files.keys().map(|path| (path.clone(), None)).collect();
+        let mut written: Vec<_> = self.out.files.keys().map(|path| (path, None)).collect();
         let mut archives = Vec::new();
         for (_, _, step) in &self.steps {
             match (&step.value.action, step.value.action.writes()) {
-                (Action::Link(link), _) => drop(paths.insert(link.path.clone(), Some(link.target.as_str()))),
+                (Action::Link(link), _) => written.push((&link.path, Some(link.target.as_str()))),
                 (_, Some((path, Written::Archive))) => archives.push(path),
                 (_, Some((_, Written::Directory)) | None) => {}
-                (_, Some((path, _))) => drop(paths.insert(path.clone(), None)),
+                (_, Some((path, _))) => written.push((path, None)),
             }
         }
-        Writes { paths, archives }
+        let mut paths = BTreeMap::new();
+        for entry @ (path, _) in written {
+            paths.extend([(path.to_string(), entry), (self.node.real_path(path), entry)]);
+        }
+        Writes { node: self.node, paths, archives }
     }
 
     /// The paths whose change restarts the unit.
@@ -108,18 +114,19 @@ impl Writes<'_> {
     /// Adds what the bundle writes at or below `path`, and each link on the way. Tells whether there is any.
     fn collect(&self, path: &str, found: &mut BTreeSet<AbsPath>) -> bool {
         let mut seen = BTreeSet::new();
-        let mut open = vec![(normal(path), 0)];
+        let path = normal(path);
+        let mut open = vec![(self.node.real_path(&path), 0), (path, 0)];
         while let Some((path, depth)) = open.pop() {
             let Ok(named) = path.parse::<AbsPath>() else { continue };
             let above = path.match_indices('/').map(|(at, _)| &path[..at]).chain([&*path]);
             let above = above.filter_map(|part| self.paths.get_key_value(part));
             let first = format!("{path}/");
             let below = self.paths.range::<str, _>((Bound::Included(&*first), Bound::Unbounded));
-            for (written, target) in above.chain(below.take_while(|(written, _)| written.is_under(&path))) {
+            for (key, &(written, target)) in above.chain(below.take_while(|(key, _)| key.starts_with(&first))) {
                 let is_new = seen.insert(written.clone());
                 if let Some(target) = target.filter(|_| is_new && depth < MOST_LINKS) {
-                    let start = if target.starts_with('/') { String::new() } else { format!("{written}/..") };
-                    let rest = path_below(&path, written).unwrap_or_default();
+                    let start = if target.starts_with('/') { String::new() } else { format!("{key}/..") };
+                    let rest = path_below(&path, key).unwrap_or_default();
                     open.push((normal(&format!("{start}/{target}/{rest}")), depth + 1));
                 }
             }

@@ -79,7 +79,10 @@ impl<'a> Dropped<'a> {
                 install::unlink(root, unit)?;
             }
             let is_main = [self.old, self.new].iter().any(|plan| unit == &*plan.tasks[MAIN_TASK].unit);
-            if is_gone && !is_main && unit.parse::<UnitName>().is_ok() {
+            // An instance that nothing asks for any more is dropped, though its template stays.
+            let is_known = self.new.unit_steps().any(|units| units.restart.contains_key(unit));
+            let is_dropped_instance = is_bundled && unit.contains('@') && !is_known;
+            if (is_gone || is_dropped_instance) && !is_main && unit.parse::<UnitName>().is_ok() {
                 gone.push(unit);
             }
         }

@@ -1,5 +1,5 @@
 # boots: an update restarts each service that names a changed file, in whatever way, and no other
-# holds: swc-boot status --healthy --wait; swc-boot apply /root/next.tar.gz --update; swc-boot status --healthy --wait; cd /run; wc -l starts-*; for name in flag folder emptied link relinked variable filed asked relative unpacked w-a; do test $(wc -l <starts-$name) = 2; done; for name in calm calm-once w-b; do test $(wc -l <starts-$name) = 1; done
+# holds: swc-boot status --healthy --wait; swc-boot apply /root/next.tar.gz --update; swc-boot status --healthy --wait; test $(systemctl show -P ActiveState moved@one) = inactive; cd /run; wc -l starts-*; for name in flag folder emptied link relinked variable filed asked relative unpacked merged w-a; do test $(wc -l <starts-$name) = 2; done; for name in calm calm-once w-b; do test $(wc -l <starts-$name) = 1; done
 apiVersion: swc/v1
 name: t
 nodes:
@@ -18,6 +18,7 @@ nodes:
       /etc/w/a.conf: {content: one}
       /etc/w/b.conf: {content: same}
       /srv/site/relative.conf: {content: one}
+      /lib/merged.conf: {content: one}
       /srv/one.conf: {content: one}
       /srv/two.conf: {content: two}
     directories: {/var/lib/data: {}}
@@ -39,8 +40,10 @@ nodes:
       asked: {command: [note, asked], restartOn: [/etc/asked.conf]}
       relative: {command: [note, relative, relative.conf], workingDirectory: /srv/site}
       unpacked: {command: [/bin/sh, -c, "echo >>/run/starts-unpacked; exec /opt/app/bin/app"]}
+      merged: {command: [note, merged, /usr/lib/merged.conf]}
       calm: {command: [note, calm, /var/lib/data, /opt/app/log, /etc/emptied/kept.conf]}
       calm-once: {command: [/bin/sh, -c, "echo >>/run/starts-calm-once; echo >/opt/app/log"], directives: {Service: {Type: oneshot}}}
     units:
       w@.service: {content: "[Service]\nExecStart=/usr/local/bin/note w-%i /etc/w/%i.conf\n"}
+      moved@.service: {content: "[Service]\nExecStart=sleep 999\n[Install]\nWantedBy=multi-user.target\nDefaultInstance=one\n"}
       all.target: {content: "[Unit]\nWants=w@a.service w@b.service\n[Install]\nWantedBy=multi-user.target\n"}
