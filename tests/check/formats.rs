@@ -90,7 +90,7 @@ fn every_code_is_listed_once_and_explained() {
     let listed = crate::codes::listed();
     assert_eq!(listed.iter().collect::<BTreeSet<_>>().len(), listed.len(), "a code is listed twice");
     // The sources tell which codes exist, whether or not a subject lists them.
-    let pattern = r#"= \(Error\|Warning\) "[a-z0-9-]*""#;
+    let pattern = r#"= \(Error\|Fatal\|Warning\) "[a-z0-9-]*""#;
     let sources = swc_lab::Run::run(
         std::process::Command::new("grep").args(["-rho", pattern]).arg(swc_lab::workspace().join("src")),
     )

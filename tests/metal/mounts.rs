@@ -59,7 +59,7 @@ nodes:
       by-flag: {command: [/usr/bin/true], flags: {dir=: /data/x}}
       by-value: {command: [/usr/bin/true], environment: {DIR: /data}}
       by-directive: {command: [/usr/bin/true], directives: {Service: {ReadWritePaths: /data}}}
-      prepares: {command: [/usr/bin/true, /data], directives: {Unit: {Before: data.mount}}}
+      prepares: {command: [/usr/bin/true, /data], directives: {Unit: {Before: data.mount, DefaultDependencies: "no"}}}
     units:
       by-text.service: {content: "[Service]\nExecStart=/usr/bin/true \\\n  /data/x\n"}"#,
     );
