@@ -4,6 +4,7 @@ use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::holes::Definition;
+use super::kubelet::ApiAccess;
 use super::{Blueprint, CHOICE_UNCLEAR, File, Inputs, PATH_CONFLICT, Phase, TaskId};
 use crate::bundle::{AbsPath, Action, Directory, Exec, HoleName, Link, Mode, Owner, Repeat, Step, UnitName};
 use crate::diagnostic::{Report, Span, Spanned};
@@ -19,15 +20,23 @@ pub struct Builder<'a> {
     pub out: Blueprint,
     /// Set by the distribution: succeeds once this node is Ready. `run` commands of stage `cluster-ready` follow it.
     pub ready_probe: Option<Exec>,
+    /// Set by the distribution, on a control plane.
+    pub api: Option<ApiAccess>,
     /// Set by the distribution: the units that start pods, any of which may use any disk.
     pub pod_units: Vec<UnitName>,
     pub(super) holes: BTreeMap<HoleName, Definition>,
     pub(super) tasks: BTreeSet<TaskId>,
-    pub(super) steps: Vec<(TaskId, Phase, Spanned<Step>)>,
+    pub(super) steps: Vec<AddedStep>,
     /// What features need. The manifest's own entries replace these.
     pub sysctls: BTreeMap<String, Spanned<String>>,
     pub kernel_modules: BTreeMap<String, Span>,
     pub packages: BTreeMap<String, Spanned<Option<String>>>,
+}
+
+pub(super) struct AddedStep {
+    pub task: TaskId,
+    pub phase: Phase,
+    pub step: Spanned<Step>,
 }
 
 /// A step that runs again only when an update changes it, and not in an image.
@@ -49,6 +58,7 @@ impl<'a> Builder<'a> {
             report,
             out: Blueprint::default(),
             ready_probe: None,
+            api: None,
             pod_units: Vec::new(),
             holes: BTreeMap::new(),
             tasks: BTreeSet::from([TaskId::MAIN]),
@@ -78,7 +88,12 @@ impl<'a> Builder<'a> {
     }
 
     pub fn step(&mut self, task: TaskId, phase: Phase, step: Step, origin: Span) {
-        self.steps.push((task, phase, Spanned::new(step, origin)));
+        self.steps.push(AddedStep { task, phase, step: Spanned::new(step, origin) });
+    }
+
+    /// A file that has been added, as a review shows it.
+    pub fn text_of(&self, path: &str) -> Option<String> {
+        self.out.files.get(path).map(|file| String::from_utf8_lossy(&file.content.shown()).into_owned())
     }
 
     /// A folder of root's.

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use super::builder::AddedStep;
 use super::{Blueprint, Builder, HOLE_CYCLE, Phase, PlannedTask, TaskId, executor, step};
 use crate::bundle::{
     AbsPath, Action, Hole, HoleGraph, Mode, Owner, Render, Source, Step, Template, holes_in, past_the_root,
@@ -64,10 +65,11 @@ impl Builder<'_> {
 
     fn order_steps(&mut self) {
         let mut steps = std::mem::take(&mut self.steps);
-        steps.sort_by_key(|(_, phase, _)| *phase);
+        steps.sort_by_key(|added| added.phase);
+        let steps = self.order_by_needs(steps);
         let cluster = self.node.cluster;
         let empty = |task: TaskId| PlannedTask { unit: task.unit(cluster), steps: Vec::new() };
-        for (task, phase, mut step) in steps {
+        for AddedStep { task, phase, mut step } in steps {
             // The executor refuses a link that climbs past the root, so it is told where the kernel would lead.
             if let Action::Link(link) = &mut step.value.action
                 && let Some(rest) = past_the_root(&link.path, &link.target)

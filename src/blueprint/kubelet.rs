@@ -4,7 +4,8 @@
 
 use serde_json::Value;
 
-use crate::bundle::{AbsPath, Transform, UnitName};
+use super::exec;
+use crate::bundle::{AbsPath, Exec, Transform, UnitName};
 use crate::manifest::RawMap;
 use crate::syntax::Text;
 
@@ -52,6 +53,26 @@ pub enum CniPlugins {
     },
 }
 
+/// How a control plane reaches the API as an administrator.
+#[derive(Clone)]
+pub struct ApiAccess {
+    pub kubeconfig: String,
+    /// kubectl with those credentials.
+    pub kubectl: Vec<String>,
+}
+
+impl ApiAccess {
+    /// kubectl with these words, repeated until it succeeds.
+    pub fn insist(&self, words: &[&str]) -> Exec {
+        Exec { forever: true, ..exec(self.kubectl.iter().map(String::as_str).chain(words.iter().copied())) }
+    }
+
+    /// Succeeds once the API answers.
+    pub fn probe(&self) -> Exec {
+        self.insist(&["get", "--raw", "/readyz"])
+    }
+}
+
 #[derive(Default)]
 pub struct Needs {
     /// What the kubelet's unit wants and follows. None of them waits without end.
@@ -64,8 +85,12 @@ pub struct Needs {
 
 impl Kubelet {
     /// kubectl with these credentials.
-    pub fn kubectl_as(&self, kubeconfig: &str) -> Vec<String> {
+    fn kubectl_as(&self, kubeconfig: &str) -> Vec<String> {
         self.kubectl.iter().cloned().chain(["--kubeconfig".to_owned(), kubeconfig.to_owned()]).collect()
+    }
+
+    pub fn administrator(&self, kubeconfig: &str) -> ApiAccess {
+        ApiAccess { kubeconfig: kubeconfig.to_owned(), kubectl: self.kubectl_as(kubeconfig) }
     }
 
     /// kubectl as the node itself, which may read its own Node.

@@ -4,13 +4,16 @@ mod builder;
 mod directives;
 pub mod executor;
 mod finish;
+mod graph;
 mod holes;
 mod inventory;
 pub mod kubelet;
 pub mod mentions;
 mod model;
+pub mod order;
 mod pack;
 pub mod pins;
+mod providers;
 mod restarts;
 mod started;
 mod tasks;
@@ -19,6 +22,7 @@ mod units;
 pub use builder::{Builder, exec, step};
 pub use directives::{Merged, PULLS_IN};
 pub use executor::Executors;
+pub use graph::Graph;
 pub use inventory::{AccountKind, AtPath, is_sysusers_file};
 pub use model::{Blueprint, Content, File, Phase, PlannedTask, Published, Unit};
 pub use tasks::TaskId;
@@ -39,7 +43,8 @@ crate::diagnostic::codes! {
          settings, and a unit through `units`.";
     CHOICE_UNCLEAR = Fatal "choice-unclear", "A setting takes exactly one of several keys, and has none or more than one.";
     SECRET_EXPOSED = Fatal "secret-exposed",
-        "A secret would land where any user of the node can read it: on a command line or in `/etc/environment`.";
+        "A secret would land where any user of the node can read it: on a command line, in `/etc/environment` or, \
+         for a password's hash, in the plan.";
     HOLE_CYCLE = Fatal "boot-value-cycle", "A boot-time value is needed in order to find that same value.";
 }
 

@@ -47,14 +47,20 @@ pub struct Published {
     pub bytes: Arc<[u8]>,
 }
 
-/// The order of a task's steps. Within a phase they keep the order in which they were added.
+/// The usual order of a task's steps. Within a phase they keep the order in which they were added. `order` then moves
+/// those that a boot-time value needs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Phase {
+    /// First, so that nothing which waits can lock the administrator out.
+    Accounts,
+    Passwords,
     /// Masks and the host name.
     Identity,
-    Interfaces,
+    /// `run` commands of stage `early`.
+    Early,
     Mounts,
-    Accounts,
+    /// Accounts whose home is on a data disk.
+    DiskAccounts,
     Directories,
     Repositories,
     Packages,
@@ -184,6 +190,8 @@ pub struct Unit {
     pub reads: Vec<AbsPath>,
     /// Further paths or words on a generated unit's command line, by which it may use a data disk.
     pub uses: Vec<String>,
+    /// It is enabled, but the node can do without it, and a step of its own starts it.
+    pub is_optional: bool,
     pub origin: Span,
 }
 

@@ -44,7 +44,7 @@ impl Builder<'_> {
     pub(super) fn writes(&self) -> Writes<'_> {
         let mut written: Vec<_> = self.out.files.keys().map(|path| (path, None)).collect();
         let mut archives = Vec::new();
-        for (_, _, step) in &self.steps {
+        for step in self.steps.iter().map(|added| &added.step) {
             match (&step.value.action, step.value.action.writes()) {
                 (Action::Link(link), _) => written.push((&link.path, Some(link.target.as_str()))),
                 (_, Some((path, Written::Archive))) => archives.push(path),

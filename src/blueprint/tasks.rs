@@ -4,26 +4,35 @@ use std::fmt;
 
 use super::Builder;
 use crate::bundle::{FINAL_FAULT_STATUS, MAIN_TASK, UnitName};
-use crate::diagnostic::Span;
+use crate::diagnostic::{Span, Spanned};
+use crate::manifest::Name;
 use crate::resolve::Cluster;
 use crate::syntax::unit::{self, UnitFile};
+use arrayvec::ArrayString;
 
 /// A task that a unit runs. Only `Builder::task` makes one, so no step can be added to a task that nothing runs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct TaskId(&'static str);
+pub struct TaskId {
+    name: &'static str,
+    /// Tells apart the tasks of one kind.
+    item: Option<ArrayString<{ Name::LONGEST }>>,
+}
 
 impl TaskId {
     /// The bootstrap unit's.
-    pub const MAIN: Self = Self(MAIN_TASK);
+    pub const MAIN: Self = Self { name: MAIN_TASK, item: None };
 
     pub fn unit(self, cluster: &Cluster) -> UnitName {
-        if self == Self::MAIN { cluster.bootstrap_unit() } else { cluster.service(self.0) }
+        if self == Self::MAIN { cluster.bootstrap_unit() } else { cluster.service(&self.to_string()) }
     }
 }
 
 impl fmt::Display for TaskId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.0)
+        match self.item {
+            Some(item) => write!(f, "{}-{item}", self.name),
+            None => f.write_str(self.name),
+        }
     }
 }
 
@@ -36,8 +45,28 @@ impl Builder<'_> {
         order: impl FnOnce(UnitFile) -> UnitFile,
         origin: Span,
     ) -> TaskId {
-        let task = TaskId(name);
-        let command = unit::command([&*self.node.system().executor_path(), "task", name]);
+        self.add_task(TaskId { name, item: None }, description, order, origin)
+    }
+
+    /// As `task`, for one of several. Its name is `KIND-ITEM`.
+    pub fn task_for(
+        &mut self,
+        kind: &'static str,
+        item: &Spanned<Name>,
+        description: &str,
+        order: impl FnOnce(UnitFile) -> UnitFile,
+    ) -> TaskId {
+        self.add_task(TaskId { name: kind, item: ArrayString::from(item).ok() }, description, order, item.span)
+    }
+
+    fn add_task(
+        &mut self,
+        task: TaskId,
+        description: &str,
+        order: impl FnOnce(UnitFile) -> UnitFile,
+        origin: Span,
+    ) -> TaskId {
+        let command = unit::command([&*self.node.system().executor_path(), "task", &task.to_string()]);
         self.unit(&task.unit(self.node.cluster), order(task_unit(description, &[command])), origin);
         self.tasks.insert(task);
         task
@@ -45,7 +74,7 @@ impl Builder<'_> {
 
     /// The task of this name, if it has been added.
     pub fn find_task(&self, name: &'static str) -> Option<TaskId> {
-        self.tasks.get(&TaskId(name)).copied()
+        self.tasks.get(&TaskId { name, item: None }).copied()
     }
 }
 

@@ -145,7 +145,7 @@ impl<'a> Builder<'a> {
                         continue;
                     }
                     last.enable.push(name.clone());
-                    if !name.is_template() && starts_at_boot(&settings.of(name)) {
+                    if !name.is_template() && !unit.is_optional && starts_at_boot(&settings.of(name)) {
                         last.start.push(name.clone());
                     }
                 }
@@ -166,7 +166,7 @@ impl<'a> Builder<'a> {
         // The step that unpacks a program names only the folder above it.
         let holds_read = |archive: &&AbsPath| last.restart.values().flatten().any(|path| path.is_under(archive));
         let watch = writes.archives.into_iter().filter(holds_read).cloned().collect();
-        let is_followed = self.steps.iter().any(|(task, phase, _)| *task == TaskId::MAIN && *phase > Phase::Units);
+        let is_followed = self.steps.iter().any(|added| added.task == TaskId::MAIN && added.phase > Phase::Units);
         let wait = if is_followed { self.wait_for_units(&settings, &last.start) } else { None };
         (Step { watch, ..step("start units", Action::Units(last)) }, wait)
     }

@@ -101,3 +101,8 @@ impl Reserved {
         RESERVED.into_iter().find(|(own, _)| is_within(path, own)).map(|(_, why)| why)
     }
 }
+
+/// The empty file by which a bundle says that the node can do without `device`. The plan's format 1 has no such field.
+pub fn optional_marker(device: &str) -> String {
+    format!("/etc/swc/optional{device}")
+}

@@ -3,8 +3,8 @@
 use serde_json::json;
 
 use super::{Setup, manifests, node_is_ready};
-use crate::blueprint::{Builder, File, exec};
-use crate::bundle::{AbsPath, Exec};
+use crate::blueprint::{Builder, File};
+use crate::bundle::AbsPath;
 use crate::distribution::Needs;
 use crate::manifest::Role;
 use crate::resolve::{Addresses, Node};
@@ -41,13 +41,12 @@ pub fn is_schedulable(node: &Node<'_>) -> bool {
 /// Has a control plane apply the manifests, and says how to tell that the node is ready.
 pub fn follow_up(b: &mut Builder<'_>, setup: &Setup<'_>, admin_kubeconfig: &str) {
     let kubelet = &setup.kubelet;
-    let admin = kubelet.kubectl_as(admin_kubeconfig);
+    let api = kubelet.administrator(admin_kubeconfig);
+    b.ready_probe = Some(if kubelet.runs_pods { node_is_ready(b.node, kubelet) } else { api.probe() });
     if b.node.member.role == Role::ControlPlane {
-        manifests::apply(b, setup, &admin, &kubelet.unit);
+        manifests::apply(b, setup, &api, &kubelet.unit);
+        b.api = Some(api);
     }
-    let api_is_ready =
-        Exec { forever: true, ..exec(admin.iter().map(String::as_str).chain(["get", "--raw", "/readyz"])) };
-    b.ready_probe = Some(if kubelet.runs_pods { node_is_ready(b.node, kubelet) } else { api_is_ready });
 }
 
 /// Writes the raw `kubelet` settings, if there are any, as a KubeletConfiguration.

@@ -148,6 +148,9 @@ sections! {
         /// Mount options.
         #[serde(default)]
         pub options: List<MountOption>,
+        /// `true` lets a boot go on without the disk. The option `nofail` implies it.
+        #[serde(default)]
+        optional: bool,
     }
 }
 
@@ -176,6 +179,14 @@ impl Interface {
 }
 
 impl Mount {
+    pub fn has_option(&self, wanted: &str) -> bool {
+        self.options.iter().flat_map(|option| option.split(',')).any(|option| option == wanted)
+    }
+
+    pub fn is_optional(&self) -> bool {
+        self.optional || self.has_option("nofail")
+    }
+
     pub fn filesystem(&self) -> FilesystemType {
         self.format.map(|format| format.value).unwrap_or_default()
     }

@@ -16,18 +16,31 @@ sections! {
         pub retries: u32,
         /// When it runs. The default is `before-units`.
         pub stage: Maybe<Stage>,
+        /// Whether `--update` runs it again. The default is `never`.
+        pub repeat: Maybe<RunRepeat>,
     }
 }
 
 choices! {
     #[derive(Default)]
     pub enum Stage {
+        /// Accounts are made. Disks, packages and downloads are still to come.
+        Early,
         /// Files, packages and downloads are in place, and the bundle's units have not started.
         #[default]
         BeforeUnits,
-        /// The bundle's units have been told to start.
+        /// The bundle's units have started.
         AfterUnits,
+        /// On a control plane, the API answers. `KUBECONFIG` names an administrator's credentials.
+        ApiReady,
         /// The node is Ready in its cluster.
         ClusterReady,
+    }
+
+    pub enum RunRepeat {
+        /// It runs once in the life of the node.
+        Never,
+        /// It runs again when it, or a file or download of the bundle that it names, has changed.
+        OnChange,
     }
 }

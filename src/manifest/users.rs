@@ -2,6 +2,7 @@
 
 use super::{AccountName, List, Maybe, SshKey, sections};
 use crate::bundle::AbsPath;
+use crate::syntax::Text;
 
 sections! {
     #[derive(Default)]
@@ -11,6 +12,8 @@ sections! {
         pub ssh_keys: List<SshKey>,
         /// `true` allows every command through sudo, with no password.
         pub sudo: bool,
+        /// A secret that holds a hash from `openssl passwd -6` or `mkpasswd`, for logging in at the console.
+        pub password_hash: Maybe<Text>,
         /// Further groups, made if they are missing.
         pub groups: List<AccountName>,
         /// The default is `/bin/bash`, or no login for a system account.

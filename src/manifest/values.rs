@@ -33,8 +33,12 @@ fn starts_identifier(c: char) -> bool {
 checked_string!(
     /// A name in the manifest that also names a file: a pool, secret, fact, module, command or repository.
     Name,
-    |text| word(text, "name", 100, is_alphanumeric, "-_.")
+    |text| word(text, "name", Name::LONGEST, is_alphanumeric, "-_.")
 );
+
+impl Name {
+    pub const LONGEST: usize = 100;
+}
 
 checked_string!(
     /// A name that DNS, the kernel and Kubernetes all accept: for a cluster, a node or the prefix.

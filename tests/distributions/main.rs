@@ -3,6 +3,7 @@
 mod flags;
 mod k0s;
 mod k3s;
+mod manifests;
 mod rules;
 mod settings;
 mod support;

@@ -91,9 +91,9 @@ fn mistakes_are_caught_at_their_line() {
         ("run: {a: {command: /opt/a}}, files: {/opt/a: {content: x}}".into(), "command-not-executable", "0644"),
         ("run: {a: {command: 'true', stage: cluster-ready}}".into(), "stage-unreachable", "after-units"),
         (
-            "files: {/etc/a: {content: '${{ secrets.key }}'}}, run: {a: {command: [touch, /run/key]}}".into(),
+            "files: {/etc/a: {content: '${{ secrets.key }}'}}, run: {a: {command: [ssh-keygen, -f, /run/key]}}".into(),
             "boot-value-too-early",
-            "`a`",
+            "run a",
         ),
         (
             "files: {/etc/a: {content: '${{ secrets.key }}'}}, services: {a: {command: [cat, /etc/a], user: daemon}}"

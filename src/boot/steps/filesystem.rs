@@ -7,7 +7,7 @@ use super::{StepResult, Worker};
 use crate::boot::console::say;
 use crate::boot::fault::{BootError, Doing, Result};
 use crate::boot::process::{self, Output};
-use crate::bundle::{Filesystem, FilesystemType, Step};
+use crate::bundle::{Filesystem, FilesystemType, Step, optional_marker};
 
 const BYTES_SAMPLED: u64 = 1 << 20;
 /// The status with which `blkid` says that it knows nothing on a device.
@@ -20,6 +20,10 @@ impl Worker<'_> {
             FilesystemType::Ext4 => "ext4",
             FilesystemType::Xfs => "xfs",
         };
+        if !self.root.exists(device) && self.plan.files.contains_key(&*optional_marker(device)) {
+            say(format_args!("{}: going on without {device}, which is optional and not there", self.task));
+            return Ok(StepResult::done());
+        }
         if !self.root.exists(device) {
             return Err(BootError::not_yet(format!("the device {device} is not there yet"), "compare it with `lsblk`"));
         }

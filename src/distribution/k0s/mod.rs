@@ -136,6 +136,7 @@ fn lower(b: &mut Builder<'_>, setup: &Setup<'_>) {
     let (unit, arguments) = command_line(b, merged(generated, &raw), &raw, unit, &mut reads);
     let words: Vec<String> = [unit::command([&*program, command])].into_iter().chain(arguments).chain(last).collect();
     b.unit(&kubelet.unit, unit.service("ExecStart", words.join(" ")), origin).reads.extend(reads);
+    b.known_unit(&kubelet.unit, origin).uses.push(data_dir(node).to_string());
     service::follow_up(b, setup, &format!("{}/pki/admin.conf", data_dir(node)));
 }
 

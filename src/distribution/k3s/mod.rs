@@ -134,6 +134,7 @@ fn lower(b: &mut Builder<'_>, setup: &Setup<'_>) {
         b.file(AbsPath::known(CONFIG), File::new(data::yaml([&config.into()]), origin));
     }
     b.unit(&kubelet.unit, unit.service("ExecStart", arguments.join(" ")), origin).reads.extend(reads);
+    b.known_unit(&kubelet.unit, origin).uses.push(data_dir(node).to_string());
     service::follow_up(b, setup, "/etc/rancher/k3s/k3s.yaml");
 }
 

@@ -34,7 +34,9 @@ pub(super) fn lower(b: &mut Builder<'_>, kubernetes: &Kubernetes, config: &Confi
         let format = if version == Some("3") { Format::V3 } else { Format::V2 };
         containerd::write(b, path.clone(), format, Kind::Whole(settings(kubernetes, config, format)));
     }
-    b.enable(&unit, origin).reads.push(path);
+    let daemon = b.enable(&unit, origin);
+    daemon.reads.push(path);
+    daemon.uses.push("/var/lib/containerd".to_owned());
     b.kernel_module("overlay", origin);
     if let Some(command) = node.system().containerd_command {
         let drop_in = UnitFile::default().service("ExecStart", "").service("ExecStart", command);

@@ -93,6 +93,10 @@ fn lower(b: &mut Builder<'_>, setup: &Setup<'_>) {
     b.pod_units.extend(runtime.clone());
     install::lower(b, setup, runtime.as_ref());
 
+    b.known_unit(&kubelet.unit, origin)
+        .uses
+        .extend(["/var/lib/kubelet"].into_iter().chain(config.etcd_data()).map(str::to_owned));
+
     // Not ordered against the kubelet, which kubeadm restarts and waits for.
     let order = |unit: UnitFile| unit.needs("network-online.target").needs_all(runtime).needs_all(&needs.units);
     let task = b.task(TASK, "Bring this node into the cluster with kubeadm", order, origin);
@@ -101,9 +105,10 @@ fn lower(b: &mut Builder<'_>, setup: &Setup<'_>) {
 
     b.ready_probe = Some(node_is_ready(node, kubelet));
     if part.is_control_plane {
-        let kubectl = kubelet.kubectl_as(ADMIN_KUBECONFIG);
-        tokens::keep_current(b, task, kubernetes, &kubectl);
-        manifests::apply(b, setup, &kubectl, &task.unit(node.cluster));
+        let api = kubelet.administrator(ADMIN_KUBECONFIG);
+        tokens::keep_current(b, task, kubernetes, &api);
+        manifests::apply(b, setup, &api, &task.unit(node.cluster));
+        b.api = Some(api);
     }
 }
 

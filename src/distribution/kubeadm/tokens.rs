@@ -3,8 +3,9 @@
 use serde_json::{Value, json};
 
 use super::raw_document;
-use crate::blueprint::{Builder, File, Phase, TaskId, exec, step};
-use crate::bundle::{Action, Check, Exec, Hole, Source, Step, Template, Transform};
+use crate::blueprint::kubelet::ApiAccess;
+use crate::blueprint::{Builder, File, Phase, TaskId, step};
+use crate::bundle::{Action, Check, Hole, Source, Step, Template, Transform};
 use crate::diagnostic::Span;
 use crate::distribution::bootstrap_token;
 use crate::manifest::Role;
@@ -71,7 +72,7 @@ pub(super) fn certificate_key(b: &mut Builder<'_>) -> Option<Text> {
 }
 
 /// Has a control plane apply the tokens' Secrets, so that `swc-boot apply --update` renews them.
-pub(super) fn keep_current(b: &mut Builder<'_>, task: TaskId, kubernetes: &Kubernetes, kubectl: &[String]) {
+pub(super) fn keep_current(b: &mut Builder<'_>, task: TaskId, kubernetes: &Kubernetes, api: &ApiAccess) {
     if !kubernetes.has_own_secrets() || raw_document(b.node, "InitConfiguration").get("bootstrapTokens").is_some() {
         return;
     }
@@ -82,7 +83,7 @@ pub(super) fn keep_current(b: &mut Builder<'_>, task: TaskId, kubernetes: &Kuber
         .map(|token| bootstrap_token::secret(token, &secret_half(b, token, origin), fields.clone()));
     let path = b.node.cluster.node_file("join-tokens.yaml");
     b.file(path.clone(), File::new(data::yaml(&secrets), origin));
-    let words = kubectl.iter().map(String::as_str).chain(["apply", "--server-side", "--force-conflicts", "-f", &path]);
-    let apply = step("register the join tokens", Action::Exec(Exec { forever: true, ..exec(words) }));
+    let apply = api.insist(&["apply", "--server-side", "--force-conflicts", "-f", &path]);
+    let apply = step("register the join tokens", Action::Exec(apply));
     b.step(task, Phase::AfterUnits, Step { watch: vec![path], ..apply }, origin);
 }

@@ -4,11 +4,12 @@ use std::collections::BTreeSet;
 
 use serde_json::Value as Json;
 
-use super::{RAW_COLLISION, RAW_INVALID, claim};
-use crate::blueprint::Compiled;
-use crate::bundle::UNIT_DIR;
+use super::{FILESYSTEM_UNMOUNTED, RAW_COLLISION, RAW_INVALID, claim};
+use crate::blueprint::{Compiled, File, mentions};
+use crate::bundle::AbsPath;
+use crate::bundle::{UNIT_DIR, UnitName};
 use crate::diagnostic::{Report, suggest};
-use crate::profile::IGNITION_VERSION;
+use crate::profile::{FirstBoot, IGNITION_VERSION};
 use crate::resolve::Node;
 use crate::source::{Tree, Value};
 
@@ -169,6 +170,7 @@ pub(super) fn check(raw: &Tree, compiled: &Compiled<'_>, report: &mut Report) {
     if let Some(replace) = raw.get_in(["ignition", "config", "replace"]) {
         report.add(RAW_COLLISION, replace.span, "`replace` would discard the whole bundle", "use `merge`");
     }
+    unmounted_filesystems(raw, compiled, report);
     let mut seen = BTreeSet::new();
     for kind in ["files", "directories", "links"] {
         for (_, value, path) in named(raw, &["storage", kind], "path") {
@@ -194,6 +196,33 @@ pub(super) fn check(raw: &Tree, compiled: &Compiled<'_>, report: &mut Report) {
         }
         for (_, value, drop_in) in named(unit, &["dropins"], "name") {
             claim(compiled, &format!("{UNIT_DIR}/{name}.d/{drop_in}"), false, value.span, report);
+        }
+    }
+}
+
+/// Ignition mounts a filesystem only while it writes files. Without a unit, those are gone when the system starts.
+fn unmounted_filesystems(raw: &Tree, Compiled { node, blueprint }: &Compiled<'_>, report: &mut Report) {
+    /// The systems mount these themselves.
+    const MOUNTED: [&str; 3] = ["/boot", "/oem", "/usr/share/oem"];
+    if node.system().first_boot != FirstBoot::Ignition {
+        return;
+    }
+    for (_, value, path) in named(raw, &["storage", "filesystems"], "path") {
+        let Ok(path) = path.trim_end_matches('/').parse::<AbsPath>() else { continue };
+        let Some(unit) = UnitName::of_mount(&path) else { continue };
+        let in_fstab = |file: &File| mentions::names(&String::from_utf8_lossy(&file.content.shown()), &path);
+        let is_mounted = MOUNTED.iter().any(|folder| path.is_within(folder))
+            || named(raw, &["systemd", "units"], "name").any(|(_, _, name)| *name == *unit)
+            || blueprint.units.contains_key(&unit)
+            || blueprint.files.contains_key(&*format!("{UNIT_DIR}/{unit}"))
+            || node.settings.provided.units.iter().any(|provided| provided.value == unit)
+            || blueprint.files.get("/etc/fstab").is_some_and(in_fstab)
+            || named(raw, &["storage", "files"], "path").any(|(_, _, file)| file == "/etc/fstab");
+        let mut carried = blueprint.files.iter().filter(|(_, file)| file.written_in.is_none());
+        if let Some((hidden, file)) = carried.find(|(file, _)| file.is_under(&path)).filter(|_| !is_mounted) {
+            let message = format!("Ignition writes {hidden} on a filesystem that nothing mounts afterwards");
+            let help = format!("use `mounts` for the disk, or add {unit} under `units`");
+            report.add(FILESYSTEM_UNMOUNTED, file.origin, message, help).also(value.span, "the filesystem");
         }
     }
 }

@@ -14,12 +14,15 @@ use crate::source::codes::BOOT_VALUE_MISPLACED;
 use crate::syntax::Text;
 
 crate::diagnostic::codes! {
-RAW_COLLISION = Error "carrier-collision",
-    "A raw `cloudInit` or `ignition` setting writes a path, unit or key that the bundle also sets. One of the two \
-     would silently lose.";
-RAW_INVALID = Error "carrier-setting-invalid",
-    "cloud-init or Ignition does not know this raw setting, or not in this shape. cloud-init would skip it, and \
-     Ignition would skip it or stop the boot.";
+    RAW_COLLISION = Error "carrier-collision",
+        "A raw `cloudInit` or `ignition` setting writes a path, unit or key that the bundle also sets. One of the two \
+         would silently lose.";
+    FILESYSTEM_UNMOUNTED = Error "filesystem-unmounted",
+        "A file lies on a filesystem of the raw `ignition` settings that no unit mounts. Ignition mounts it only while \
+         it writes, so the running system would lack the file.";
+    RAW_INVALID = Error "carrier-setting-invalid",
+        "cloud-init or Ignition does not know this raw setting, or not in this shape. cloud-init would skip it, and \
+         Ignition would skip it or stop the boot.";
 }
 
 /// Checks both kinds, whichever carrier is used.

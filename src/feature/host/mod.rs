@@ -31,7 +31,8 @@ crate::diagnostic::codes! {
     UNIT_NEVER_STARTED = Warning "unit-never-started",
         "A timer, socket or path has no `[Install]` section and no unit wants it, so neither it nor its service ever starts.";
     STAGE_UNREACHABLE = Fatal "stage-unreachable",
-        "A command of stage `cluster-ready` waits for its node to be Ready, and this node never becomes a Kubernetes Node.";
+        "A command waits for a stage that this node never reaches: `cluster-ready` needs a Kubernetes Node, and \
+         `api-ready` a control plane.";
 }
 
 pub fn lower(b: &mut Builder<'_>) {

@@ -2,13 +2,17 @@
 
 use std::collections::BTreeMap;
 
-use crate::blueprint::{Builder, Phase, TaskId, Unit, exec, step};
+use crate::blueprint::{Builder, File, Phase, TaskId, Unit, exec, mentions, step};
 use crate::bundle::{
-    AbsPath, Action, Exec, Filesystem, FilesystemType, Packages, Repeat, Step, UNIT_DIR, UnitName, Units, logical_lines,
+    AbsPath, Action, Exec, Filesystem, FilesystemType, Packages, Repeat, Step, UNIT_DIR, UnitName, Units, escape_path,
+    logical_lines, optional_marker,
 };
 use crate::diagnostic::{Span, Spanned};
 use crate::manifest::{Mount, Settings};
 use crate::syntax::unit::{self, UnitFile};
+
+/// How long a boot waits for an optional disk.
+const OPTIONAL_WAIT_SECONDS: u32 = 10;
 
 pub fn lower(b: &mut Builder<'_>) {
     let mounts = &b.node.settings.mounts;
@@ -25,11 +29,26 @@ pub fn lower(b: &mut Builder<'_>) {
         b.unit(&name, mount_unit(&name, path, mount), path.span);
         let filesystem = Filesystem { device: mount.device.value.clone(), format: mount.filesystem() };
         let prepare = step(format!("prepare {}", mount.device), Action::Filesystem(filesystem));
-        b.step(TaskId::MAIN, Phase::Mounts, prepare, mount.device.span);
-        let start = Units { enable: vec![name.clone()], start: vec![name], wait: true, ..Units::default() };
-        // A first boot that resumes without its disk must not write below the mount point.
-        let start = Step { repeat: Repeat::Always, ..step(format!("mount {path}"), Action::Units(start)) };
-        b.step(TaskId::MAIN, Phase::Mounts, start, path.span);
+        // These run on every boot. A first boot that resumes without its disk must not write below the mount point.
+        let always = |step: Step| Step { repeat: Repeat::Always, ..step };
+        if mount.is_optional() {
+            let (wait, start) = optional_disk(b, &name, &mount.device);
+            b.step(
+                TaskId::MAIN,
+                Phase::Mounts,
+                always(step(format!("wait for {}", mount.device), wait)),
+                mount.device.span,
+            );
+            b.step(TaskId::MAIN, Phase::Mounts, always(prepare), mount.device.span);
+            let enable = Action::Units(Units { enable: vec![name], ..Units::default() });
+            b.step(TaskId::MAIN, Phase::Mounts, step(format!("enable {path}"), enable), path.span);
+            b.step(TaskId::MAIN, Phase::Mounts, always(step(format!("mount {path}"), start)), path.span);
+        } else {
+            b.step(TaskId::MAIN, Phase::Mounts, prepare, mount.device.span);
+            let start =
+                Action::Units(Units { enable: vec![name.clone()], start: vec![name], wait: true, ..Units::default() });
+            b.step(TaskId::MAIN, Phase::Mounts, always(step(format!("mount {path}"), start)), path.span);
+        }
         if b.node.system().enforces_selinux {
             let label = Action::Exec(Exec { optional: true, ..exec(["restorecon", &**path]) });
             b.step(TaskId::MAIN, Phase::Mounts, step(format!("label {path}"), label), path.span);
@@ -37,10 +56,28 @@ pub fn lower(b: &mut Builder<'_>) {
     }
 }
 
+/// Gives the actions that wait a little for the device, and that mount it if it came.
+fn optional_disk(b: &mut Builder<'_>, name: &UnitName, device: &Spanned<AbsPath>) -> (Action, Action) {
+    b.known_unit(name, device.span).is_optional = true;
+    if let Ok(marker) = optional_marker(device).parse() {
+        b.file(marker, File::new(String::new(), device.span));
+    }
+    if let Ok(unit) = format!("{}.device", escape_path(device)).parse::<UnitName>() {
+        let limit = UnitFile::default().unit("JobRunningTimeoutSec", OPTIONAL_WAIT_SECONDS).finish(device.span);
+        b.unit_file(&format!("{unit}.d/10-{}-optional.conf", b.node.cluster.prefix()), &limit);
+    }
+    let wait = format!(r#"for _ in $(seq {OPTIONAL_WAIT_SECONDS}); do [ -e "$0" ] || sleep 1; done"#);
+    let start = r#"[ ! -e "$0" ] || systemctl start -- "$1""#;
+    (Action::Exec(exec(["sh", "-c", &wait, device])), Action::Exec(exec(["sh", "-c", start, device, name])))
+}
+
 fn mount_unit(name: &UnitName, path: &AbsPath, mount: &Mount) -> UnitFile {
-    let options: Vec<&str> = mount.options.iter().flat_map(|option| option.split(',')).collect();
+    let mut options: Vec<&str> = mount.options.iter().map(|option| &*option.value).collect();
+    if mount.is_optional() && !mount.has_option("nofail") {
+        options.push("nofail");
+    }
     // Only wanted: without its disk the machine still boots and can be reached.
-    let target = if options.contains(&"_netdev") { "remote-fs.target" } else { "local-fs.target" };
+    let target = if mount.has_option("_netdev") { "remote-fs.target" } else { "local-fs.target" };
     let kind = match mount.filesystem() {
         FilesystemType::Ext4 => "ext4",
         FilesystemType::Xfs => "xfs",
@@ -48,6 +85,9 @@ fn mount_unit(name: &UnitName, path: &AbsPath, mount: &Mount) -> UnitFile {
     // The executor makes this link once it has looked at the device. Until then no other unit may mount it.
     let link = format!("{UNIT_DIR}/{target}.wants/{name}");
     let mut file = UnitFile::new(&format!("Data disk at {path}")).unit("ConditionPathIsSymbolicLink", link);
+    if mount.is_optional() {
+        file = file.unit("ConditionPathExists", unit::text(&mount.device)).because(mount.device.span);
+    }
     file = file.set("Mount", "What", unit::text(&mount.device)).because(mount.device.span);
     file = file.set("Mount", "Where", unit::text(path)).set("Mount", "Type", kind);
     if !options.is_empty() {
@@ -69,17 +109,27 @@ pub fn hold_back_users(b: &mut Builder<'_>) {
         }
         let written = written_directives(&b.node.settings, name);
         let starts_pods = b.pod_units.contains(name);
-        let is_needed = |path: &AbsPath| !prepares(&written, path) && (starts_pods || uses(unit, &written, path));
-        let needed: Vec<&Spanned<AbsPath>> = mounts.keys().filter(|path| is_needed(path)).collect();
-        let Some(first) = needed.first() else { continue };
-        // The condition holds the unit back on the first boot, while the mount's own condition skips the mount.
-        let wait = |file: UnitFile, path: &&Spanned<AbsPath>| {
-            let file = file.unit("RequiresMountsFor", unit::word(path)).because(path.span);
-            file.unit("ConditionPathIsMountPoint", unit::text(path)).because(path.span)
-        };
-        unit.drop_ins
-            .entry(drop_in.clone())
-            .or_insert(needed.iter().fold(UnitFile::default(), wait).finish(first.span));
+        let mut first = None;
+        let mut file = UnitFile::default();
+        for (path, mount) in mounts.iter().filter(|(path, _)| !prepares(&written, path)) {
+            let is_used = uses(unit, &written, path);
+            if !is_used && !starts_pods {
+                continue;
+            }
+            first.get_or_insert(path.span);
+            // To require an optional disk that is missing would fail the unit's start, rather than skip it.
+            file = match UnitName::of_mount(path).filter(|_| mount.is_optional()) {
+                Some(optional) => file.unit("After", optional),
+                None => file.unit("RequiresMountsFor", unit::word(path)),
+            }
+            .because(path.span);
+            // The condition holds the unit back on the first boot, while the mount's own condition skips the mount.
+            if is_used || !mount.is_optional() {
+                file = file.unit("ConditionPathIsMountPoint", unit::text(path)).because(path.span);
+            }
+        }
+        let Some(first) = first else { continue };
+        unit.drop_ins.entry(drop_in.clone()).or_insert(file.finish(first));
         if unit.content.is_none() && unit.is_enabled(name) && !name.is_template() {
             running_early.push(name.clone());
         }
@@ -96,7 +146,7 @@ fn stop_before_mounting(b: &mut Builder<'_>, units: &[UnitName], origin: Span) {
             ..exec(["systemctl", "stop", name])
         };
         let stop = Step { repeat: Repeat::Never, ..step(format!("stop {name} for the disks"), Action::Exec(stop)) };
-        b.step(TaskId::MAIN, Phase::Interfaces, stop, origin);
+        b.step(TaskId::MAIN, Phase::Identity, stop, origin);
     }
 }
 
@@ -125,33 +175,6 @@ fn prepares(written: &[(String, String)], path: &AbsPath) -> bool {
 fn uses(unit: &Unit, written: &[(String, String)], path: &AbsPath) -> bool {
     let escaped = unit::text(path);
     unit.reads.iter().any(|file| file.is_under(path))
-        || unit.uses.iter().any(|word| names(word, path))
-        || written.iter().any(|(key, value)| key != "Description" && names(value, &escaped))
-}
-
-/// Whether a word or value holds `path`, or a path below it, as a whole.
-fn names(line: &str, path: &str) -> bool {
-    let continues = |c: char| c.is_alphanumeric() || "._-/".contains(c);
-    line.match_indices(path).any(|(at, _)| {
-        // systemd's `-` before a path means that it may be missing.
-        let before = line[..at].trim_end_matches('-');
-        let after = &line[at + path.len()..];
-        !before.ends_with(continues) && (after.starts_with('/') || !after.starts_with(continues))
-    })
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_path_is_named_only_as_a_whole() {
-        for line in ["ExecStart=/data/run", "EnvironmentFile=-/data/env", "ExecStart=app --dir=/data", "X=\"/data\" y"]
-        {
-            assert!(names(line, "/data"), "{line}");
-        }
-        for line in ["ExecStart=/database/run", "X=/srv/data", "X=/data-old", "X=https://example.org/data"] {
-            assert!(!names(line, "/data"), "{line}");
-        }
-    }
+        || unit.uses.iter().any(|word| mentions::names(word, path))
+        || written.iter().any(|(key, value)| key != "Description" && mentions::names(value, &escaped))
 }

@@ -1,4 +1,4 @@
-# warning[boot-value-too-early] at line 9 or 11: files are written before the command makes the secret
+# warning[boot-value-too-early] at line 9 or 11: files are written before the command that may make the secret
 apiVersion: swc/v1
 name: demo
 secrets:
@@ -8,4 +8,4 @@ nodes:
     files:
       /etc/a: {content: '${{ secrets.key }}'}
     run:
-      a: {command: [touch, /run/key]}
+      a: {command: [ssh-keygen, -f, /run/key]}

@@ -1,9 +1,7 @@
 //! Rules over the commands that the executor runs. Those of services are checked as units.
 
-use crate::blueprint::{AtPath, Compiled, TaskId};
-use crate::bundle::{Source, file_name};
+use crate::blueprint::{AtPath, Compiled};
 use crate::diagnostic::{Report, Spanned, closest};
-use crate::manifest::Command;
 
 crate::diagnostic::codes! {
     COMMAND_MISSING = Warning "command-missing",
@@ -11,20 +9,9 @@ crate::diagnostic::codes! {
     COMMAND_NOT_EXECUTABLE = Error "command-not-executable", "The bundle writes a command's program without an execute bit.";
     COMMAND_SHELL_SYNTAX = Warning "command-shell-syntax",
         "A command has a word such as `|`, `>` or `&&`. No shell reads it, so the program gets that word as an argument.";
-    BOOT_VALUE_TOO_EARLY = Warning "boot-value-too-early",
-        "A file waits for a secret or fact that a `run` command seems to bring about. Files are written before any \
-         command runs, so the first boot would wait for ever.";
 }
-
-/// Programs whose use in two commands says nothing about their order.
-const GENERAL_PROGRAMS: [&str; 9] = ["sh", "bash", "env", "cat", "echo", "printf", "curl", "python3", "systemctl"];
 
 pub(super) fn check(compiled: &Compiled<'_>, report: &mut Report) {
-    commands(compiled, report);
-    early_values(compiled, report);
-}
-
-fn commands(compiled: &Compiled<'_>, report: &mut Report) {
     let node = &compiled.node;
     let secrets = node.secrets.values().map(|secret| &secret.command);
     let login = node.openbao.iter().filter(|_| compiled.blueprint.openbao.is_some()).map(|it| &it.login.command);
@@ -64,28 +51,5 @@ fn program(compiled: &Compiled<'_>, program: Spanned<&str>, must_be_known: bool,
             report.add(COMMAND_MISSING, program.span, format!("nothing puts {path} on the node"), help);
         }
         _ => {}
-    }
-}
-
-fn early_values(compiled: &Compiled<'_>, report: &mut Report) {
-    let blueprint = &compiled.blueprint;
-    let runs = &compiled.node.settings.run.0;
-    let brings = |command: &Command, source: &Source| match source {
-        Source::File(path) => command.words().iter().any(|word| word.as_marked().contains(&**path)),
-        Source::Command(words) => {
-            let program = file_name(command.program().value);
-            !GENERAL_PROGRAMS.contains(&program)
-                && words.first().is_some_and(|it| file_name(&it.to_string()) == program)
-        }
-        _ => false,
-    };
-    let files = blueprint.files.values().filter(|file| file.written_in.is_some_and(|(task, _)| task == TaskId::MAIN));
-    for (file, name) in files.flat_map(|file| file.content.holes().map(move |name| (file, name))) {
-        let Some(hole) = blueprint.holes.get(name) else { continue };
-        if let Some((run, _)) = runs.iter().find(|(_, run)| brings(&run.command, &hole.source)) {
-            let message = format!("this waits for `{name}` before the command `{run}` runs");
-            let help = "if the value comes from that command, do its work in the `command` of the secret or fact";
-            report.add(BOOT_VALUE_TOO_EARLY, file.origin, message, help).also(run.span, "runs later");
-        }
     }
 }

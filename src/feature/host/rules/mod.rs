@@ -19,6 +19,7 @@ pub const SUBJECT: Subject = Subject {
         blueprint::CODES,
         super::CODES,
         blueprint::pins::CODES,
+        blueprint::order::CODES,
         contents::CODES,
         system::CODES,
         accounts::CODES,

@@ -1,0 +1,11 @@
+# boots: a file waits behind the command that writes its value, and a later command still finds the file
+# holds: grep -qx key=k1 /var/lib/seen
+apiVersion: swc/v1
+name: demo
+secrets: {key: {file: /run/key}}
+nodes:
+  node:
+    files: {/etc/app.conf: {content: "key=${{ secrets.key }}\n"}}
+    run:
+      make: {command: [sh, -c, "printf k1 >/run/key"]}
+      use: {command: [cp, /etc/app.conf, /var/lib/seen]}
