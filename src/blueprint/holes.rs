@@ -7,7 +7,7 @@ use super::{Builder, SECRET_EXPOSED, TaskId};
 use crate::bundle::{AbsPath, Check, Family, Hole, HoleGraph, HoleName, Source, Template, Transform};
 use crate::diagnostic::Span;
 use crate::manifest::{Command, Fact, Secret};
-use crate::resolve::Addresses;
+use crate::resolve::{Addresses, hole_names};
 use crate::source::codes::KEY_MISSING;
 use crate::syntax::Text;
 
@@ -90,7 +90,7 @@ impl Builder<'_> {
 
     /// Refuses a secret in a word of a command line.
     pub fn refuse_secret_argument(&mut self, word: &Text, span: Span) {
-        let is_declared = |name: &&str| name.starts_with("secrets.");
+        let is_declared = |name: &&str| hole_names::is_secret(name);
         let secret = word.holes().find(is_declared).map(str::to_owned);
         if let Some(secret) = secret.or_else(|| self.secret_among(word.holes()).map(|name| name.to_string())) {
             let message = format!("`{secret}` would be on a command line, which any user can read");
@@ -110,14 +110,18 @@ impl Builder<'_> {
 pub(super) fn define(b: &mut Builder<'_>) {
     let node = b.node;
     if node.member.elastic {
-        b.hole("node.name", Hole::new(Source::HostName).then(Transform::Lowercase).checked(Check::Name), node.span());
+        b.hole(
+            hole_names::NODE_NAME,
+            Hole::new(Source::HostName).then(Transform::Lowercase).checked(Check::Name),
+            node.span(),
+        );
     }
     if let Addresses::Auto(origin) = node.member.addresses {
         for (index, family) in node.cluster.address_families().into_iter().enumerate() {
             let ranges = node.cluster.manifest.network.iter().flat_map(|network| &network.node_ranges);
             let range = ranges.map(|range| range.0).find(|range| Family::of(range.addr()) == family);
             let hole = Hole::new(Source::Address { family, range }).checked(Check::Address(family));
-            b.hole(&format!("node.addresses[{index}]"), hole, origin);
+            b.hole(&hole_names::address(index), hole, origin);
         }
     }
     for (name, secret) in &node.secrets {

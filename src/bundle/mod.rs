@@ -6,6 +6,7 @@ pub mod certificate;
 mod effects;
 #[cfg(feature = "compiler")]
 mod format;
+mod forms;
 mod graph;
 mod health;
 mod hole;
@@ -24,6 +25,7 @@ use std::{collections::BTreeMap, sync::Arc};
 pub use effects::*;
 #[cfg(feature = "compiler")]
 pub use format::*;
+pub use forms::*;
 pub use graph::*;
 pub use health::*;
 pub use hole::*;

@@ -9,7 +9,7 @@ use super::UNIT_DIR;
 pub struct NameParts<'a> {
     pub prefix: &'a str,
     pub instance: Option<&'a str>,
-    kind: &'a str,
+    pub kind: &'a str,
 }
 
 impl<'a> NameParts<'a> {

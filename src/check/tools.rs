@@ -12,6 +12,7 @@ use crate::blueprint::{Compiled, Content, File};
 use crate::bundle::{AbsPath, Check, Family, Part, Sha256, UNIT_DIR, UNIT_DIRS, file_name, path_below};
 use crate::diagnostic::{Code, Report, Span};
 use crate::emit::Carrier;
+use crate::resolve::hole_names;
 
 crate::diagnostic::codes! {
     TOOL_ERROR = Error "tool-error",
@@ -194,9 +195,9 @@ fn filled(compiled: &Compiled<'_>, file: &File) -> Vec<u8> {
             Some(Check::Address(Family::Ipv6)) => "2001:db8::1".to_owned(),
             Some(Check::Port) => "6443".to_owned(),
             _ => match &**name {
-                "join.token" => "abcdef.0123456789abcdef".to_owned(),
-                "join.caHash" => format!("sha256:{}", Sha256::of(b"")),
-                "join.certificateKey" => Sha256::of(b"").to_string(),
+                hole_names::JOIN_TOKEN => "abcdef.0123456789abcdef".to_owned(),
+                hole_names::JOIN_CA_HASH => format!("sha256:{}", Sha256::of(b"")),
+                hole_names::JOIN_CERTIFICATE_KEY => Sha256::of(b"").to_string(),
                 // A name, and also the secret half of a bootstrap token.
                 _ => "abcdef0123456789".to_owned(),
             },

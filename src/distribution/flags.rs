@@ -5,9 +5,9 @@ use std::net::IpAddr;
 
 use serde_json::Value;
 
-use crate::bundle::{AbsPath, Invalid, Mode};
+use crate::bundle::{AbsPath, Invalid, Mode, is_label_value};
 use crate::diagnostic::{Report, Spanned, suggest};
-use crate::manifest::{LabelKey, RawMap, Role, Taint, is_label_value};
+use crate::manifest::{LabelKey, RawMap, Role, Taint};
 use crate::secrets::inline::{DECLARE_IT, url_holds_password};
 use crate::source::codes::{BOOT_VALUE_MISPLACED, VALUE_INVALID};
 use crate::source::{self, Tree};

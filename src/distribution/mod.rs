@@ -1,6 +1,7 @@
 //! The Kubernetes distributions behind one trait, and what they have in common.
 
 mod bootstrap_token;
+mod ca_hash;
 mod containerd;
 mod flags;
 mod founding;
@@ -18,7 +19,7 @@ use rules::agreement::SharedSettings;
 use crate::blueprint::kubelet::{Kubelet, Needs};
 use crate::blueprint::{Builder, exec};
 use crate::bundle::Exec;
-use crate::diagnostic::{Code, Report};
+use crate::diagnostic::Report;
 use crate::feature::{network, socialweb};
 use crate::manifest::Distribution;
 use crate::resolve::kubernetes::Kubernetes;
@@ -46,9 +47,6 @@ fn driver(distribution: Distribution) -> &'static dyn Driver {
         Distribution::K0s => &k0s::K0s,
     }
 }
-
-/// The codes that only one distribution raises.
-const OWN_CODES: [&[&Code]; 3] = [kubeadm::CODES, kubeadm::rules::CODES, k0s::rules::CODES];
 
 /// One node's Kubernetes, as far as it is known before lowering.
 pub struct Setup<'a> {

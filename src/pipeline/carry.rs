@@ -7,6 +7,7 @@ use crate::diagnostic::Report;
 use crate::emit::{Bootstrap, Carrier, Shipment, Target};
 use crate::feature::carrier;
 use crate::resolve::Node;
+use crate::syntax::unit::settings_of;
 
 /// Reports a secret that `inputs` lacks.
 pub fn shipment(compiled: &Compiled<'_>, inputs: &Inputs, report: &mut Report) -> Shipment {
@@ -39,7 +40,9 @@ fn target(Compiled { node, blueprint }: &Compiled<'_>) -> Target {
 fn bootstrap(node: &Node<'_>) -> Bootstrap {
     let unit = node.cluster.bootstrap_unit();
     let commands = match node.settings.units.get(&unit).and_then(|written| written.content.as_ref()) {
-        Some(own) => own.lines().filter_map(|line| line.strip_prefix("ExecStart=")).map(str::to_owned).collect(),
+        Some(own) => {
+            settings_of(own).into_iter().filter(|it| it.key == "ExecStart").map(|it| it.value.into_owned()).collect()
+        }
         None => bootstrap_commands(node),
     };
     Bootstrap { unit, commands, needs: bootstrap_files(node.cluster) }

@@ -19,6 +19,8 @@ pub struct Layout {
     pub entries: &'static [&'static str],
     /// The cluster that the marker's contents name.
     pub owner: fn(&[u8]) -> Option<String>,
+    /// Whether the marker states a later format.
+    pub is_newer: fn(&[u8]) -> bool,
 }
 
 impl Layout {
@@ -38,6 +40,10 @@ impl Layout {
             Some(owner) => Err(Invalid::new(
                 format!("{shown} belongs to the cluster `{owner}`, and this manifest is for `{cluster}`"),
                 "choose another folder, or remove that one yourself",
+            )),
+            None if marker.as_deref().is_some_and(self.is_newer) => Err(Invalid::new(
+                format!("a later release of swc-gen made {shown}, in a format that this one cannot read"),
+                "upgrade swc-gen, or choose another folder",
             )),
             None => Err(Invalid::new(
                 format!("{shown} is not empty, and this command of swc-gen did not make it"),

@@ -20,6 +20,10 @@ const SUMS: &str = "SHA256SUMS";
 pub const LAYOUT: Layout = Layout {
     entries: &["downloads", "nodes", "pools", "images", SUMS, INDEX],
     owner: |marker| Index::parse(marker).map(|index| index.cluster),
+    is_newer: |marker| {
+        serde_json::from_slice::<serde_json::Value>(marker)
+            .is_ok_and(|index| index["format"].as_u64() > Some(FORMAT.into()))
+    },
 };
 
 /// Every entry of a kind has the same keys, so that Terraform sees one type.

@@ -16,3 +16,9 @@ pub use distribution::{BootstrapToken, DistributionProfile, JoinSecrets, Pinning
 pub use platform::{Gzip, PlatformProfile, UserDataLimit};
 pub use system::{FirstBoot, IGNITION_VERSION, NetworkForm, System, cni_plugin_dirs};
 pub use version::Version;
+
+/// The kernel turns IPv6 off on a link with a smaller MTU.
+pub const IPV6_MTU: u16 = 1280;
+
+/// For clients, and for peers.
+pub const ETCD_PORTS: [u16; 2] = [2379, 2380];

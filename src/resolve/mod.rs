@@ -1,6 +1,7 @@
 //! From the manifest and the lock file to a `Cluster`, and from that to each `Node`.
 
 mod cluster;
+pub mod hole_names;
 pub mod kubernetes;
 pub mod lock;
 mod members;

@@ -4,7 +4,7 @@ use serde::de::DeserializeOwned;
 
 use super::members::{NODE_KEYS, POOL_KEYS};
 use super::project::Sections;
-use super::{Addresses, Cluster, Member, Project, modules};
+use super::{Addresses, Cluster, Member, Project, hole_names, modules};
 use crate::bundle::Family;
 use crate::diagnostic::{Report, Span, Spanned};
 use crate::manifest::{Fact, Join, KubernetesManifest, Map, Maybe, Name, OpenBaoSettings, RawMap, Secret, Settings};
@@ -119,14 +119,14 @@ fn setting<T: DeserializeOwned + Default>(evaluator: &mut Evaluator<'_>, stack: 
 }
 
 fn identity(cluster: &Cluster, member: &Member) -> (Text, Vec<Text>, Vec<Text>) {
-    let holes = |name: &str, count: usize| (0..count).map(|at| Text::hole(&format!("node.{name}[{at}]"))).collect();
-    let name = if member.elastic { Text::hole("node.name") } else { Text::from(&*member.name.value) };
+    let holes = |name: fn(usize) -> String, count: usize| (0..count).map(|at| Text::hole(&name(at))).collect();
+    let name = if member.elastic { Text::hole(hole_names::NODE_NAME) } else { Text::from(&*member.name.value) };
     let addresses = match &member.addresses {
-        Addresses::Auto(_) => holes("addresses", cluster.address_families().len()),
+        Addresses::Auto(_) => holes(hole_names::address, cluster.address_families().len()),
         Addresses::Fixed(fixed) => texts(fixed),
     };
     let pod_ranges = match &cluster.network {
-        Some(network) if network.hands_out_ranges => holes("podRanges", network.pods.len()),
+        Some(network) if network.hands_out_ranges => holes(hole_names::pod_range, network.pods.len()),
         _ => texts(&member.pod_ranges),
     };
     (name, addresses, pod_ranges)
@@ -162,5 +162,5 @@ pub(super) fn cluster_view(cluster: &Cluster) -> Tree {
 
 /// Whether the text holds a pod range that the cluster hands out.
 pub fn holds_pod_range(text: &Text) -> bool {
-    text.holes().any(|name| name.starts_with("node.podRanges"))
+    text.holes().any(hole_names::is_pod_range)
 }

@@ -13,7 +13,7 @@ const HEADING: &str = "swc-gen golden trees, format 1\ncluster ";
 const ATTRIBUTES: &str = ".gitattributes";
 const CONTEXT_LINES: usize = 3;
 
-pub const LAYOUT: Layout = Layout { entries: &["nodes", "pools", ATTRIBUTES, INDEX], owner };
+pub const LAYOUT: Layout = Layout { entries: &["nodes", "pools", ATTRIBUTES, INDEX], owner, is_newer: |_| false };
 
 fn owner(marker: &[u8]) -> Option<String> {
     Some(String::from_utf8_lossy(marker).replace('\r', "").strip_prefix(HEADING)?.trim_end().to_owned())

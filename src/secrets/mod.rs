@@ -13,6 +13,7 @@ use std::sync::Arc;
 
 use folder::Folder;
 pub use make::make_missing;
+pub use needs::{authority_files, hash_name, wireguard_key, wireguard_public_key};
 pub use stand_in::incompressible;
 use store::Store;
 

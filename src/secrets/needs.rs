@@ -68,13 +68,30 @@ pub fn of(cluster: &Cluster) -> Vec<Need> {
     needs
 }
 
+/// An authority's key, then its certificate.
+pub fn authority_files(stem: &str) -> [String; 2] {
+    [format!("{stem}.key"), format!("{stem}.crt")]
+}
+
+pub fn hash_name(stem: &str) -> String {
+    format!("{stem}.hash")
+}
+
+pub fn wireguard_key(node: &str) -> String {
+    format!("{WIREGUARD_PREFIX}{node}.key")
+}
+
+pub fn wireguard_public_key(node: &str) -> String {
+    format!("{WIREGUARD_PREFIX}{node}.pub")
+}
+
 impl Need {
     /// Its files, in the order in which they are written: a key before what follows from it.
     pub fn files(&self) -> Vec<String> {
         match self {
-            Self::Authority { stem, .. } => vec![format!("{stem}.key"), format!("{stem}.crt")],
+            Self::Authority { stem, .. } => authority_files(stem).into(),
             Self::ServiceAccountKey => vec!["sa.key".to_owned(), "sa.pub".to_owned()],
-            Self::WireGuardKey { node } => vec![format!("{WIREGUARD_PREFIX}{node}.key")],
+            Self::WireGuardKey { node } => vec![wireguard_key(node)],
             Self::BootstrapToken(name) => vec![(*name).to_owned()],
             Self::Password(name) => vec![name.clone()],
             Self::Kubeconfig { .. } => vec![KUBECONFIG.to_owned()],
@@ -84,9 +101,9 @@ impl Need {
     /// What the lock file calls its public half.
     pub fn public_name(&self) -> Option<String> {
         match self {
-            Self::Authority { stem, .. } => Some(format!("{stem}.hash")),
-            Self::ServiceAccountKey => Some("sa.hash".to_owned()),
-            Self::WireGuardKey { node } => Some(format!("{WIREGUARD_PREFIX}{node}.pub")),
+            Self::Authority { stem, .. } => Some(hash_name(stem)),
+            Self::ServiceAccountKey => Some(hash_name("sa")),
+            Self::WireGuardKey { node } => Some(wireguard_public_key(node)),
             Self::BootstrapToken(_) | Self::Password(_) | Self::Kubeconfig { .. } => None,
         }
     }

@@ -97,6 +97,13 @@ fn stale_nodes_go_unless_only_some_are_chosen() {
 }
 
 #[test]
+fn a_folder_of_a_later_format_is_refused_by_name() {
+    let project = demo(FLEET);
+    project.write("out/index.json", r#"{"format": 2, "cluster": "demo"}"#);
+    swc_gen(&project, "bundle cluster.yaml").exits(1).says("a later release of swc-gen");
+}
+
+#[test]
 fn anothers_folder_is_never_touched() {
     let project = demo(FLEET);
     project.write("site/index.json", r#"{"cluster": "demo"}"#).write("site/nodes/a", "mine");

@@ -1,7 +1,6 @@
 //! Transforms, checks and encodings. No message here quotes a secret.
 
 use std::io::Write;
-use std::net::IpAddr;
 
 use base64::Engine;
 use ipnet::IpNet;
@@ -9,7 +8,7 @@ use serde_json::Value;
 
 use super::Holes;
 use crate::boot::fault::{BootError, Doing, Result};
-use crate::bundle::{Check, Encoding, Family, Transform, certificate};
+use crate::bundle::{Check, Encoding, Family, Transform, certificate, is_label_value, is_ticket, is_unicast};
 
 fn bad(cause: impl Into<String>) -> BootError {
     BootError::lasting(cause, "correct the value where it comes from")
@@ -109,17 +108,12 @@ pub fn check(value: &[u8], check: &Check, is_secret: bool) -> Result<()> {
                 && text.split('.').all(|part| !part.is_empty() && has_plain_ends(part)),
             "a name of at most 64 lower-case letters and digits, with inner `.` and `-`",
         ),
-        Check::Label => (
-            text.len() <= 63
-                && text.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c))
-                && has_plain_ends(text),
-            "a label of at most 63 letters and digits, with inner `.`, `_` and `-`",
-        ),
+        Check::Label => (is_label_value(text), "a label of at most 63 letters and digits, with inner `.`, `_` and `-`"),
         Check::Token => (
             !text.is_empty() && text.chars().all(|c| c.is_ascii_graphic() && !"\"'`".contains(c)),
             "a token of printable ASCII with no space or quote",
         ),
-        Check::Ticket => (!text.is_empty() && text.chars().all(is_plain), "a ticket of lower-case letters and digits"),
+        Check::Ticket => (is_ticket(text), "a ticket of lower-case letters and digits"),
         Check::Certificate => (certificate::hash(value).is_some(), "a PEM certificate"),
     };
     match holds {
@@ -127,8 +121,4 @@ pub fn check(value: &[u8], check: &Check, is_secret: bool) -> Result<()> {
         false if is_secret || text.len() > 100 => Err(bad(format!("the value is not {wanted}"))),
         false => Err(bad(format!("{text:?} is not {wanted}"))),
     }
-}
-
-fn is_unicast(address: IpAddr) -> bool {
-    !address.is_multicast() && !address.is_unspecified() && address != std::net::Ipv4Addr::BROADCAST
 }

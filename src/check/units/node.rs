@@ -6,7 +6,7 @@ use std::ops::Bound;
 use super::stock;
 use super::unit::{Declared, Text, Unit, kind, stem, template_of};
 use crate::blueprint::{Compiled, Content};
-use crate::bundle::{UNIT_DIR, UNIT_DIRS, UnitName, escape_path, path_below};
+use crate::bundle::{LINK_FOLDERS, UNIT_DIR, UNIT_DIRS, UnitName, escape_path, path_below};
 use crate::profile::FirstBoot;
 
 pub struct Node<'a> {
@@ -97,7 +97,7 @@ impl<'a> Node<'a> {
     /// Each `TARGET.wants/UNIT` among the manifest's links.
     pub fn linked_wants(&self) -> impl Iterator<Item = (&'a str, &'a str)> {
         let links = self.compiled.node.settings.links.keys().filter_map(|path| path_below(path, UNIT_DIR));
-        links.filter_map(|link| link.split_once(".wants/").or(link.split_once(".requires/")))
+        links.filter_map(|link| LINK_FOLDERS.iter().find_map(|ending| link.split_once(&format!(".{ending}/"))))
     }
 
     /// The names that the manifest itself gives or vouches for.

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, LazyLock, PoisonError, RwLock};
 
 use super::text::{self, Item, Place, Section, Setting, UnitFile};
-use crate::bundle::Install;
+use crate::bundle::{Install, NameParts, unit_file_names};
 use crate::diagnostic::Span;
 use crate::syntax::unit::UnitText;
 
@@ -162,7 +162,7 @@ pub const REFERS: &[&str] = &[
 pub const STARTED_BY: &[&str] = &["WantedBy", "RequiredBy", "UpheldBy"];
 
 pub fn kind(name: &str) -> &str {
-    name.rsplit_once('.').map_or("", |(_, kind)| kind)
+    NameParts::of(name).kind
 }
 
 pub fn stem(name: &str) -> &str {
@@ -171,8 +171,7 @@ pub fn stem(name: &str) -> &str {
 
 /// The template of an instance.
 pub fn template_of(name: &str) -> Option<String> {
-    let (prefix, instance, kind) = text::split_instance(name)?;
-    (!instance.is_empty()).then(|| format!("{prefix}@.{kind}"))
+    unit_file_names(name).into_iter().nth(1)
 }
 
 impl<'a> Unit<'a> {

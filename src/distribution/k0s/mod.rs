@@ -48,7 +48,7 @@ impl Driver for K0s {
         let mut api_ports = vec![
             raw_port(&node.settings.k0s, &[SPEC, "api", "port"], api_port),
             raw_port(&node.settings.k0s, &[SPEC, "konnectivity", "agentPort"], KONNECTIVITY_PORT),
-            raw_port(&node.settings.k0s, &[SPEC, "api", "k0sApiPort"], JOIN_PORT),
+            join_port(node),
         ];
         api_ports.dedup();
         Kubelet {
@@ -127,7 +127,7 @@ fn lower(b: &mut Builder<'_>, setup: &Setup<'_>) {
     if is_founder {
         let ca = place_ca(b, origin);
         let to_join = format!("--token-file={token}");
-        let founding = Founding { ca: &ca, ports: [JOIN_PORT; 2], to_join: &|_| to_join.clone(), to_found: "" };
+        let founding = Founding { ca: &ca, ports: [join_port(node); 2], to_join: &|_| to_join.clone(), to_found: "" };
         let (waiting, choice) = found_or_join(b, kubernetes, founding, unit, origin);
         (unit, last) = (waiting, Some(choice).filter(|choice| !choice.is_empty()));
     } else {
@@ -222,6 +222,11 @@ fn add_accounts(b: &mut Builder<'_>, origin: Span) {
         let user = User { name: name.to_owned(), system: true, shell, ..User::default() };
         b.step(TaskId::MAIN, Phase::Accounts, step(format!("user {name}"), Action::User(user)), origin);
     }
+}
+
+/// Where controllers ask to join.
+fn join_port(node: &Node<'_>) -> u16 {
+    raw_port(&node.settings.k0s, &[SPEC, "api", "k0sApiPort"], JOIN_PORT)
 }
 
 /// Puts the CA where k0s would otherwise make one, and gives its certificate's path.

@@ -2,13 +2,14 @@
 
 use serde_json::{Value, json};
 
-use super::{JOIN_PORT, data_dir};
+use super::{data_dir, join_port};
 use crate::blueprint::{Builder, File};
 use crate::bundle::{AbsPath, Check, Hole, Source, Transform};
 use crate::diagnostic::Span;
 use crate::distribution::bootstrap_token;
 use crate::manifest::{Endpoint, Role};
 use crate::profile::BootstrapToken;
+use crate::resolve::hole_names;
 use crate::resolve::kubernetes::{JoinKind, Kubernetes};
 use crate::syntax::{Text, data};
 
@@ -31,7 +32,7 @@ pub(super) fn write(b: &mut Builder<'_>, kubernetes: &Kubernetes, path: &AbsPath
         }
         _ => return,
     };
-    let token = b.hole("join.token", hole.secret(), origin);
+    let token = b.hole(hole_names::JOIN_TOKEN, hole.secret(), origin);
     b.file(path.clone(), File::new(token, origin));
 }
 
@@ -40,7 +41,7 @@ fn kubeconfig(b: &mut Builder<'_>, endpoint: &Endpoint, origin: Span) -> Value {
     // k0s tells the two kinds of token apart by the user's name.
     let (user, port) = match b.node.member.role {
         Role::Worker => ("kubelet-bootstrap", endpoint.port),
-        Role::ControlPlane => ("controller-bootstrap", JOIN_PORT),
+        Role::ControlPlane => ("controller-bootstrap", join_port(b.node)),
     };
     let ca = Hole::new(Source::Text(b.generated_secret("ca.crt", origin).raw())).then(Transform::Base64);
     let ca = b.hole("join.ca", ca, origin);

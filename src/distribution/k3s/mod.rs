@@ -16,12 +16,13 @@ use crate::blueprint::kubelet::{CniPlugins, Kubelet, Traffic, pin_token, raw_por
 use crate::blueprint::{Builder, File};
 use crate::bundle::{AbsPath, Arch, Check, Hole, Mode, Source, Transform, UnitName};
 use crate::diagnostic::Report;
-use crate::distribution::Needs;
+use crate::distribution::{Needs, ca_hash};
 use crate::feature::socialweb;
 use crate::manifest::{Cni, Role};
 use crate::profile::JoinSecrets;
 use crate::resolve::kubernetes::{JoinKind, Kubernetes};
-use crate::resolve::{Cluster, Node};
+use crate::resolve::{Cluster, Node, hole_names};
+use crate::secrets::{authority_files, hash_name};
 use crate::syntax::unit::{self, UnitFile};
 use crate::syntax::{Text, data};
 
@@ -198,21 +199,22 @@ impl Service {
         let (token, hash) = match (kubernetes.join.value, &b.node.join) {
             (JoinKind::Token, Some(join)) => {
                 let hash = join.ca_hash.as_ref().map(|hash| match hash.as_literal() {
-                    Some(hash) => hash.trim_start_matches("sha256:").to_lowercase(),
+                    Some(hash) => ca_hash::digits(hash),
                     None => hash.to_string(),
                 });
                 (join.token.as_ref().map(|token| token.value.clone()).unwrap_or_default(), hash)
             }
-            _ => {
-                (b.generated_secret(secret, origin), Some(b.inputs.material.public("server-ca.hash", origin, b.report)))
-            }
+            _ => (
+                b.generated_secret(secret, origin),
+                Some(b.inputs.material.public(&hash_name(kubernetes.profile().secrets.server_ca), origin, b.report)),
+            ),
         };
         let mut hole =
             Hole::new(Source::Text(token.raw())).secret().then(Transform::StripWhitespace).checked(Check::Token);
         if let Some(hash) = hash {
             hole = hole.then(pin_token(&hash, user));
         }
-        let token = b.hole("join.token", hole, origin);
+        let token = b.hole(hole_names::JOIN_TOKEN, hole, origin);
         self.secret_file(b, "token", token, kubernetes);
     }
 
@@ -240,7 +242,9 @@ impl Service {
             return self;
         }
         let in_tls = |name: &str| AbsPath::known(format!("{}/server/tls/{name}", data_dir(node)));
-        for name in ["server-ca.crt", "server-ca.key", "client-ca.crt", "client-ca.key"] {
+        for name in
+            &kubernetes.profile().secrets.authorities.iter().flat_map(|stem| authority_files(stem)).collect::<Vec<_>>()
+        {
             let file = File::new(b.generated_secret(name, origin), origin).with_mode(Mode::SECRET).once();
             b.file(in_tls(name), file);
         }

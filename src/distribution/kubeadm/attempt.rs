@@ -6,11 +6,12 @@ use std::net::IpAddr;
 use minijinja::context;
 use serde_json::Value;
 
-use super::Part;
 use super::config::Config;
+use super::{Part, install};
 use crate::blueprint::{Builder, File, exec, step};
 use crate::bundle::{AbsPath, Action, Exec, Mode, Repeat, STATE_DIR, Step};
 use crate::distribution::programs::program;
+use crate::profile::ETCD_PORTS;
 use crate::resolve::kubernetes::Kubernetes;
 use crate::syntax::Text;
 use crate::syntax::templates::{self, Builtin, builtin};
@@ -76,6 +77,10 @@ pub(super) fn lower(b: &mut Builder<'_>, kubernetes: &Kubernetes, part: Part, co
         restores,
         init_config => config.init_path,
         join_config => config.join_path,
+        kubelet_config => install::KUBELET_CONFIG,
+        kubelet_flags => install::KUBELET_FLAGS,
+        etcd_client_port => ETCD_PORTS[0],
+        etcd_peer_port => ETCD_PORTS[1],
         annotates => variables.contains_key("SOCKET"),
     };
     let script = templates::concatenate(sections(part, restores, local_etcd), &values);

@@ -12,7 +12,8 @@ use crate::manifest::Install;
 use crate::resolve::kubernetes::Kubernetes;
 use crate::syntax::unit::{self, UnitFile};
 
-const KUBELET_CONFIG: &str = "/var/lib/kubelet/config.yaml";
+pub(super) const KUBELET_CONFIG: &str = "/var/lib/kubelet/config.yaml";
+pub(super) const KUBELET_FLAGS: &str = "/var/lib/kubelet/kubeadm-flags.env";
 
 pub(super) fn lower(b: &mut Builder<'_>, setup: &Setup<'_>, runtime: Option<&UnitName>) {
     let kubernetes = setup.kubernetes;
@@ -93,7 +94,7 @@ fn kubelet(b: &mut Builder<'_>, setup: &Setup<'_>, runtime: Option<&UnitName>) {
         let unit = UnitFile::new("The Kubernetes node agent")
             .needs("network-online.target")
             .unit("StartLimitIntervalSec", 0)
-            .service("EnvironmentFile", "-/var/lib/kubelet/kubeadm-flags.env")
+            .service("EnvironmentFile", format!("-{KUBELET_FLAGS}"))
             .service("EnvironmentFile", "-/etc/default/kubelet")
             .service("ExecStart", format!("{} $KUBELET_KUBEADM_ARGS $KUBELET_EXTRA_ARGS", unit::command(command)))
             .service("Restart", "always")

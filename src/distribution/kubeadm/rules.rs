@@ -4,12 +4,12 @@ use super::config::V1BETA4_SINCE;
 use crate::blueprint::SECRET_EXPOSED;
 use crate::bundle::Sha256;
 use crate::diagnostic::{Report, Spanned, suggest};
-use crate::distribution::SharedSettings;
 use crate::distribution::flags::FLAG_OVERRIDES;
 use crate::distribution::rules::{VERSION_TOO_OLD, join, key_span, kubelet};
+use crate::distribution::{SharedSettings, ca_hash};
 use crate::manifest::Role;
-use crate::resolve::Node;
 use crate::resolve::kubernetes::{JoinKind, Kubernetes};
+use crate::resolve::{Node, hole_names};
 use crate::source::codes::{KEY_UNKNOWN, VALUE_INVALID};
 use crate::source::{Entry, Tree, Value};
 use crate::syntax::Text;
@@ -166,8 +166,7 @@ fn secrets(settings: &Tree, report: &mut Report) {
             if is_literal && ["token", "tlsBootstrapToken", "certificateKey"].contains(&key) {
                 join::written_out(key, value.span, report);
             }
-            let mut is_secret =
-                |tree: &Tree| text(tree).is_some_and(|it| it.holes().any(|name| name.starts_with("secrets.")));
+            let mut is_secret = |tree: &Tree| text(tree).is_some_and(|it| it.holes().any(hole_names::is_secret));
             if key.ends_with("xtraArgs") && value.any(&mut is_secret) {
                 let message = "a secret would be on a command line, which any user can read";
                 report
@@ -245,7 +244,7 @@ fn token_from_elsewhere(node: &Node<'_>, kubernetes: &Kubernetes, report: &mut R
         report.add(JOIN_INCOMPLETE, span, "without the CA's hash, a node would trust whoever answers", help);
     }
     if let Some((text, span)) = join.ca_hash.as_ref().and_then(|hash| Some((hash.as_literal()?, hash.span)))
-        && let Err(invalid) = text.to_lowercase().trim_start_matches("sha256:").parse::<Sha256>()
+        && let Err(invalid) = ca_hash::digits(text).parse::<Sha256>()
     {
         report.add(VALUE_INVALID, span, invalid.cause, "copy it from `kubeadm token create --print-join-command`");
     }

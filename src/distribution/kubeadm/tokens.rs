@@ -8,9 +8,12 @@ use crate::blueprint::{Builder, File, Phase, TaskId, step};
 use crate::bundle::{Action, Check, Hole, Source, Step, Template, Transform};
 use crate::diagnostic::Span;
 use crate::distribution::bootstrap_token;
+use crate::distribution::ca_hash::{PREFIX, digits};
 use crate::manifest::Role;
 use crate::profile::BootstrapToken;
+use crate::resolve::hole_names::{JOIN_CA_HASH, JOIN_CERTIFICATE_KEY, JOIN_TOKEN};
 use crate::resolve::kubernetes::Kubernetes;
+use crate::secrets::hash_name;
 use crate::syntax::{Text, data};
 
 const GROUP: &str = "system:bootstrappers:kubeadm:default-node-token";
@@ -30,7 +33,7 @@ fn generated(b: &mut Builder<'_>, role: Role, origin: Span) -> Text {
 /// A value from a file or a command usually ends in a line break.
 fn one_word(b: &mut Builder<'_>, name: &str, text: &Text, origin: Span) -> Text {
     let hole = Hole::new(Source::Text(text.raw())).then(Transform::Trim).checked(Check::Token);
-    b.hole(&format!("join.{name}"), hole, origin)
+    b.hole(name, hole, origin)
 }
 
 /// `bootstrapTokens`. They never expire, since a machine may be powered on at any later time.
@@ -45,30 +48,29 @@ pub(super) fn for_join(b: &mut Builder<'_>, kubernetes: &Kubernetes) -> Value {
     let (token, hash) = if kubernetes.has_own_secrets() {
         (
             Some(generated(b, node.member.role, origin)),
-            Some(b.inputs.material.public("ca.hash", origin, b.report).into()),
+            Some(b.inputs.material.public(&hash_name(kubernetes.profile().secrets.server_ca), origin, b.report).into()),
         )
     } else {
         let token = node.join.as_ref().and_then(|join| join.token.as_ref());
         let hash = node.join.as_ref().and_then(|join| join.ca_hash.as_ref());
-        (token.map(|token| one_word(b, "token", token, token.span)), hash.map(|hash| ca_hash(b, hash, hash.span)))
+        (token.map(|token| one_word(b, JOIN_TOKEN, token, token.span)), hash.map(|hash| ca_hash(b, hash, hash.span)))
     };
     let endpoint = kubernetes.endpoint.as_ref().map(ToString::to_string);
     json!({"apiServerEndpoint": endpoint, "token": token, "caCertHashes": [hash]})
 }
 
 fn ca_hash(b: &mut Builder<'_>, written: &Text, origin: Span) -> Text {
-    const PREFIX: &str = "sha256:";
     if let Some(text) = written.as_literal() {
-        return format!("{PREFIX}{}", text.to_lowercase().trim_start_matches(PREFIX)).into();
+        return format!("{PREFIX}{}", digits(text)).into();
     }
     let prefixed = Transform::UnlessPrefixed { prefix: PREFIX.to_owned(), prepend: Template::literal(PREFIX) };
     let hole = Hole::new(Source::Text(written.raw())).then(Transform::Trim).then(prefixed).checked(Check::Token);
-    b.hole("join.caHash", hole, origin)
+    b.hole(JOIN_CA_HASH, hole, origin)
 }
 
 pub(super) fn certificate_key(b: &mut Builder<'_>) -> Option<Text> {
     let key = b.node.join.as_ref()?.certificate_key.as_ref()?;
-    Some(one_word(b, "certificateKey", key, key.span))
+    Some(one_word(b, JOIN_CERTIFICATE_KEY, key, key.span))
 }
 
 /// Has a control plane apply the tokens' Secrets, so that `swc-boot apply --update` renews them.

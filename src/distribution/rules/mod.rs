@@ -7,7 +7,7 @@ mod manifests;
 pub mod registration;
 mod topology;
 
-use super::{OWN_CODES, containerd, driver, flags};
+use super::{containerd, driver, flags};
 use crate::blueprint::{Compiled, Subject};
 use crate::diagnostic::{Report, Span};
 use crate::manifest::{Distribution, Install, Role};
@@ -41,9 +41,9 @@ pub const SUBJECT: Subject = Subject {
         flags::CODES,
         containerd::CODES,
         kubelet::CODES,
-        OWN_CODES[0],
-        OWN_CODES[1],
-        OWN_CODES[2],
+        super::kubeadm::CODES,
+        super::kubeadm::rules::CODES,
+        super::k0s::rules::CODES,
         crate::resolve::lock::CODES,
         crate::secrets::CODES,
     ],

@@ -1,10 +1,11 @@
 //! Rules over the labels with which a node registers.
 
 use super::with_sample_values;
+use crate::bundle::is_label_value;
 use crate::diagnostic::{Report, Span};
 use crate::distribution::flags::{Flags, Kind};
 use crate::distribution::labels::role_name;
-use crate::manifest::{LabelKey, RawMap, is_label_value, label_value_rule};
+use crate::manifest::{LabelKey, RawMap, label_value_rule};
 use crate::resolve::Node;
 use crate::resolve::kubernetes::Kubernetes;
 

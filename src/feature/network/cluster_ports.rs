@@ -7,11 +7,11 @@ use super::mesh::{WIREGUARD_LINK, WIREGUARD_PORT};
 use crate::blueprint::kubelet::{Kubelet, Traffic, raw_port};
 use crate::bundle::Family;
 use crate::manifest::{Cni, Mesh, Role};
+use crate::profile::ETCD_PORTS;
 use crate::resolve::network::{MESHD_LINK, Network};
 use crate::resolve::{Cluster, Member, Node};
 use crate::syntax::nft;
 
-const ETCD: [u16; 2] = [2379, 2380];
 const KUBELET: u16 = 10250;
 const KUBE_PROXY_HEALTH: u16 = 10256;
 /// That of Calico (BGP on 179, Typha on 5473), Cilium (health on 4240, Geneve on 6081, WireGuard on 51871) and flannel.
@@ -59,7 +59,7 @@ pub(super) fn rules(node: &Node<'_>, kubelet: &Kubelet) -> (Vec<String>, String)
     };
     let mut tcp = traffic.tcp.to_vec();
     if node.member.role == Role::ControlPlane {
-        tcp.extend(ETCD);
+        tcp.extend(ETCD_PORTS);
     }
     if kubelet.runs_pods {
         tcp.extend([raw_port(&node.settings.kubelet, &["port"], KUBELET), KUBE_PROXY_HEALTH]);

@@ -9,7 +9,7 @@ use crate::blueprint::{Builder, File, Phase, TaskId, exec, step};
 use crate::bundle::{AbsPath, Action, Check, Exec, Family, Hole, Source, Transform};
 use crate::manifest::Cni;
 use crate::resolve::network::Network;
-use crate::resolve::{Node, holds_pod_range};
+use crate::resolve::{Node, holds_pod_range, hole_names};
 use crate::source::Tree;
 use crate::syntax::data;
 use crate::syntax::templates::builtin;
@@ -86,7 +86,7 @@ fn await_pod_ranges(b: &mut Builder<'_>, network: &Network, kubelet: &Kubelet) -
     let ask = about_own_node(b.node, kubelet, "get", &["-o", field]);
     for (index, pods) in network.pods.iter().enumerate() {
         let hole = Hole::new(Source::Command(ask.command.clone())).then(Transform::OfFamily(Family::of(pods.addr())));
-        b.late_hole(&format!("node.podRanges[{index}]"), hole.checked(Check::Range(**pods)), task, pods.span);
+        b.late_hole(&hole_names::pod_range(index), hole.checked(Check::Range(**pods)), task, pods.span);
     }
     task
 }

@@ -16,6 +16,7 @@ use crate::bundle::{AbsPath, Family};
 use crate::manifest::Mesh;
 use crate::resolve::network::{Network, nth_address};
 use crate::resolve::{Cluster, Member};
+use crate::secrets::{wireguard_key, wireguard_public_key};
 use crate::syntax::templates::builtin;
 
 pub(super) const WIREGUARD_LINK: &str = "swwg0";
@@ -26,6 +27,7 @@ const NETWORK_MANAGERS: &str = "systemd-networkd.service NetworkManager.service 
 
 pub(super) fn unit(cluster: &Cluster, network: &Network) -> Option<&'static str> {
     match *network.mesh {
+        _ if network.hands_out_ranges => None,
         Mesh::Routes if cluster.members.len() > 1 => Some("pod-routes"),
         Mesh::Wireguard => Some("pod-wireguard"),
         _ => None,
@@ -33,7 +35,7 @@ pub(super) fn unit(cluster: &Cluster, network: &Network) -> Option<&'static str>
 }
 
 pub(super) fn lower(b: &mut Builder<'_>, network: &Network) {
-    let Some(name) = unit(b.node.cluster, network).filter(|_| !network.hands_out_ranges) else { return };
+    let Some(name) = unit(b.node.cluster, network) else { return };
     install_ip(b, network.mesh.span);
     if *network.mesh == Mesh::Routes { routes(b, network, name) } else { wireguard(b, network, name) }
 }
@@ -82,7 +84,7 @@ fn wireguard(b: &mut Builder<'_>, network: &Network, name: &str) {
     // The gateway's address is the one of the node's range that no pod is given.
     let addresses: Vec<_> = node.member.pod_ranges.iter().map(|range| IpNet::from(nth_address(**range, 1))).collect();
     let config = builtin!("wireguard.conf").render(context! {
-        private_key => b.generated_secret(&format!("wireguard-{}.key", node.member.name), origin),
+        private_key => b.generated_secret(&wireguard_key(&node.member.name), origin),
         port => WIREGUARD_PORT,
         mtu => network.link_mtu.saturating_sub(network.mesh_overhead()),
         addresses,
@@ -105,7 +107,7 @@ fn shared_peers(b: &mut Builder<'_>, network: &Network) -> Arc<[u8]> {
     let cluster = b.node.cluster;
     let material = &b.inputs.material;
     let mut public_key =
-        |member: &Member| material.public(&format!("wireguard-{}.pub", member.name), network.mesh.span, b.report);
+        |member: &Member| material.public(&wireguard_public_key(&member.name), network.mesh.span, b.report);
     let first_key = cluster.nodes().next().map(&mut public_key).unwrap_or_default();
     let mut shared = network.shared.wireguard_peers.lock().unwrap_or_else(PoisonError::into_inner);
     if let Some((_, peers)) = shared.as_ref().filter(|(key, _)| *key == first_key) {

@@ -3,6 +3,7 @@
 use std::net::IpAddr;
 
 use crate::blueprint::{Compiled, Subject};
+use crate::bundle::is_ticket;
 use crate::diagnostic::{Report, Spanned};
 use crate::manifest::{OpenBaoSettings, Url};
 use crate::secrets::inline::url_holds_password;
@@ -22,7 +23,7 @@ fn node(Compiled { node, .. }: &Compiled<'_>, report: &mut Report) {
     let Some(settings) = &node.openbao else { return };
     address(settings, report);
     if let Some((ticket, span)) = settings.ticket.as_ref().and_then(|it| Some((it.as_literal()?, it.span)))
-        && (ticket.is_empty() || !ticket.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit()))
+        && !is_ticket(ticket)
     {
         let help = "paste only the word that `dumbpipe listen-tcp` prints: lower-case letters and digits";
         report.add(VALUE_INVALID, span, "this is not a dumbpipe ticket", help);

@@ -5,7 +5,7 @@ use crate::blueprint::Builder;
 use crate::bundle::{Check, Hole, Source, Transform};
 use crate::diagnostic::Span;
 use crate::feature::openbao::{CA_FILE, Login, link};
-use crate::resolve::Node;
+use crate::resolve::{Node, hole_names};
 use crate::syntax::Text;
 
 pub(super) struct Claim {
@@ -29,7 +29,7 @@ impl Claim {
         }
         let file = |name: &str| Hole::new(Source::File(cluster.node_file(name)));
         let field = |name: &str, check| file("claim.json").then(Transform::JsonField(name.to_owned())).checked(check);
-        b.hole("node.name", field("node", Check::Name), origin);
+        b.hole(hole_names::NODE_NAME, field("node", Check::Name), origin);
         let [jwt_mount, role, kv_mount, kv_path] = ["jwtMount", "role", "kvMount", "kvPath"]
             .map(|name| b.hole(&format!("claim.{name}"), field(name, Check::Name), origin));
         let ticket = file(link::TICKET_FILE).then(Transform::StripWhitespace).checked(Check::Ticket);

@@ -4,15 +4,8 @@ use std::fmt;
 use std::net::{IpAddr, Ipv6Addr};
 use std::str::FromStr;
 
-use crate::bundle::{Invalid, checked_string, string_form};
+use crate::bundle::{Invalid, checked_string, is_label_value, string_form};
 use crate::diagnostic::suggest;
-
-/// Whether the text may be a label's value, or the part of its key after the slash. Only a value may be empty.
-pub fn is_label_value(text: &str) -> bool {
-    let is_edge = |c: char| c.is_ascii_alphanumeric();
-    let fits = text.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c));
-    text.is_empty() || (text.len() <= 63 && fits && text.starts_with(is_edge) && text.ends_with(is_edge))
-}
 
 /// The nearest valid label value: each run of other characters becomes one `-`.
 pub fn labelify(text: &str) -> String {

@@ -1,6 +1,7 @@
 //! Names that systemd and the kernel know, and the forms that other names must have.
 
 use super::numbers::is_between;
+use crate::bundle::NameParts;
 
 pub const TIME_ZONES: &str = include_str!("../data/time-zones.txt");
 pub const SYSTEM_CALLS: &str = include_str!("../data/system-calls.txt");
@@ -64,6 +65,6 @@ pub fn is_interface(name: &str) -> bool {
 
 /// The prefix, the instance and the type of `getty@tty1.service`. A template's instance is empty.
 pub fn split_instance(name: &str) -> Option<(&str, &str, &str)> {
-    let (prefix, rest) = name.split_once('@')?;
-    rest.rsplit_once('.').map(|(instance, kind)| (prefix, instance, kind))
+    let NameParts { prefix, instance, kind } = NameParts::of(name);
+    Some((prefix, instance?, kind)).filter(|_| !kind.is_empty())
 }

@@ -8,7 +8,7 @@ use std::net::IpAddr;
 use crate::bundle::Family;
 use crate::diagnostic::{Code, Report, Span, Spanned};
 use crate::manifest::{Cni, Interface, Mesh};
-use crate::profile::FirstBoot;
+use crate::profile::{FirstBoot, IPV6_MTU};
 use crate::resolve::{Cluster, Member, Node};
 use crate::source::{Tree, Value};
 
@@ -99,7 +99,7 @@ fn check_link(interface: &Interface, report: &mut Report) {
             report.add(DNS_UNREACHABLE, server.span, message, "move it to an interface with an address of its family");
         }
     }
-    let (least, family) = if is_static(Family::Ipv6) { (1280, "IPv6") } else { (68, "IPv4") };
+    let (least, family) = if is_static(Family::Ipv6) { (IPV6_MTU, "IPv6") } else { (68, "IPv4") };
     if let Some(mtu) = interface.mtu.filter(|mtu| mtu.value < least) {
         let message = format!("an MTU of {mtu} is too small for {family}");
         report.add(INTERFACE_MTU, mtu.span, message, format!("use at least {least}"));

@@ -5,6 +5,7 @@ use std::net::IpAddr;
 use crate::bundle::Family;
 use crate::diagnostic::Report;
 use crate::manifest::{Cni, Interface, Mesh};
+use crate::profile::IPV6_MTU;
 use crate::resolve::network::Network;
 use crate::resolve::{Addresses, Cluster, Node};
 
@@ -24,7 +25,6 @@ crate::diagnostic::codes! {
     MTU_PLATFORM = Warning "mtu-platform", "The platform's network has a smaller MTU than the 1500 that is assumed.";
 }
 
-const IPV6_MTU: u16 = 1280;
 const IPV4_MTU: u16 = 576;
 
 pub(super) fn cluster(cluster: &Cluster, network: &Network, report: &mut Report) {

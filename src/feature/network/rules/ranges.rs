@@ -5,7 +5,7 @@ use std::net::IpAddr;
 
 use ipnet::IpNet;
 
-use crate::bundle::Family;
+use crate::bundle::{Family, is_unicast};
 use crate::diagnostic::{Report, Spanned};
 use crate::resolve::Cluster;
 use crate::resolve::network::{Network, RANGE_TOO_SMALL};
@@ -50,10 +50,6 @@ fn host_bits(range: &IpNet) -> u8 {
 
 fn family(range: &Spanned<IpNet>) -> Family {
     Family::of(range.addr())
-}
-
-fn is_unicast(address: IpAddr) -> bool {
-    !address.is_unspecified() && !address.is_multicast() && address != IpAddr::from([255; 4])
 }
 
 /// Plain hosts too.
