@@ -18,7 +18,6 @@ use crate::bundle::{LogicalLine, logical_lines};
 use crate::diagnostic::{Code, closest};
 use directives::Directive;
 pub use directives::Section;
-pub use names::split_instance;
 pub use numbers::{boolean, seconds};
 pub use specifiers::{expand_name, find as specifiers_in};
 
