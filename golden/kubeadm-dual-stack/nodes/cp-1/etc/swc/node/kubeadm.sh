@@ -61,6 +61,8 @@ join_cluster() {
   finish
 }
 
+ETCD_PORT=2379
+
 # The CA's own certificate serves as a client's.
 etcd() { ask --cacert "$PKI/etcd/ca.crt" --cert "$PKI/etcd/ca.crt" --key "$PKI/etcd/ca.key" "$@"; }
 
@@ -69,7 +71,7 @@ peer_answers() {
   ask --cacert "$PKI/ca.crt" "$ENDPOINT/livez" && return
   for peer in $PEERS; do
     ask --cacert "$PKI/ca.crt" "https://$peer:$API_PORT/livez" && return
-    etcd "https://$peer:2379/version" && return
+    etcd "https://$peer:$ETCD_PORT/version" && return
   done
   return 1
 }
@@ -83,6 +85,8 @@ should_found() {
   fi
 }
 
+ETCD_PEER_PORT=2380
+
 # Prints ID|PEER URLS|NAME for each member. kubectl, the node's only JSON parser, reads nothing but objects with a kind.
 # etcd writes an ID as a string, so all 64 bits survive.
 parse_members() {
@@ -94,7 +98,7 @@ parse_members() {
 own_members() {
   while IFS='|' read -r id urls name; do
     case " $urls " in
-      *" $own:2380 "*) echo "$id" ;;
+      *" $own:$ETCD_PEER_PORT "*) echo "$id" ;;
       *) [ -z "$name" ] || [ "$name" != "$NODE" ] || echo "$id" ;;
     esac
   done
@@ -105,7 +109,7 @@ leave_etcd() {
   case $ADDRESS in *:*) own="https://[$ADDRESS]" ;; *) own=https://$ADDRESS ;; esac
   for url in $(admin -n kube-system get pods -l component=etcd \
     -o 'jsonpath={.items[*].metadata.annotations.kubeadm\.kubernetes\.io/etcd\.advertise-client-urls}'); do
-    [ "$url" != "$own:2379" ] || continue
+    [ "$url" != "$own:$ETCD_PORT" ] || continue
     answer=$(etcd -f -d '{}' "$url/v3/cluster/member/list") || continue
     members=$(parse_members "$answer")
     [ -n "$members" ] || fail "the answer of $url lists no etcd member"
