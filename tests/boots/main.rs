@@ -19,7 +19,7 @@ use std::process::Command;
 use std::sync::Mutex;
 use std::thread;
 
-use swc_lab::{Carrier, HOST, Lab, PATIENCE, Run, Server, assert_none, executor, project, workspace};
+use swc_lab::{Carrier, HEAD, HOST, Lab, PATIENCE, Run, Server, assert_none, executor, project, workspace};
 
 /// How many nodes boot at once.
 const WORKERS: usize = 2;
@@ -82,6 +82,22 @@ fn cases() -> Vec<(PathBuf, Carrier)> {
     }
     assert!(!cases.is_empty(), "no case has {wanted:?} in its name");
     cases
+}
+
+#[test]
+fn an_administrator_can_log_in_while_the_first_boot_waits() {
+    const KEY: &str = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAINJjyptvqCTQMF+yA4KU5sxupZfU33lIhoV5n4hx8sU+";
+    let Some(lab) = Lab::new() else { return };
+    let settings =
+        format!("users: {{ops: {{sshKeys: [{KEY}]}}}}, mounts: {{/data: {{device: /dev/disk/by-id/absent}}}}");
+    let project = project!(format!("{HEAD}nodes: {{node: {{{settings}}}}}\n"));
+    project.bundle(&[]);
+    let mut node = lab.node("node");
+    node.install_executor(executor!());
+    node.provision(Carrier::CloudInit, project.path("out/nodes/node"));
+    node.boot();
+    node.wait_for("swc-boot status | grep by-id/absent");
+    assert!(node.read("/home/ops/.ssh/authorized_keys").contains(KEY));
 }
 
 #[test]

@@ -31,6 +31,7 @@ leave_etcd"#
     let mut command = Command::new("sh");
     command.args(["-eufc", &script]).arg(section).env("KUBECTL", kubectl).env("HOME", project.root());
     command.env("NOWHERE", project.write("kubeconfig", nowhere.to_string()).path("kubeconfig"));
+    command.envs([("ETCD_PORT", "2379"), ("ETCD_PEER_PORT", "2380")]);
     command.envs([("URL", url), ("NODE", node), ("ADDRESS", address)]).run()
 }
 
