@@ -5,8 +5,7 @@ use std::ops::Bound;
 
 use super::Builder;
 use super::directives::Merged;
-use crate::bundle::SEARCH_PATH;
-use crate::bundle::{AbsPath, Action, UnitName, Written, path_below, unit_file_names};
+use crate::bundle::{AbsPath, Action, SEARCH_PATH, UnitName, Written, normal_path, path_below, unit_file_names};
 use crate::resolve::Node;
 use crate::syntax::words::{self, Quoting};
 
@@ -89,7 +88,7 @@ impl Builder<'_> {
             let programs = search_path.iter().map(|folder| format!("{folder}/{piece}"));
             for path in programs.chain(folder.map(|folder| format!("{folder}/{piece}"))) {
                 // Any word could be a member of an archive, so only the program is taken for one.
-                if writes.paths.contains_key(&*normal(&path)) || is_program(unit, &piece) {
+                if writes.paths.contains_key(&*normal_path(&path)) || is_program(unit, &piece) {
                     writes.collect(&path, &mut found);
                 }
             }
@@ -114,7 +113,7 @@ impl Writes<'_> {
     /// Adds what the bundle writes at or below `path`, and each link on the way. Tells whether there is any.
     fn collect(&self, path: &str, found: &mut BTreeSet<AbsPath>) -> bool {
         let mut seen = BTreeSet::new();
-        let path = normal(path);
+        let path = normal_path(path);
         let mut open = vec![(self.node.real_path(&path), 0), (path, 0)];
         while let Some((path, depth)) = open.pop() {
             let Ok(named) = path.parse::<AbsPath>() else { continue };
@@ -127,7 +126,7 @@ impl Writes<'_> {
                 if let Some(target) = target.filter(|_| is_new && depth < MOST_LINKS) {
                     let start = if target.starts_with('/') { String::new() } else { format!("{key}/..") };
                     let rest = path_below(&path, key).unwrap_or_default();
-                    open.push((normal(&format!("{start}/{target}/{rest}")), depth + 1));
+                    open.push((normal_path(&format!("{start}/{target}/{rest}")), depth + 1));
                 }
             }
             for &archive in &self.archives {
@@ -171,19 +170,6 @@ fn pieces(word: &str) -> Vec<String> {
     pieces
 }
 
-/// An absolute path without `.`, `..` or empty parts.
-fn normal(path: &str) -> String {
-    let mut parts = Vec::new();
-    for part in path.split('/') {
-        match part {
-            "" | "." => {}
-            ".." => drop(parts.pop()),
-            _ => parts.push(part),
-        }
-    }
-    format!("/{}", parts.join("/"))
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -202,7 +188,10 @@ mod tests {
             "/etc/x/*.conf",
             "/etc/y/../x/",
         ] {
-            assert!(pieces(word).iter().any(|piece| piece.starts_with('/') && normal(piece) == "/etc/x"), "{word}");
+            assert!(
+                pieces(word).iter().any(|piece| piece.starts_with('/') && normal_path(piece) == "/etc/x"),
+                "{word}"
+            );
         }
         assert!(pieces("cat '/etc/a b'").contains(&"/etc/a b".into()));
         assert!(!pieces("https://example.org/etc/x").contains(&"/etc/x".into()));

@@ -51,6 +51,20 @@ pub fn is_within(path: &str, folder: &str) -> bool {
     path == folder || path_below(path, folder).is_some()
 }
 
+/// An absolute path without `.`, `..` or empty parts. It follows no links.
+#[cfg(feature = "compiler")]
+pub fn normal_path(path: &str) -> String {
+    let mut parts = Vec::new();
+    for part in path.split('/') {
+        match part {
+            "" | "." => {}
+            ".." => drop(parts.pop()),
+            _ => parts.push(part),
+        }
+    }
+    format!("/{}", parts.join("/"))
+}
+
 /// The last part of a path.
 #[cfg(feature = "compiler")]
 pub fn file_name(path: &str) -> &str {

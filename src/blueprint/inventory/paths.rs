@@ -1,7 +1,7 @@
 //! What a node will have at a path, and where a path leads.
 
 use crate::blueprint::{Compiled, Content};
-use crate::bundle::{AbsPath, Action, Mode, Owner, Part, Written, file_name, is_within, path_below};
+use crate::bundle::{AbsPath, Action, Mode, Owner, Part, Written, file_name, is_within, normal_path, path_below};
 use crate::diagnostic::Span;
 use crate::profile::layout;
 use crate::profile::stock::{self, is_stock_program};
@@ -42,27 +42,15 @@ impl Content {
     }
 }
 
-/// Where the link at `link` leads, as an absolute path.
-fn target_of(link: &str, target: &str) -> String {
-    let mut parts: Vec<&str> = if target.starts_with('/') { Vec::new() } else { link.split('/').skip(1).collect() };
-    parts.pop();
-    for part in target.split('/') {
-        match part {
-            "" | "." => {}
-            ".." => drop(parts.pop()),
-            _ => parts.push(part),
-        }
-    }
-    parts.iter().flat_map(|part| ["/", part]).collect()
-}
-
 impl Node<'_> {
     /// `path`, with the system's and the manifest's links among its folders followed.
     pub fn real_path(&self, path: &str) -> String {
         let mut path = path.to_owned();
         for _ in 0..MOST_LINKS {
             let follow = |link: &str, target: &str| {
-                path_below(&path, link).map(|rest| format!("{}/{rest}", target_of(link, target)))
+                let rest = path_below(&path, link)?;
+                let start = if target.starts_with('/') { String::new() } else { format!("{link}/..") };
+                Some(normal_path(&format!("{start}/{target}/{rest}")))
             };
             let mut folders = path.match_indices('/').map(|(at, _)| &path[..at]);
             let own = |folder: &str| follow(folder, self.settings.links.get(&folder.parse::<AbsPath>().ok()?)?);

@@ -39,7 +39,7 @@ pub fn check(compiled: &Compiled<'_>, unit: &Unit, report: &mut Report) {
         let paths = mentions::words(&found.value).map(|word| word.trim_start_matches(['-', '@']));
         for (at, path) in paths.enumerate().filter(|(_, path)| path.starts_with('/')) {
             let barred = match found.key {
-                "WorkingDirectory" => visitor.closed_folder(&format!("{path}/.")),
+                "WorkingDirectory" => visitor.closed_folder(&format!("{path}/*")),
                 // A program need not be readable, and its own mode has a rule of its own.
                 key if key.starts_with("Exec") && at == 0 => visitor.closed_folder(path),
                 _ => visitor.closed_folder(path).or_else(|| visitor.closed_file(path)),

@@ -72,13 +72,5 @@ fn claim(compiled: &Compiled<'_>, path: &str, is_folder: bool, span: Span, repor
 }
 
 fn normal_form(path: &str) -> Option<AbsPath> {
-    let mut parts = Vec::new();
-    for part in path.split('/').filter(|part| !["", "."].contains(part)) {
-        if part == ".." {
-            parts.pop();
-        } else {
-            parts.push(part);
-        }
-    }
-    format!("/{}", parts.join("/")).parse().ok()
+    crate::bundle::normal_path(path).parse().ok()
 }
