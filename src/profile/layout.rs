@@ -17,8 +17,8 @@ const VOLATILE_FOLDERS: [&str; 3] = ["/run", "/tmp", "/dev/shm"];
 const KERNEL_FOLDERS: [&str; 3] = ["/proc", "/sys", "/dev"];
 
 /// No system boots without what these hold.
-pub const BOOT_FOLDERS: &str =
-    "/bin /boot /dev /etc /lib /lib64 /proc /run /sbin /sys /usr/bin /usr/lib /usr/sbin /var/lib/cloud /var/run";
+pub const BOOT_FOLDERS: &str = "/bin /boot /dev /etc /lib /lib64 /proc /run /sbin /sys /usr/bin /usr/lib /usr/sbin /var/lib/cloud \
+    /var/lock /var/run";
 /// No system lacks these.
 const CERTAIN_FOLDERS: &str = "/bin /boot /dev /etc /home /lib /opt /proc /root /run /sbin /sys /tmp /usr /usr/bin \
     /usr/lib /usr/local /usr/local/bin /usr/sbin /var /var/lib /var/log";

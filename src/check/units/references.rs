@@ -16,6 +16,7 @@ pub fn check(node: &Node, unit: &Unit, all: &[Unit], report: &mut Report) {
         return;
     }
     rules.triggered();
+    rules.search_path();
     for mention in unit.settings.iter().flat_map(|found| found.mentions()) {
         let Some(named) = unit.resolve(mention) else { continue };
         match mention.key {
@@ -93,6 +94,19 @@ impl<'r> Rules<'r> {
             self.report.add(UNIT_NO_EFFECT, span(), format!("{started} cannot start itself"), "name a service");
         } else if !self.masked(&started, span) {
             self.unknown(&started, true, span, || format!("there is no {started} for {} to start", unit.name));
+        }
+    }
+
+    /// A service's own `environment` has a rule of its own.
+    fn search_path(&mut self) {
+        let tree = &self.node.compiled.node.tree;
+        let is_judged = tree.get_in(["services", stem(self.unit.name), "environment"]).is_some();
+        let extends = |word: &str| word.starts_with("PATH=") && (word.contains("$PATH") || word.contains("${PATH}"));
+        for found in self.unit.all("Environment").filter(|_| !is_judged) {
+            if found.value.split([' ', '"', '\'']).any(extends) {
+                let help = format!("write `{}` in its place", SEARCH_PATH.join(":"));
+                self.report.add(UNIT_SHELL_SYNTAX, found.span(), "systemd expands no `$PATH` in Environment=", help);
+            }
         }
     }
 

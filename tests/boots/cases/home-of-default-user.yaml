@@ -5,4 +5,4 @@ name: t
 nodes:
   node:
     files: {/home/debian/.config/app/settings: {content: a}}
-    cloudInit: {runcmd: [[cp, /home/debian/.config/app/settings, /var/lib/seen]]}
+    cloudInit: {users: [default], runcmd: [[cp, /home/debian/.config/app/settings, /var/lib/seen]]}
