@@ -80,7 +80,7 @@ fn shell(compiled: &Compiled<'_>, name: &Spanned<AccountName>, user: &User, repo
     let system = compiled.node.system();
     let Some(shell) = &user.shell else {
         let is_locked = system.accounts.user(name).is_some_and(|stock| stock.uid != Some(0));
-        if is_locked && !user.ssh_keys.is_empty() {
+        if is_locked && (!user.ssh_keys.is_empty() || user.password_hash.is_some()) {
             let message = format!("{} has an account {name} of its own, which cannot log in", system.title);
             report.add(USER_STOCK, name.span, message, "choose another name, or give that account a `shell`");
         }
