@@ -25,6 +25,10 @@ jobs:
       SWC_LAB: /lab
     steps:
       - uses: actions/checkout@v4
+        # The compatibility tests build the released executor from the history.
+        with:
+          fetch-depth: 0
+      - run: git config --global --add safe.directory "$PWD"
       - uses: mamba-org/setup-micromamba@v2
         with:
           micromamba-binary-path: /usr/local/bin/micromamba

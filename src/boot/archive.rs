@@ -9,10 +9,10 @@ use super::fault::{BootError, Doing, Result};
 use super::http::{Request, shown};
 use super::process::Environment;
 use super::retry::WaitLimit;
-use super::state::read_versioned;
+use super::state::{Received, read_versioned};
 use crate::bundle::{
-    AbsPath, Excess, LARGEST_ARCHIVE, LARGEST_CONTENT, MOST_MEMBERS, PLAN_FORMAT, PLAN_PATH, Plan, Sha256, StepFlaw,
-    TEMPLATE_DIR, Template,
+    AbsPath, Excess, LARGEST_ARCHIVE, LARGEST_CONTENT, MOST_MEMBERS, Mode, PLAN_FORMAT, PLAN_PATH, Plan, Sha256,
+    StepFlaw, TEMPLATE_DIR, Template,
 };
 
 #[derive(Clone)]
@@ -72,6 +72,45 @@ impl Archive {
         }
         Ok(Self { packed, plan, plan_bytes, files })
     }
+
+    /// Makes an archive of files that have been checked against the plan.
+    pub fn pack(plan: Plan, plan_bytes: Vec<u8>, files: BTreeMap<AbsPath, Vec<u8>>) -> Result<Self> {
+        let mut tar = tar::Builder::new(Vec::new());
+        let members = files.iter().map(|(path, bytes)| (&**path, plan.files[path].mode, bytes));
+        for (path, mode, bytes) in members.chain([(PLAN_PATH, Mode::FILE, &plan_bytes)]) {
+            let mut header = tar::Header::new_gnu();
+            header.set_mode(mode.bits());
+            header.set_uid(0);
+            header.set_gid(0);
+            header.set_size(bytes.len() as u64);
+            tar.append_data(&mut header, &path[1..], &**bytes).doing("pack", path)?;
+        }
+        let packed = stored_gzip(&tar.into_inner().doing("pack", "the bundle")?);
+        Ok(Self { packed, plan, plan_bytes, files })
+    }
+
+    /// Whether this is the bundle that `received` describes.
+    pub fn is(&self, received: &Received) -> bool {
+        let has = |(path, hash): (&AbsPath, &Sha256)| self.files.get(path).is_none_or(|own| Sha256::of(own) == *hash);
+        Sha256::of(&self.plan_bytes) == received.plan && received.secrets.iter().all(has)
+    }
+}
+
+/// gzip that compresses nothing, since a compressor would make the executor much larger.
+fn stored_gzip(bytes: &[u8]) -> Vec<u8> {
+    const HEADER: [u8; 10] = [0x1f, 0x8b, 8, 0, 0, 0, 0, 0, 0, 255];
+    const LAST_BLOCK: [u8; 5] = [1, 0, 0, 255, 255];
+    let mut packed = HEADER.to_vec();
+    for block in bytes.chunks(u16::MAX.into()) {
+        let length = block.len() as u16;
+        packed.push(0);
+        packed.extend(length.to_le_bytes().into_iter().chain((!length).to_le_bytes()));
+        packed.extend_from_slice(block);
+    }
+    let mut checksum = flate2::Crc::new();
+    checksum.update(bytes);
+    packed.extend(LAST_BLOCK.into_iter().chain(checksum.sum().to_le_bytes()).chain(checksum.amount().to_le_bytes()));
+    packed
 }
 
 /// Reads a plan, and refuses one that would fail halfway for a reason that is plain now.

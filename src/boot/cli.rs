@@ -34,9 +34,19 @@ pub enum Job {
         /// Print what would change, and change nothing
         #[arg(long)]
         dry_run: bool,
-        /// Replace the node's bundle; no join or `run` command is repeated
+        /// Replace the node's bundle or, with no BUNDLE, mend what has drifted; no join or `run` command is repeated
         #[arg(long)]
         update: bool,
+        #[command(flatten)]
+        limits: Limits,
+    },
+    /// Go back to the bundle that was in force before the last update
+    Rollback {
+        #[command(flatten)]
+        place: RootOption,
+        /// Print what would change, and change nothing
+        #[arg(long)]
+        dry_run: bool,
         #[command(flatten)]
         limits: Limits,
     },

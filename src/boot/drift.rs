@@ -1,9 +1,9 @@
 //! Comparing the machine with its bundle.
 //!
-//! A member or a step claims a path. A command, a package or an edit may then change it as the plan intends, and
+//! A member or a step claims a path. A command, an account or an edit may then change it as the plan intends, and
 //! what such a step left is as good as the claim.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::os::unix::fs::MetadataExt;
 use std::time::Duration;
 
@@ -25,18 +25,18 @@ const VOLATILE: [&str; 6] = ["/run/", "/var/run/", "/tmp/", "/dev/", "/proc/", "
 const TICK: Duration = Duration::from_millis(20);
 
 type Claims = BTreeMap<String, Vec<FileState>>;
-type Journals<'a> = Vec<(&'a str, Journal)>;
+pub type Journals<'a> = Vec<(&'a str, Journal)>;
 
 pub fn journals<'a>(root: &Root, plan: &'a Plan) -> Result<Journals<'a>> {
     plan.task_names().map(|task| Ok((task, Journal::load(root, task)?))).collect()
 }
 
-fn left_by(root: &Root, journal: &Journal, step: &Step) -> BTreeMap<String, FileState> {
+fn left_by(root: &Root, plan: &Plan, journal: &Journal, step: &Step) -> BTreeMap<String, FileState> {
     let mut left = journal.steps.get(&step.name).map(|record| record.left.clone()).unwrap_or_default();
     if let Action::Fetch(fetch) = &step.action
         && journal.done(&step.name).is_some()
     {
-        left.extend(fetch::unpacked(root, fetch).into_iter().flat_map(|unpacked| unpacked.members));
+        left.extend(fetch::unpacked(root, fetch, plan).unwrap_or_default());
     }
     left.retain(|path, _| !VOLATILE.iter().any(|folder| path.starts_with(folder)));
     left
@@ -47,7 +47,9 @@ fn claims(root: &Root, inputs: &Inputs, journals: &Journals) -> Claims {
     let mut claims = Claims::new();
     for (task, journal) in journals {
         let steps = inputs.plan.tasks[*task].steps.iter().filter(|step| !step.action.amends());
-        for (path, state) in steps.flat_map(|step| left_by(root, journal, step)).collect::<BTreeMap<_, _>>() {
+        for (path, state) in
+            steps.flat_map(|step| left_by(root, inputs.plan, journal, step)).collect::<BTreeMap<_, _>>()
+        {
             claims.entry(path).or_default().push(state);
         }
     }
@@ -63,11 +65,16 @@ fn claims(root: &Root, inputs: &Inputs, journals: &Journals) -> Claims {
     claims
 }
 
-/// Whether `path` is as one of the plan's commands, packages or edits left it.
+/// Whether `path` is as one of the plan's commands, accounts or edits left it.
 pub fn is_amended(root: &Root, plan: &Plan, journals: &Journals, path: &str) -> bool {
     journals.iter().any(|(task, journal)| {
+        // An older executor journalled a package's copy of the bundle's file, and that does not count either.
+        let may_amend = |action: &Action| match action {
+            Action::Packages(_) => !plan.files.contains_key(path),
+            other => other.amends(),
+        };
         let is_claim =
-            |name: &str| plan.tasks[*task].steps.iter().any(|step| step.name == name && !step.action.amends());
+            |name: &str| plan.tasks[*task].steps.iter().any(|step| step.name == name && !may_amend(&step.action));
         let mut records = journal.steps.iter().filter_map(|(name, record)| Some((name, record.left.get(path)?)));
         records.any(|(name, state)| !is_claim(name) && state.holds(root, path))
     })
@@ -88,21 +95,60 @@ pub fn changed_since(
             claims.entry(path.to_string()).or_default();
         }
     }
-    let is_recent = |path: &str| {
-        // A removal shows in the time of the nearest folder that is left.
-        let found =
-            root.locate(path).ok().and_then(|place| place.ancestors().find_map(|at| at.symlink_metadata().ok()));
-        found.is_some_and(|found| changed_at(&found) + TICK >= since)
-    };
-    claims.retain(|path, states| is_recent(path) && !states.iter().any(|state| state.holds(root, path)));
+    claims.retain(|path, states| {
+        may_have_changed(root, path, since) && !states.iter().any(|state| state.holds(root, path))
+    });
     claims.into_keys().filter_map(|path| FileState::at(root, &path).ok().map(|state| (path, state))).collect()
+}
+
+/// A removal shows in the time of the nearest folder that is left, and a swap of folders in that of one further up.
+fn may_have_changed(root: &Root, path: &str, since: Duration) -> bool {
+    let Ok(place) = root.locate(path) else { return false };
+    let mut found = place.ancestors().filter_map(|at| Some((at, at.symlink_metadata().ok()?)));
+    let nearest = found.next();
+    // Nothing swaps a folder such as /etc, and much changes in it.
+    let further = found.take_while(|(at, _)| root.inside(at).matches('/').count() > 1);
+    nearest.into_iter().chain(further).any(|(_, found)| is_since(&found, since))
+}
+
+pub fn is_since(found: &std::fs::Metadata, since: Duration) -> bool {
+    changed_at(found) + TICK >= since
+}
+
+/// The paths that `is_chosen` and that are not as the plan left them.
+pub fn broken_claims(
+    root: &Root,
+    inputs: &Inputs,
+    journals: &Journals,
+    is_chosen: &dyn Fn(&str) -> bool,
+) -> BTreeSet<String> {
+    let mut claims = claims(root, inputs, journals);
+    claims.retain(|path, states| is_chosen(path) && !states.iter().any(|state| state.holds(root, path)));
+    claims.into_keys().filter(|path| !is_amended(root, inputs.plan, journals, path)).collect()
+}
+
+/// Whether running `step` again would mend one of the `broken` paths, or its own lines and keys in a chosen one.
+pub fn would_mend(
+    root: &Root,
+    plan: &Plan,
+    journals: &Journals,
+    step: &Step,
+    broken: &BTreeSet<String>,
+    is_chosen: &dyn Fn(&str) -> bool,
+) -> Result<bool> {
+    if step.action.amends() {
+        let promises = broken_promises(root, step)?;
+        return Ok(promises.iter().any(|(path, _)| is_chosen(path) && !is_amended(root, plan, journals, path)));
+    }
+    let wrote = |journal| left_by(root, plan, journal, step).keys().any(|path| broken.contains(path));
+    Ok(!broken.is_empty() && step.action.writes().is_some() && journals.iter().any(|(_, journal)| wrote(journal)))
 }
 
 /// Whether something outside the plan has undone a step.
 pub fn has_drifted(root: &Root, plan: &Plan, journal: &Journal, step: &Step) -> bool {
     let mut undone = broken_promises(root, step).unwrap_or_default();
     if !step.action.amends() {
-        let changed = left_by(root, journal, step).into_iter().filter(|(path, state)| !state.holds(root, path));
+        let changed = left_by(root, plan, journal, step).into_iter().filter(|(path, state)| !state.holds(root, path));
         undone.extend(changed.map(|(path, _)| (path, String::new())));
     }
     if undone.is_empty() {

@@ -6,6 +6,8 @@
 mod accounts;
 mod archive;
 mod calendar;
+mod candidate;
+mod carried;
 mod cli;
 mod console;
 mod drift;
@@ -17,11 +19,15 @@ mod holes;
 mod http;
 mod image;
 mod journal_file;
+mod kept;
 mod machine;
+mod mend;
 mod paths;
+mod prefetch;
 mod preview;
 mod process;
 mod receive;
+mod replaced;
 mod retry;
 mod root;
 mod runner;
@@ -83,14 +89,10 @@ fn run(job: Job) -> Result<ExitCode> {
             if let Some(bundle) = &bundle {
                 require_pin(bundle, sha256);
             }
-            let machine = open(&place, &limits, !dry_run)?;
-            let offer = Offer { location: bundle.as_deref(), sha256, update };
-            if dry_run {
-                preview::preview(&machine, &offer)?;
-            } else {
-                let accepted = receive::receive(&machine, &offer, wait_limit_for(&offer, &machine, &limits))?;
-                runner::run(&machine, accepted, MAIN_TASK)?;
-            }
+            apply(&Offer { location: bundle.as_deref(), sha256, update, rollback: false }, &place, dry_run, &limits)?;
+        }
+        Job::Rollback { place, dry_run, limits } => {
+            apply(&Offer { update: true, rollback: true, ..Offer::default() }, &place, dry_run, &limits)?;
         }
         Job::Task { name, limits } => {
             let machine = open(&RootOption::default(), &limits, true)?;
@@ -117,6 +119,16 @@ fn run(job: Job) -> Result<ExitCode> {
         Job::Seal { place } => image::seal(&open(&place, &Limits::default(), false)?)?,
     }
     Ok(ExitCode::SUCCESS)
+}
+
+fn apply(offer: &Offer, place: &RootOption, dry_run: bool, limits: &Limits) -> Result<()> {
+    // No generated unit rolls back, so a refusal is the caller's to hear and not the node's state.
+    let machine = open(place, limits, !dry_run && !offer.rollback)?;
+    if dry_run {
+        return preview::preview(&machine, offer);
+    }
+    let accepted = receive::receive(&machine, offer, wait_limit_for(offer, &machine, limits))?;
+    runner::run(&machine, accepted, MAIN_TASK)
 }
 
 fn seconds(count: u32) -> Duration {
@@ -177,7 +189,7 @@ fn status(machine: &Machine, json: bool, healthy: bool, wait_limit: Duration) ->
 
 fn verify(machine: &Machine) -> Result<ExitCode> {
     let root = &machine.root;
-    let Accepted { plan, received } = Accepted::load(root)?
+    let Accepted { plan, received, .. } = Accepted::load(root)?
         .ok_or_else(|| BootError::passing("no bundle has been accepted here", "`swc-boot status` may say why"))?;
     let drifted = drift::report(machine, &Inputs { plan: &plan, received: &received, read: &|_| None })?;
     drifted.iter().for_each(answer);

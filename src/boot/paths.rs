@@ -10,6 +10,10 @@ pub const UNRECEIVED_PATH: &str = "/var/lib/swc/unreceived.json";
 pub const INCOMING_PATH: &str = "/var/lib/swc/incoming.tar.gz";
 /// Every plan that may have files on the node, by its hash.
 pub const PLANS_DIR: &str = "/var/lib/swc/plans";
+/// The bundle in force, and the one before it.
+pub const KEPT_DIR: &str = "/var/lib/swc/bundles";
+/// What an update has fetched ahead of its steps, by hash.
+pub const PREFETCHED_DIR: &str = "/var/lib/swc/prefetched";
 /// What each archive gave. These records are part of an image, and outlive `seal`.
 pub const UNPACKED_DIR: &str = "/var/lib/swc/unpacked";
 /// The time of each reload in this boot, in microseconds, one to a line.

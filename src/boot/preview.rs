@@ -7,7 +7,7 @@ use super::machine::Machine;
 use super::receive::{Offer, Verdict, judge, obtain};
 use super::runner::{is_due, skipped_commands};
 use super::state::Journal;
-use super::sweep::Dropped;
+use super::sweep::{Dropped, Fate};
 use crate::bundle::{MAIN_TASK, Repeat};
 
 pub fn preview(machine: &Machine, offer: &Offer) -> Result<()> {
@@ -18,10 +18,17 @@ pub fn preview(machine: &Machine, offer: &Offer) -> Result<()> {
     let (plan, received, archive) = match &verdict {
         Verdict::InForce(accepted) => (&accepted.plan, &accepted.received, None),
         Verdict::New(new) => {
-            let dropped = new.earlier.iter().flat_map(|old| Dropped::between(old, &new.plan).files);
-            lines.extend(dropped.map(|path| format!("remove {path}")));
+            for old in &new.earlier {
+                for (path, fate) in Dropped::between(old, &new.archive.plan).fates(root)? {
+                    lines.push(match fate {
+                        Fate::Removed => format!("remove {path}"),
+                        Fate::Restored(_) => format!("return {path} to what it replaced"),
+                        Fate::Spared(reason) => format!("leave  {path}: {reason}"),
+                    });
+                }
+            }
             lines.extend(new.changed_files(root)?.iter().map(|(path, _, mode)| format!("write  {path} ({mode})")));
-            (&new.plan, &new.received, new.archive.as_ref())
+            (&new.archive.plan, &new.received, Some(&new.archive))
         }
     };
     let read = |path: &str| archive.map_or_else(|| root.read(path).ok()?, |archive| archive.files.get(path).cloned());

@@ -1,31 +1,28 @@
 //! Accepting a bundle, whether a carrier wrote its files or it comes as an archive.
-//!
-//! The marker comes last. Until then the archive and every plan that may have files on the node are kept, so that
-//! the next run can finish whatever was cut short.
 
 use std::collections::BTreeMap;
 
 use rustix::fs::Access as Permission;
 
 use super::archive::{Archive, read_plan};
-use super::console::{masked, say};
-use super::drift;
+use super::calendar::changed_at;
+use super::candidate::Candidate;
+use super::carried::{self, not_whole};
+use super::console::masked;
 use super::fault::{BootError, Doing, Result};
-use super::file_state::FileState;
 use super::machine::Machine;
 use super::paths::{INCOMING_PATH, PLANS_DIR, UNRECEIVED_PATH};
 use super::retry::WaitLimit;
 use super::root::{Root, split};
 use super::state::{self, Lock, Received};
-use super::steps::systemd;
-use super::sweep;
-use super::write::{self, Access, Batch};
-use crate::bundle::{AbsPath, DONE_PATH, Mode, PLAN_PATH, Plan, RECEIVED_PATH, SECRET_DIR, STATE_DIR, Sha256};
+use super::{kept, replaced};
+use crate::bundle::{AbsPath, PLAN_PATH, Plan, RECEIVED_PATH, SPARE_DIR, Sha256};
 
 const SUBJECT: &str = "bundle";
 
 pub struct Accepted {
     pub plan: Plan,
+    pub plan_bytes: Vec<u8>,
     pub received: Received,
 }
 
@@ -36,16 +33,8 @@ pub struct Offer<'a> {
     pub location: Option<&'a str>,
     pub sha256: Option<Sha256>,
     pub update: bool,
-}
-
-/// A bundle that has been checked whole, and is not yet accepted.
-pub struct Candidate {
-    pub archive: Option<Archive>,
-    pub plan: Plan,
-    pub received: Received,
-    /// The plans whose files may be on the node.
-    pub earlier: Vec<Plan>,
-    plan_bytes: Vec<u8>,
+    /// The bundle is the one before the last update. This is an update too.
+    pub rollback: bool,
 }
 
 pub enum Verdict {
@@ -62,11 +51,11 @@ impl Accepted {
             root.read(&copy_path(received.plan))?.filter(is_accepted).or(root.read(PLAN_PATH)?.filter(is_accepted));
         let help = format!("remove {RECEIVED_PATH}, and apply the bundle again");
         let bytes = bytes.ok_or_else(|| BootError::lasting("the plan that this node accepted is gone", help))?;
-        Ok(Some(Self { plan: read_plan(&bytes)?, received }))
+        Ok(Some(Self { plan: read_plan(&bytes)?, plan_bytes: bytes, received }))
     }
 }
 
-fn copy_path(plan: Sha256) -> String {
+pub fn copy_path(plan: Sha256) -> String {
     format!("{PLANS_DIR}/{plan}.json")
 }
 
@@ -96,7 +85,7 @@ pub fn receive(machine: &Machine, offer: &Offer, wait_limit: WaitLimit) -> Resul
     };
     let mut waiter = machine.wait_limit.waiter(SUBJECT);
     loop {
-        match admit(machine, archive.as_ref(), offer.update) {
+        match admit(machine, archive.as_ref(), offer) {
             Ok(accepted) => return Ok(accepted),
             Err(fault) => waiter.wait(fault, record).inspect_err(record)?,
         }
@@ -105,6 +94,9 @@ pub fn receive(machine: &Machine, offer: &Offer, wait_limit: WaitLimit) -> Resul
 
 /// Fetches the archive, unless its pin shows that the node has it.
 pub fn obtain(machine: &Machine, offer: &Offer) -> Result<Option<Archive>> {
+    if offer.rollback {
+        return kept::rollback_target(&machine.root).map(Some);
+    }
     let Some(location) = offer.location else { return Ok(None) };
     let is_settled = |received: Received| {
         received.first_archive == offer.sha256 && (received.generation == 1 || machine.is_unattended) && !offer.update
@@ -118,8 +110,8 @@ pub fn obtain(machine: &Machine, offer: &Offer) -> Result<Option<Archive>> {
 impl Verdict {
     fn into_archive(self) -> Option<Archive> {
         match self {
-            Self::New(candidate) => candidate.archive,
-            Self::InForce(_) => None,
+            Self::New(candidate) if !candidate.is_carried => Some(candidate.archive),
+            Self::New(_) | Self::InForce(_) => None,
         }
     }
 }
@@ -132,50 +124,73 @@ pub fn judge(root: &Root, archive: Option<Archive>, update: bool) -> Result<Verd
     let is_resumed =
         incoming.as_ref().is_some_and(|packed| archive.as_ref().is_none_or(|archive| archive.packed == *packed));
     let is_half_updated = incoming.is_some();
-    let archive = match (archive, incoming) {
-        (None, Some(packed)) => Some(Archive::read(packed).map_err(|fault| fault.about(INCOMING_PATH))?),
-        (archive, _) => archive,
-    };
-    let (plan, plan_bytes) = match (&archive, root.read(PLAN_PATH)?) {
-        (Some(archive), _) => (archive.plan.clone(), archive.plan_bytes.clone()),
-        (None, None) => return Err(not_whole(format!("there is no bundle here: {PLAN_PATH} does not exist"))),
-        (None, Some(bytes)) => match in_force {
-            Some(accepted) if !update && accepted.received.plan == Sha256::of(&bytes) => {
-                return Ok(Verdict::InForce(Box::new(accepted)));
+    let (archive, is_carried) = match (archive, incoming) {
+        (Some(archive), _) => (archive, false),
+        (None, Some(packed)) => (Archive::read(packed).map_err(|fault| fault.about(INCOMING_PATH))?, false),
+        (None, None) => match in_force {
+            Some(old) if !update && root.read(PLAN_PATH)?.as_ref() == Some(&old.plan_bytes) => {
+                return Ok(Verdict::InForce(Box::new(old)));
             }
-            // A carrier may still be writing the plan, or have been cut off while it did.
-            _ if serde_json::from_slice::<serde::de::IgnoredAny>(&bytes).is_err() => {
-                return Err(not_whole(format!("{PLAN_PATH} is cut short or damaged")));
-            }
-            _ => (read_plan(&bytes)?, bytes),
+            _ => on_node(root, in_force.as_ref().filter(|_| update))?,
         },
     };
+    let plan = &archive.plan;
     let mut received = Received {
-        plan: Sha256::of(&plan_bytes),
-        secrets: secrets(root, &plan, archive.as_ref())?,
+        plan: Sha256::of(&archive.plan_bytes),
+        secrets: secrets(root, &archive, is_carried)?,
         generation: 1,
-        first_archive: archive.as_ref().map(|archive| Sha256::of(&archive.packed)),
+        first_archive: (!is_carried).then(|| Sha256::of(&archive.packed)),
     };
-    if let Some(old) = in_force {
-        let is_same = (old.received.plan, &old.received.secrets) == (received.plan, &received.secrets);
-        if is_same && !update && !is_half_updated {
+    let in_force = match in_force {
+        Some(old)
+            if archive.is(&old.received) && old.received.secrets == received.secrets && !update && !is_half_updated =>
+        {
             return Ok(Verdict::InForce(Box::new(old)));
         }
-        refuse_replacement(&old.plan, &plan, update || is_resumed)?;
+        other => other,
+    };
+    if let Some(old) = &in_force {
+        refuse_replacement(&old.plan, plan, update || is_resumed)?;
         received.generation = old.received.generation.saturating_add(1);
         received.first_archive = old.received.first_archive;
     }
     let copies = root.list(PLANS_DIR)?.into_iter().filter(|path| *path != copy_path(received.plan));
     let earlier: Vec<Plan> = copies.filter_map(|path| read_plan(&root.read(&path).ok()??).ok()).collect();
-    match &archive {
-        Some(archive) => check_room(root, archive, &earlier)?,
-        None => check_tree(root, &plan)?,
+    if !is_carried {
+        check_room(root, &archive, &earlier)?;
     }
-    Ok(Verdict::New(Box::new(Candidate { archive, plan, received, earlier, plan_bytes })))
+    Ok(Verdict::New(Box::new(Candidate { archive, is_carried, is_resumed, received, in_force, earlier })))
 }
 
-fn not_whole(cause: String) -> BootError {
-    BootError::not_yet(cause, "see whether the carrier ran, or give the bundle: `swc-boot apply BUNDLE`")
+/// The bundle that a carrier wrote, or else the kept copy of the one `to_mend`. Tells whether it is a carrier's.
+fn on_node(root: &Root, to_mend: Option<&Accepted>) -> Result<(Archive, bool)> {
+    let Some(old) = to_mend else { return Ok((carried_bundle(root)?, true)) };
+    let Some(kept) = kept::load(root, &old.received)? else { return Ok((carried_bundle(root)?, true)) };
+    // Another bundle may have been unpacked over the node, and then its plan is newer than the marker.
+    let time = |path| Ok::<_, BootError>(root.stat(path)?.map(|found| changed_at(&found)));
+    if time(PLAN_PATH)? <= time(RECEIVED_PATH)? {
+        return Ok((kept, false));
+    }
+    let written = root.read(PLAN_PATH)?.and_then(|bytes| read_plan(&bytes).ok());
+    match carried_bundle(root) {
+        Ok(archive)
+            if archive.plan != old.plan || archive.plan_bytes == old.plan_bytes && !archive.is(&old.received) =>
+        {
+            Ok((archive, true))
+        }
+        Err(fault) if written.is_some_and(|plan| plan != old.plan) => Err(fault),
+        _ => Ok((kept, false)),
+    }
+}
+
+fn carried_bundle(root: &Root) -> Result<Archive> {
+    let bytes = root.read(PLAN_PATH)?;
+    let bytes = bytes.ok_or_else(|| not_whole(format!("there is no bundle here: {PLAN_PATH} does not exist")))?;
+    // A carrier may still be writing the plan, or have been cut off while it did.
+    if serde_json::from_slice::<serde::de::IgnoredAny>(&bytes).is_err() {
+        return Err(not_whole(format!("{PLAN_PATH} is cut short or damaged")));
+    }
+    carried::gather(root, &read_plan(&bytes)?, &bytes)
 }
 
 fn refuse_replacement(old: &Plan, new: &Plan, is_allowed: bool) -> Result<()> {
@@ -199,8 +214,8 @@ fn refuse_replacement(old: &Plan, new: &Plan, is_allowed: bool) -> Result<()> {
 }
 
 /// A published bundle leaves its secrets out, and its stub writes them.
-fn secrets(root: &Root, plan: &Plan, archive: Option<&Archive>) -> Result<BTreeMap<AbsPath, Sha256>> {
-    let hash = |path: &AbsPath| match archive.and_then(|archive| archive.files.get(path)) {
+fn secrets(root: &Root, archive: &Archive, is_carried: bool) -> Result<BTreeMap<AbsPath, Sha256>> {
+    let hash = |path: &AbsPath| match archive.files.get(path).filter(|_| !is_carried) {
         Some(bytes) => Ok(Sha256::of(bytes)),
         // A power cut leaves a file empty, and there is no hash to tell so.
         None => root.read(path)?.filter(|bytes| !bytes.is_empty()).map(|bytes| Sha256::of(&bytes)).ok_or_else(|| {
@@ -208,25 +223,11 @@ fn secrets(root: &Root, plan: &Plan, archive: Option<&Archive>) -> Result<BTreeM
                 format!("the secret {path} is missing or empty"),
                 "a published bundle leaves secrets out: use the node's own",
             );
-            BootError { is_final: archive.is_some(), ..fault }
+            BootError { is_final: !is_carried, ..fault }
         }),
     };
-    plan.files
-        .iter()
-        .filter(|(_, member)| member.sha256.is_none())
-        .map(|(path, _)| Ok((path.clone(), hash(path)?)))
-        .collect()
-}
-
-fn check_tree(root: &Root, plan: &Plan) -> Result<()> {
-    for (path, member) in &plan.files {
-        match FileState::through(root, path)? {
-            FileState::File { sha256, .. } if member.sha256.is_none_or(|pin| pin == sha256) => {}
-            FileState::Absent => return Err(not_whole(format!("{path} is missing"))),
-            _ => return Err(not_whole(format!("{path} does not match the plan's SHA-256"))),
-        }
-    }
-    Ok(())
+    let secrets = archive.plan.files.iter().filter(|(_, member)| member.sha256.is_none());
+    secrets.map(|(path, _)| Ok((path.clone(), hash(path)?))).collect()
 }
 
 /// Refuses a bundle that could be written only in part.
@@ -256,102 +257,23 @@ pub fn check_room(root: &Root, archive: &Archive, earlier: &[Plan]) -> Result<()
 }
 
 /// Judges again under the lock, since another run may have come first.
-fn admit(machine: &Machine, archive: Option<&Archive>, update: bool) -> Result<Accepted> {
+fn admit(machine: &Machine, archive: Option<&Archive>, offer: &Offer) -> Result<Accepted> {
     let root = &machine.root;
     let _lock = Lock::take(root, Lock::BUNDLE)?;
-    let accepted = match judge(root, archive.cloned(), update)? {
+    let accepted = match judge(root, archive.cloned(), offer.update)? {
         Verdict::InForce(accepted) => *accepted,
         Verdict::New(candidate) => {
-            candidate.install(machine)?;
-            Accepted { plan: candidate.plan, received: candidate.received }
+            candidate.install(machine, offer.rollback)?;
+            let Archive { plan, plan_bytes, .. } = candidate.archive;
+            Accepted { plan, plan_bytes, received: candidate.received }
         }
     };
     let copies = root.list(PLANS_DIR)?.into_iter().filter(|path| *path != copy_path(accepted.received.plan));
     for path in copies {
         root.remove(&path)?;
     }
+    replaced::forget_others(root, &accepted.plan)?;
+    root.remove_all(SPARE_DIR)?;
     root.remove(UNRECEIVED_PATH)?;
     Ok(accepted)
-}
-
-impl Candidate {
-    /// The files to write. One that a step of the plan has amended stays so until the bundle changes it.
-    pub fn changed_files(&self, root: &Root) -> Result<Vec<(&AbsPath, &[u8], Mode)>> {
-        let journals = drift::journals(root, &self.plan)?;
-        let in_force = Accepted::load(root)?;
-        let mut changed = Vec::new();
-        let mut has_folder = BTreeMap::new();
-        for (path, bytes) in self.archive.iter().flat_map(|archive| &archive.files) {
-            let member = &self.plan.files[path];
-            let folder = split(path).0;
-            let is_as_before = in_force.as_ref().is_some_and(|old| {
-                old.plan.files.get(path) == Some(member)
-                    && old.received.secrets.get(path) == self.received.secrets.get(path)
-            });
-            let is_right = *has_folder.entry(folder).or_insert_with(|| root.exists(folder))
-                && matches!(FileState::at(root, path)?, FileState::File { sha256, mode, uid, .. }
-                if mode == member.mode && uid == rustix::process::geteuid().as_raw() && sha256 == Sha256::of(bytes));
-            if !(is_right || is_as_before && drift::is_amended(root, &self.plan, &journals, path)) {
-                changed.push((path, bytes.as_slice(), member.mode));
-            }
-        }
-        Ok(changed)
-    }
-
-    fn install(&self, machine: &Machine) -> Result<()> {
-        let root = &machine.root;
-        let is_update = self.received.generation > 1;
-        let changed = self.changed_files(root)?;
-        // A new node takes both with the batch. An update must have them before it removes anything.
-        let mut batch = Batch::new(root);
-        batch.bytes(&copy_path(self.received.plan), Mode::SECRET.into(), &self.plan_bytes)?;
-        if let Some(archive) = &self.archive {
-            batch.bytes(INCOMING_PATH, Mode::SECRET.into(), &archive.packed)?;
-        }
-        if is_update || !self.earlier.is_empty() {
-            std::mem::replace(&mut batch, Batch::new(root)).commit()?;
-            root.remove(DONE_PATH)?;
-            root.sync()?;
-        }
-        for old in &self.earlier {
-            sweep::Dropped::between(old, &self.plan).remove(machine)?;
-        }
-        if self.plan.files.keys().any(|path| path.is_under(SECRET_DIR)) {
-            write::ensure_folder(root, SECRET_DIR, Mode::PRIVATE_DIRECTORY.into())?;
-        }
-        for (path, bytes, mode) in &changed {
-            batch.bytes(path, (*mode).into(), bytes)?;
-        }
-        if root.read(PLAN_PATH)?.as_ref() != Some(&self.plan_bytes) {
-            batch.bytes(PLAN_PATH, Mode::FILE.into(), &self.plan_bytes)?;
-        }
-        batch.commit()?;
-        // Carriers drop set-ID bits, and `tar` may have applied a umask.
-        let carried = self
-            .plan
-            .files
-            .iter()
-            .filter(|(path, _)| !self.archive.as_ref().is_some_and(|archive| archive.files.contains_key(*path)));
-        for (path, mode) in carried.map(|(path, member)| (&**path, member.mode)).chain([(PLAN_PATH, Mode::FILE)]) {
-            write::keep(root, &root.follow(path)?, Access::from(mode))?;
-        }
-        if machine.is_live && systemd::is_booted() {
-            if self.plan.selinux {
-                machine.restore_labels()?;
-            }
-            sweep::reload_units(&self.plan, &self.earlier)?;
-        }
-        root.note_unsynced(&root.follow(STATE_DIR)?);
-        state::store(root, RECEIVED_PATH, &self.received)?;
-        root.remove(INCOMING_PATH)?;
-        // An archive that a power cut brings back is merely applied again, so its removal costs no sync.
-        root.note_synced();
-        say(format_args!(
-            "{} the bundle for {} of {}",
-            if is_update { "updated to" } else { "accepted" },
-            self.plan.node,
-            self.plan.cluster
-        ));
-        Ok(())
-    }
 }

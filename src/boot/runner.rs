@@ -1,9 +1,10 @@
 //! Running a task: what is due, in order, with each step journalled.
 
 use std::fs;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use super::console::say;
+use super::drift::Journals;
 use super::fault::{BootError, Result};
 use super::fingerprint::Inputs;
 use super::journal_file::JournalFile;
@@ -13,12 +14,14 @@ use super::receive::{self, Accepted};
 use super::retry::LONGEST_PAUSE;
 use super::root::Root;
 use super::state::{Done, Journal, Lock, Received};
-use super::steps::{StepResult, Worker, systemd};
-use super::{drift, sweep, write};
-use crate::bundle::{DONE_PATH, MAIN_TASK, Mode, Repeat, Step, USER_COMMAND};
+use super::steps::{StepResult, Worker, fetch, systemd};
+use super::{drift, mend, replaced, sweep, write};
+use crate::bundle::{Action, DONE_PATH, MAIN_TASK, Mode, Repeat, Step, USER_COMMAND};
 
 /// The name under which work that follows the last step is reported.
 const FINISH: &str = "finish";
+/// Likewise, for putting back the bundle's files.
+const COMPARE: &str = "compare";
 
 /// Whether a step has yet to be done for the bundle in force.
 pub fn is_due(root: &Root, inputs: &Inputs, journal: &Journal, step: &Step) -> bool {
@@ -96,10 +99,20 @@ fn run_once(machine: &Machine, accepted: &Accepted, task: &str) -> Result<bool> 
         // Labels can only be restored on the node, so every step is looked at again there.
         run.worker.has_left = !machine.is_live;
     }
+    let is_compared = task == MAIN_TASK
+        && machine.is_live
+        && run.worker.journal_file.journal.complete != Some(accepted.received.generation);
+    let first_start = mend::first_start(plan).filter(|_| is_compared);
     for step in steps {
-        if !run.step(step)? {
+        let journal = &run.worker.journal_file.journal;
+        let has_begun = journal.done(&step.name).is_some() || journal.current.as_ref() == Some(&step.name);
+        let is_last_chance = first_start.is_some_and(|first| first.name == step.name) && !has_begun;
+        if is_last_chance && accepted.received.generation == 1 && !run.mend(&|_| true)? || !run.step(step)? {
             return Ok(false);
         }
+    }
+    if is_compared && !run.compare(first_start.is_some() || accepted.received.generation > 1)? {
+        return Ok(false);
     }
     run.persist(FINISH, Run::finish).map(|finished| finished.is_some())
 }
@@ -109,7 +122,7 @@ struct Run<'a> {
     inputs: &'a Inputs<'a>,
 }
 
-impl Run<'_> {
+impl<'a> Run<'a> {
     /// Repeats `attempt` while its fault may pass. `None` when the bundle was replaced meanwhile.
     fn persist<T>(&mut self, name: &str, mut attempt: impl FnMut(&mut Self) -> Result<T>) -> Result<Option<T>> {
         let machine = self.worker.machine;
@@ -132,7 +145,6 @@ impl Run<'_> {
 
     fn step(&mut self, step: &Step) -> Result<bool> {
         let machine = self.worker.machine;
-        let task = self.worker.task;
         let generation = self.inputs.received.generation;
         let root = &machine.root;
         let is_update = self.worker.journal_file.journal.done(&step.name).is_some_and(|it| it.generation != generation);
@@ -147,6 +159,15 @@ impl Run<'_> {
                 return Ok(true);
             }
         }
+        self.perform(step, is_due)
+    }
+
+    fn perform(&mut self, step: &Step, is_due: bool) -> Result<bool> {
+        let machine = self.worker.machine;
+        let task = self.worker.task;
+        let generation = self.inputs.received.generation;
+        let root = &machine.root;
+        let journal = &mut self.worker.journal_file.journal;
         // A quick step that is harmless to repeat shares the next write of the journal.
         let is_quick = step.action.is_quick();
         if is_due && !is_quick && machine.is_live {
@@ -170,10 +191,15 @@ impl Run<'_> {
         if self.worker.has_left {
             return Ok(true);
         }
+        let attempt = self.worker.journal_file.record(&step.name).attempt.as_ref();
+        let has_installed = attempt.is_some() && matches!(step.action, Action::Packages(_));
+        let since = attempt.map_or(began, |attempt| Duration::from_millis(attempt.since));
+        if has_installed && !self.lie_over_packages(step, since)? {
+            return Ok(false);
+        }
         let journal_file = &mut self.worker.journal_file;
-        let attempt = journal_file.record(&step.name).attempt.take();
+        journal_file.record(&step.name).attempt = None;
         if step.action.is_opaque() {
-            let since = attempt.map_or(began, |attempt| std::time::Duration::from_millis(attempt.since));
             left = std::mem::take(&mut journal_file.record(&step.name).left);
             left.extend(drift::changed_since(root, self.inputs, task, &journal_file.journal, since));
         }
@@ -194,6 +220,75 @@ impl Run<'_> {
         self.persist(&step.name, |run| run.worker.journal_file.save()).map(|saved| saved.is_some())
     }
 
+    /// Keeps what packages put at the plan's own paths, and puts the plan's back.
+    fn lie_over_packages(&mut self, step: &Step, since: Duration) -> Result<bool> {
+        let Worker { machine, plan, task, .. } = self.worker;
+        let root = &machine.root;
+        let journal = &self.worker.journal_file.journal;
+        let changed = drift::changed_since(root, self.inputs, task, journal, since);
+        let is_unwritten = |path: &str| {
+            !plan.files.contains_key(path) && journal.steps.values().all(|record| !record.left.contains_key(path))
+        };
+        let is_new = |path: &str| root.stat(path).ok().flatten().is_some_and(|found| drift::is_since(&found, since));
+        let is_packaged = |path: &&str| is_new(path) && (changed.contains_key(*path) || is_unwritten(path));
+        let packaged: Vec<&str> = plan.own_files().into_iter().filter(is_packaged).collect();
+        Ok(self.persist(&step.name, |_| replaced::save(root, &packaged))?.is_some()
+            && self.mend(&|path| changed.contains_key(path))?)
+    }
+
+    /// Puts back the chosen paths that are not as the plan left them.
+    fn mend(&mut self, is_chosen: &dyn Fn(&str) -> bool) -> Result<bool> {
+        let Worker { machine, plan, task, .. } = self.worker;
+        let root = &machine.root;
+        let inputs = self.inputs;
+        let journals = self.journals()?;
+        let broken = drift::broken_claims(root, inputs, &journals, is_chosen);
+        let Some(spared) = self.persist(COMPARE, |_| mend::files(root, inputs, &broken))? else { return Ok(false) };
+        if !spared.is_empty() {
+            let record = self.worker.journal_file.record(mend::SPARED);
+            record.is_once = true;
+            record.left.extend(spared);
+        }
+        for step in plan.tasks[task].steps.iter().filter(|step| step.can_repeat()) {
+            let done = self.worker.journal_file.journal.done(&step.name);
+            if done.is_some_and(|done| done.generation == inputs.received.generation)
+                && drift::would_mend(root, plan, &journals, step, &broken, is_chosen)?
+            {
+                say(format_args!("{task}: {}: something else has undone it", step.name));
+                if !self.perform(step, true)? {
+                    return Ok(false);
+                }
+            }
+        }
+        if plan.selinux && self.persist(COMPARE, |_| machine.restore_labels())?.is_none() {
+            return Ok(false);
+        }
+        Ok(true)
+    }
+
+    /// Ends a first boot or an update by comparing the node with its plan.
+    fn compare(&mut self, may_run_services: bool) -> Result<bool> {
+        if !may_run_services {
+            return self.mend(&|_| true);
+        }
+        if !self.mend(&mend::is_written_by_system)? {
+            return Ok(false);
+        }
+        for path in drift::broken_claims(&self.worker.machine.root, self.inputs, &self.journals()?, &|_| true) {
+            say(format_args!("{MAIN_TASK}: {path} has changed, and stays so: one of the node's services may own it"));
+        }
+        Ok(true)
+    }
+
+    /// Every task's journal, with what this run has not saved yet.
+    fn journals(&self) -> Result<Journals<'a>> {
+        let mut journals = drift::journals(&self.worker.machine.root, self.worker.plan)?;
+        for (_, journal) in journals.iter_mut().filter(|(task, _)| *task == self.worker.task) {
+            journal.clone_from(&self.worker.journal_file.journal);
+        }
+        Ok(journals)
+    }
+
     fn finish(&mut self) -> Result<()> {
         let Worker { machine, plan, task, has_left, .. } = self.worker;
         let root = &machine.root;
@@ -212,6 +307,7 @@ impl Run<'_> {
             // The record of a join or a user's command outlives its step, which a later bundle may bring back.
             let is_planned = |name: &String| plan.tasks[task].steps.iter().any(|step| step.name == *name);
             journal.steps.retain(|name, record| record.is_once || is_planned(name));
+            fetch::forget_prefetched(root, plan, task)?;
             if task == MAIN_TASK && generation > 1 {
                 sweep::dropped_archives(root, plan)?;
                 for (task, step) in skipped_commands(root, self.inputs)? {

@@ -95,7 +95,7 @@ impl Status {
             failed_units: Vec::new(),
             health: None,
         };
-        if let Some(Accepted { plan, received }) = Accepted::load(root)? {
+        if let Some(Accepted { plan, received, .. }) = Accepted::load(root)? {
             let inputs = Inputs { plan: &plan, received: &received, read: &|path| root.read(path).ok()? };
             status.tasks =
                 plan.task_names().map(|name| TaskStatus::read(root, &inputs, name)).collect::<Result<_>>()?;

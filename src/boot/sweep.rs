@@ -3,15 +3,20 @@
 use std::collections::BTreeSet;
 
 use super::accounts::Accounts;
+use super::console::say;
+use super::drift::{self, Journals};
 use super::fault::{Doing, Result};
+use super::file_state::FileState;
 use super::machine::Machine;
 use super::paths::UNPACKED_DIR;
 use super::root::{Root, split};
 use super::steps::fetch::{self, Unpacked};
 use super::steps::install::{self, MASK_TARGET};
 use super::steps::{lines, stale, systemd, user};
-use super::{process, state, write};
-use crate::bundle::{EditLines, MAIN_TASK, Plan, UNIT_DIR, Undo, UnitName, Update, User, own_unit_paths};
+use super::{process, replaced, state, write};
+use crate::bundle::{
+    Action, BUNDLE_DIR, EditLines, MAIN_TASK, Plan, UNIT_DIR, Undo, UnitName, Update, User, own_unit_paths, path_below,
+};
 
 const DROPPED_SUFFIX: &str = ".dropped";
 
@@ -20,7 +25,16 @@ pub struct Dropped<'a> {
     old: &'a Plan,
     new: &'a Plan,
     update: Update<'a>,
-    pub files: BTreeSet<String>,
+    files: BTreeSet<String>,
+}
+
+/// What becomes of a dropped file.
+pub enum Fate {
+    Removed,
+    /// What it replaced comes back, from this path.
+    Restored(String),
+    /// It stays, for this reason.
+    Spared(&'static str),
 }
 
 impl<'a> Dropped<'a> {
@@ -29,14 +43,57 @@ impl<'a> Dropped<'a> {
         Self { old, new, files: update.dropped_files(), update }
     }
 
+    pub fn fates(&self, root: &Root) -> Result<Vec<(&str, Fate)>> {
+        let journals = drift::journals(root, self.old)?;
+        let mut fates = Vec::new();
+        for path in &self.files {
+            let is_needed_as_folder = self.new.writes_below(path);
+            let fate = match replaced::original(root, path) {
+                _ if is_needed_as_folder || path_below(path, BUNDLE_DIR).is_some() => Fate::Removed,
+                _ if self.is_changed(root, &journals, path)? => Fate::Spared("it was changed on this node"),
+                Some(original) => Fate::Restored(original),
+                None if replaced::is_vital(path) => Fate::Spared("the system needs it, and its own copy was not kept"),
+                None => Fate::Removed,
+            };
+            fates.push((&**path, fate));
+        }
+        Ok(fates)
+    }
+
+    /// Whether `path` holds anything but what the old plan put there. A new mode or owner is no data to lose.
+    fn is_changed(&self, root: &Root, journals: &Journals, path: &str) -> Result<bool> {
+        let found = FileState::at(root, path)?;
+        let pin = self.old.files.get(path).and_then(|member| member.sha256);
+        let mut written = Vec::new();
+        for (task, journal) in journals {
+            let steps = self.old.tasks[*task].steps.iter().filter(|step| !matches!(step.action, Action::Exec(_)));
+            written.extend(steps.filter_map(|step| journal.steps.get(&step.name)?.left.get(path)));
+        }
+        Ok(match &found {
+            FileState::Absent => false,
+            FileState::Folder { .. } | FileState::Special => true,
+            // With nothing journalled, the step was cut short or left, and nothing has run since.
+            _ if pin.is_none() && written.is_empty() => false,
+            FileState::Link(_) => !written.contains(&&found),
+            FileState::File { sha256: own, .. } => {
+                pin != Some(*own)
+                    && !written.iter().any(|state| matches!(state, FileState::File { sha256, .. } if sha256 == own))
+            }
+        })
+    }
+
     pub fn remove(&self, machine: &Machine) -> Result<()> {
         let root = &machine.root;
         self.retire_units(machine)?;
         if machine.is_live {
             stale::note_dropped(self.old, &self.files)?;
         }
-        for path in &self.files {
-            root.remove(path)?;
+        for (path, fate) in self.fates(root)? {
+            match fate {
+                Fate::Removed => drop(root.remove(path)?),
+                Fate::Restored(original) => replaced::restore(root, &original, path)?,
+                Fate::Spared(reason) => say(format_args!("{path} is no longer in the bundle, and stays: {reason}")),
+            }
             root.remove(&root.inside(&write::temporary_name(&root.locate(path)?)))?;
         }
         for step in self.old.steps() {

@@ -128,6 +128,14 @@ impl<'a> Batch<'a> {
         self.stage(path, |at| fs::hard_link(&original, at)).map(drop)
     }
 
+    /// Leaves out something that was staged.
+    pub fn withdraw(&mut self, path: &str) -> Result<()> {
+        let place = self.prepare(path)?;
+        self.staged.retain(|staged| *staged != place);
+        self.seen.remove(&place);
+        clear(&temporary_name(&place)).doing("remove the staged copy of", path)
+    }
+
     /// Syncs the data, then renames. The renames last only after the next [`Root::sync`].
     pub fn commit(self) -> Result<()> {
         if !self.staged.is_empty() {

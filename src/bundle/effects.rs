@@ -1,5 +1,8 @@
 //! What each kind of step reads, writes and undoes. No match here has a catch-all, so a new kind must answer them all.
 
+use std::collections::BTreeSet;
+use std::ops::Bound;
+
 use super::{AbsPath, Action, Edit, EditLines, Fetch, Template, Units, User, own_unit_paths, template_path};
 
 /// What a step leaves at its path.
@@ -138,6 +141,28 @@ impl Action {
             Self::Units(units) => Undo::Units(units),
             Self::Directory(_) | Self::Exec(_) | Self::Packages(_) | Self::Filesystem(_) => Undo::Nothing,
         }
+    }
+}
+
+impl super::Plan {
+    /// The paths at which it puts a whole file or a link of its own.
+    pub fn own_files(&self) -> BTreeSet<&str> {
+        let written = self.steps().filter_map(|step| match step.action.writes()? {
+            (path, Written::Link | Written::Download | Written::Rendered) => Some(path),
+            (_, Written::Directory | Written::Archive | Written::Lines) => None,
+        });
+        self.files.keys().chain(written).map(|path| &**path).collect()
+    }
+
+    /// Whether it needs a folder at `folder`.
+    pub fn writes_below(&self, folder: &str) -> bool {
+        let is_below = |(path, written): (&AbsPath, Written)| {
+            path.is_under(folder) || &**path == folder && matches!(written, Written::Directory | Written::Archive)
+        };
+        let start = format!("{folder}/");
+        let mut later = self.files.range::<str, _>((Bound::Included(&*start), Bound::Unbounded));
+        later.next().is_some_and(|(path, _)| path.is_under(folder))
+            || self.steps().filter_map(|step| step.action.writes()).any(is_below)
     }
 }
 

@@ -1,7 +1,6 @@
 //! The fixed paths on a node.
 
 /// Holds what a bundle brings for the executor.
-#[cfg(feature = "compiler")]
 pub const BUNDLE_DIR: &str = "/etc/swc";
 /// Where the plan lies, in the bundle and on the node.
 pub const PLAN_PATH: &str = "/etc/swc/plan.json";
@@ -15,6 +14,10 @@ pub const STATE_DIR: &str = "/var/lib/swc";
 pub const RECEIVED_PATH: &str = "/var/lib/swc/received";
 /// Exists once the task `main` is complete.
 pub const DONE_PATH: &str = "/var/lib/swc/done";
+/// What the bundle's files have replaced, each under the SHA-256 of its path.
+pub const REPLACED_DIR: &str = "/var/lib/swc/replaced";
+/// Second copies that Ignition writes, of files that a unit may change before the executor has seen them.
+pub const SPARE_DIR: &str = "/var/lib/swc/spare";
 /// The script that installs a delivered executor.
 #[cfg(feature = "compiler")]
 pub const INSTALLER_PATH: &str = "/etc/swc/executor.sh";

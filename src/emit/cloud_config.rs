@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::Target;
 use super::archive::tar;
 use super::payload::Payload;
-use crate::bundle::{AbsPath, BundleFile, Encoding, Mode, RECEIVED_PATH};
+use crate::bundle::{AbsPath, BundleFile, Encoding, Mode, RECEIVED_PATH, REPLACED_DIR};
 use crate::syntax::data::yaml;
 use crate::syntax::gzip::{Effort, gzip};
 use crate::syntax::shell;
@@ -27,7 +27,8 @@ pub enum Files {
     Archived,
 }
 
-pub fn cloud_config(target: &Target, payload: &Payload, files: Files) -> Vec<u8> {
+/// `with_copies` has it keep the image's files that the bundle replaces.
+pub fn cloud_config(target: &Target, payload: &Payload, files: Files, with_copies: bool) -> Vec<u8> {
     let mut raw = target.cloud_config.clone();
     let mut out = String::with_capacity(payload.size() * 5 / 4 + 4096);
     out.push_str(HEADING);
@@ -48,6 +49,9 @@ pub fn cloud_config(target: &Target, payload: &Payload, files: Files) -> Vec<u8>
         &format!("test -e {RECEIVED_PATH} || rm -f {marks}write_files {marks}runcmd {marks}scripts_user"),
         &mut out,
     );
+    if with_copies {
+        keep_replaced(target, payload, &mut out);
+    }
     if files != Files::Archived {
         unlink_links(target, payload, &mut out);
     }
@@ -77,6 +81,17 @@ pub fn cloud_config(target: &Target, payload: &Payload, files: Files) -> Vec<u8>
     }
     hide_mime_header(&mut out);
     out.into_bytes()
+}
+
+/// Copies what `write_files` is about to replace, once, for the update that drops the bundle's file.
+fn keep_replaced(target: &Target, payload: &Payload, out: &mut String) {
+    let words: String = target.exposed(payload).map(|(path, _)| format!(" {}", shell::quote(path))).collect();
+    if !words.is_empty() {
+        let copy = r#"cp -aT "$f" $d.new/$(printf %s "$f" | sha256sum | cut -c-64)"#;
+        let each = format!(r#"for f in{words}; do if test -f "$f" || test -L "$f"; then {copy}; fi; done"#);
+        let script = format!("rm -rf $d.new; mkdir -pm700 $d.new; {each}; sync -f $d.new; mv $d.new $d");
+        command(&format!("test -e {RECEIVED_PATH} || test -e {REPLACED_DIR} || (d={REPLACED_DIR}; {script})"), out);
+    }
 }
 
 /// `write_files` writes through a link, such as `/etc/resolv.conf`, where the other carriers replace it.

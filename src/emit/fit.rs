@@ -64,7 +64,7 @@ impl Fitted {
 
 pub(super) fn fit(shipment: &Shipment, carrier: Carrier) -> Fitted {
     let Shipment { target, payload, .. } = shipment;
-    let Some(limit) = target.limit else { return Fitted::new(plain(target, payload, carrier), Form::Plain) };
+    let Some(limit) = target.limit else { return Fitted::new(plain(target, payload, carrier, true), Form::Plain) };
     let judged = |fitted: Fitted, payload: &Payload| {
         let too_large = (fitted.bytes.len() > limit.bytes).then(|| largest_files(payload));
         Fitted { too_large, ..fitted }
@@ -79,16 +79,22 @@ pub(super) fn fit(shipment: &Shipment, carrier: Carrier) -> Fitted {
     }
 }
 
-fn plain(target: &Target, payload: &Payload, carrier: Carrier) -> Vec<u8> {
+fn plain(target: &Target, payload: &Payload, carrier: Carrier, with_copies: bool) -> Vec<u8> {
     match carrier {
-        Carrier::Ignition => ignition::config(target, payload, false),
-        _ => cloud_config(target, payload, Files::Readable),
+        Carrier::Ignition => ignition::config(target, payload, false, with_copies),
+        _ => cloud_config(target, payload, Files::Readable, with_copies),
     }
 }
 
-/// The first form that fits, or else the smallest.
+/// A node boots without the copies that guard its files against other writers, so they give way to the limit.
 fn shrink(target: &Target, payload: &Payload, carrier: Carrier, limit: UserDataLimit) -> Fitted {
-    let plain = Fitted::new(plain(target, payload, carrier), Form::Plain);
+    let guarded = best_form(target, payload, carrier, limit, true);
+    if guarded.bytes.len() <= limit.bytes { guarded } else { best_form(target, payload, carrier, limit, false) }
+}
+
+/// The first form that fits, or else the smallest.
+fn best_form(target: &Target, payload: &Payload, carrier: Carrier, limit: UserDataLimit, with_copies: bool) -> Fitted {
+    let plain = Fitted::new(plain(target, payload, carrier, with_copies), Form::Plain);
     if plain.bytes.len() <= limit.bytes {
         return plain;
     }
@@ -102,12 +108,12 @@ fn shrink(target: &Target, payload: &Payload, carrier: Carrier, limit: UserDataL
     for form in [Some(Form::CompressedFiles), whole, Some(Form::Wrapped)].into_iter().flatten() {
         let bytes = match form {
             Form::Plain => continue,
-            Form::CompressedFiles if is_ignition => ignition::config(target, payload, true),
-            Form::CompressedFiles => cloud_config(target, payload, Files::Compressed),
+            Form::CompressedFiles if is_ignition => ignition::config(target, payload, true, with_copies),
+            Form::CompressedFiles => cloud_config(target, payload, Files::Compressed, with_copies),
             Form::Gzip => gzip(&plain.bytes, Effort::Thorough),
             Form::GzipBase64 => BASE64_STANDARD.encode(gzip(&plain.bytes, Effort::Thorough)).into_bytes(),
             Form::Wrapped if is_ignition => ignition::wrapped(&plain.bytes),
-            Form::Wrapped => cloud_config(target, payload, Files::Archived),
+            Form::Wrapped => cloud_config(target, payload, Files::Archived, with_copies),
         };
         let fitted = Fitted::new(bytes, form);
         if fitted.bytes.len() <= limit.bytes {

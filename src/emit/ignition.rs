@@ -10,9 +10,12 @@ use serde_json::Value;
 
 use super::Target;
 use super::payload::Payload;
-use crate::bundle::{AbsPath, BundleFile, Mode, UNIT_DIR, UnitName, path_below};
+use crate::bundle::{AbsPath, BundleFile, Mode, SPARE_DIR, UNIT_DIR, UnitName, path_below};
 use crate::profile::IGNITION_VERSION;
 use crate::syntax::gzip::{Effort, gzip};
+
+/// What other programs write is configuration, and that is small.
+const LARGEST_SPARE: usize = 64 << 10;
 
 #[derive(Serialize)]
 struct Config<'a> {
@@ -61,14 +64,23 @@ struct UnitEntry<'a> {
     dropins: Vec<UnitEntry<'a>>,
 }
 
-/// With `compress`, each file is compressed where that is shorter.
-pub fn config(target: &Target, payload: &Payload, compress: bool) -> Vec<u8> {
+/// With `compress`, each file is compressed where that is shorter. `with_copies` adds a spare copy of each small file
+/// that a unit might change before the executor has seen it.
+pub fn config(target: &Target, payload: &Payload, compress: bool, with_copies: bool) -> Vec<u8> {
+    let small = target.exposed(payload).filter(|(_, file)| with_copies && file.bytes.len() <= LARGEST_SPARE);
+    let spares: BTreeMap<_, _> =
+        small.zip(1..).map(|((path, _), number)| (path, format!("{SPARE_DIR}/{number}"))).collect();
     let mut files = Vec::new();
     let mut units = BTreeMap::new();
     for (path, file) in &payload.0 {
         let Some((name, drop_in, text)) = as_unit(path, file) else {
             let contents = Resource::new(&file.bytes, compress);
             files.push(File { path, mode: file.mode.bits(), overwrite: true, contents });
+            // Next to its twin, it costs almost nothing once the config is compressed.
+            if let Some(path) = spares.get(path) {
+                let contents = Resource::new(&file.bytes, compress);
+                files.push(File { path, mode: Mode::SECRET.bits(), overwrite: true, contents });
+            }
             continue;
         };
         let unit = units.entry(name).or_insert_with(|| UnitEntry { name, ..UnitEntry::default() });

@@ -25,7 +25,7 @@ pub(super) fn seed(target: &Target, payload: &Payload) -> Vec<u8> {
     }
     let mut files = vec![("meta-data", yaml([&meta_data]).to_bytes())];
     files.extend(target.network_config_file().map(|config| (NETWORK_CONFIG, config)));
-    files.push(("user-data", cloud_config(target, payload, Files::Readable)));
+    files.push(("user-data", cloud_config(target, payload, Files::Readable, true)));
     volume(&files)
 }
 

@@ -1,8 +1,11 @@
 //! All that a carrier knows of the machine that it is for.
 
+use std::collections::BTreeSet;
+
 use serde_json::{Map, Value};
 
-use crate::bundle::{AbsPath, UnitName};
+use super::Payload;
+use crate::bundle::{AbsPath, BUNDLE_DIR, BundleFile, UnitName};
 use crate::profile::UserDataLimit;
 use crate::syntax::data::yaml;
 
@@ -36,6 +39,15 @@ pub struct Bootstrap {
 }
 
 impl Target {
+    /// The files that the image may have too, or another program may write. A generated drop-in or unit has a name of
+    /// its own.
+    pub(super) fn exposed<'a>(&self, payload: &'a Payload) -> impl Iterator<Item = (&'a AbsPath, &'a BundleFile)> {
+        let named: BTreeSet<&str> = self.may_be_links.iter().map(String::as_str).collect();
+        let is_own =
+            |path: &AbsPath| path.is_under(BUNDLE_DIR) || path.is_under("/etc/systemd") || path.contains(".d/");
+        payload.0.iter().filter(move |(path, _)| named.contains(&***path) || !is_own(path))
+    }
+
     pub fn network_config_file(&self) -> Option<Vec<u8>> {
         self.network_config.as_ref().map(|config| yaml([config]).to_bytes())
     }

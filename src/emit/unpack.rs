@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use super::cloud_config::ARCHIVE_PATH;
 use super::iso;
-use crate::bundle::{Mode, UNIT_DIR};
+use crate::bundle::{Mode, SPARE_DIR, UNIT_DIR, path_below};
 use crate::syntax::gzip::gunzip;
 
 /// A seed holds user-data, which is in base64, which is gzipped, which holds an archive, which is gzipped.
@@ -23,6 +23,7 @@ pub type Files = BTreeMap<String, (Mode, Vec<u8>)>;
 pub fn files(bytes: &[u8]) -> Option<Files> {
     let mut files = Files::new();
     add(bytes, DEEPEST, &mut files)?;
+    files.retain(|path, _| path_below(path, SPARE_DIR).is_none());
     (!files.is_empty()).then_some(files)
 }
 

@@ -4,6 +4,7 @@
 //! for it and guard nothing.
 
 mod plans;
+mod released;
 
 use std::process::Command;
 

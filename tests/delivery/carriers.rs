@@ -4,7 +4,7 @@ use std::process::Command;
 
 use swc_lab::{Carrier, Lab, Project, Run, executor, need};
 
-use crate::{boot_to_the_end, demo, index, noise, swc_gen};
+use crate::{boot_to_the_end, demo, index, noise, sh, swc_gen};
 
 /// Each path on the node, with its contents.
 type Files = Vec<(String, Vec<u8>)>;
@@ -109,6 +109,34 @@ fn cloud_init_reads_gzipped_and_wrapped_user_data() {
 #[test]
 fn ignition_reads_compressed_files_and_wrapped_user_data() {
     gives_back(Carrier::Ignition, [("hetzner", repetitive(), "compressed-files"), ("aws", copies(), "wrapped")]);
+}
+
+#[test]
+fn the_executor_finds_changed_files_again_in_every_form_of_user_data() {
+    let forms = [
+        ("metal", vec![], "plain"),
+        ("hetzner", repetitive(), "compressed-files"),
+        ("hetzner", copies(), "gzip-base64"),
+        ("aws", copies(), "gzip"),
+        ("digitalocean", copies(), "wrapped"),
+    ];
+    for (platform, more, form) in forms {
+        let files = [awkward_files(), more].concat();
+        let project = with_files(platform, &files);
+        swc_gen(&project, "bundle cluster.yaml").ok();
+        assert_eq!(index(&project)["nodes"]["a"]["userData"]["form"], form);
+        sh(&project, "mkdir root && tar -xzf out/nodes/a/bundle.tar.gz -C root");
+        for (path, _) in &files {
+            project.write(&format!("root{path}"), "changed");
+        }
+        let apply = || Command::new(executor!()).args(["apply", "--root"]).arg(project.path("root")).run();
+        apply().exits(1).says("does not match the plan's SHA-256");
+        project.write("root/var/lib/cloud/instance/user-data.txt", project.bytes("out/nodes/a/user-data"));
+        apply().ok();
+        for (path, bytes) in files {
+            assert_eq!(project.bytes(&format!("root{path}")), bytes, "{path} as {form}");
+        }
+    }
 }
 
 #[test]

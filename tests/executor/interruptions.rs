@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fs;
+use std::process::Command;
 
 use serde_json::json;
 use swc_lab::{Run, need};
@@ -33,6 +34,7 @@ fn bundle(source: &Scratch, version: &str) -> Bundle {
         .file("/etc/plain", 0o640, version)
         .file(&format!("/etc/only-{version}"), 0o644, "")
         .unit(&format!("{version}.service"), "[Install]\nWantedBy=multi-user.target\n")
+        .file(if version == "one" { "/etc/stock-a" } else { "/etc/stock-b" }, 0o644, version)
         .secret("key", version)
         .step("folder", json!({"directory": {"path": "/srv/private", "mode": "0750"}}))
         .link("/srv/link", version)
@@ -43,32 +45,51 @@ fn bundle(source: &Scratch, version: &str) -> Bundle {
         .step("units", json!({"units": {"enable": [format!("{version}.service")], "mask": ["noisy.service"]}}))
 }
 
-/// A first bundle, or an update to a second.
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Job {
+    First,
+    Update,
+    Rollback,
+}
+
+/// A way to bring a node to the version "two".
 struct Scenario {
     _source: Scratch,
-    before: Option<Bundle>,
+    job: Job,
+    /// The node before it.
+    start: Scratch,
     archive: Vec<u8>,
 }
 
 impl Scenario {
-    fn both() -> [Self; 2] {
-        [false, true].map(|is_update| {
+    fn all() -> [Self; 3] {
+        [Job::First, Job::Update, Job::Rollback].map(|job| {
             let source = Scratch::new();
-            Self {
-                before: is_update.then(|| bundle(&source, "one")),
-                archive: bundle(&source, "two").pack(),
-                _source: source,
+            let [one, two] = ["one", "two"].map(|version| bundle(&source, version));
+            let start = Scratch::new();
+            start.write("/etc/stock-a", "the image's");
+            start.write("/etc/stock-b", "the image's");
+            if job == Job::Rollback {
+                start.apply(&two, &[]).ok();
             }
+            if job != Job::First {
+                start.apply(&one, &["--update"]).ok();
+            }
+            Self { _source: source, job, start, archive: two.pack() }
         })
     }
 
-    /// Applies the bundle under strace, and gives the trace.
+    fn arguments<'a>(&self, archive: &'a str) -> Vec<&'a str> {
+        if self.job == Job::Rollback { vec!["rollback"] } else { vec!["apply", archive, "--update"] }
+    }
+
+    /// Does the job under strace, and gives the trace.
     fn traced(&self, options: &[&str]) -> (Scratch, swc_lab::Ran, String) {
         let scratch = Scratch::new();
-        self.before.iter().for_each(|before| drop(scratch.apply(before, &[]).ok()));
+        Command::new("cp").arg("-aT").arg(self.start.root()).arg(scratch.root()).run().ok();
         let (log, path) = (scratch.beside("trace"), scratch.keep(&self.archive));
         let strace = [&["strace", "-qq", "-y", "-o", log.to_str().unwrap()], options].concat();
-        let ran = scratch.command(&strace, &["apply", &path, "--update", "--patience", "0"]).run();
+        let ran = scratch.command(&strace, &[self.arguments(&path), vec!["--patience", "0"]].concat()).run();
         let trace = fs::read_to_string(log).unwrap();
         (scratch, ran, trace)
     }
@@ -93,15 +114,27 @@ impl Scenario {
             for (path, look) in scratch.everything().iter().filter(|(_, look)| look.contains("key=two")) {
                 assert!(look.starts_with("0600"), "{path} is {look} after {line}");
             }
-            // Once the node has kept the archive, a boot with no argument must be enough.
-            let path = scratch.keep(&self.archive);
-            let is_kept = scratch.path("/var/lib/swc/incoming.tar.gz").exists();
-            let again = if is_kept { vec!["apply"] } else { vec!["apply", &path, "--update"] };
-            scratch.swc_boot(&again).ok();
+            // A boot, which gives no argument, ends in the old tree or the new one.
+            let booted = scratch.swc_boot(&["apply"]);
+            if self.job != Job::First {
+                booted.ok();
+            }
+            if visible(&scratch) != visible(&undisturbed) {
+                if self.job != Job::First {
+                    assert_eq!(visible(&scratch), visible(&self.start), "neither tree after {fault} at {line}");
+                    assert_eq!(scratch.swc_boot(&["verify"]).ok(), "", "after {fault} at {line}");
+                }
+                scratch.swc_boot(&self.arguments(&scratch.keep(&self.archive))).ok();
+            }
             assert_eq!(scratch.tree(), expected, "after {fault} at {line}");
             assert_eq!(scratch.swc_boot(&["verify"]).ok(), "", "after {fault} at {line}");
+            if self.job == Job::Update {
+                scratch.swc_boot(&["rollback"]).ok();
+                assert_eq!(visible(&scratch), visible(&self.start), "no way back after {fault} at {line}");
+            }
             injected += 1;
         }
+        assert_eq!(expected["/etc/stock-a"], "0644 the image's");
         assert!(
             !expected.keys().any(|path| path.contains("swc-tmp") || path.contains("-one") || path.contains("/one")),
             "{expected:?}"
@@ -110,11 +143,16 @@ impl Scenario {
     }
 }
 
+/// The tree without the executor's records.
+fn visible(scratch: &Scratch) -> BTreeMap<String, String> {
+    scratch.everything().into_iter().filter(|(path, _)| !path.starts_with("/var/lib/swc")).collect()
+}
+
 fn every_scenario_survives(fault: &str, is_chosen: impl Fn(&str) -> bool) {
     let Some(_) = need::program("strace", "strace") else { return };
-    for scenario in Scenario::both() {
+    for scenario in Scenario::all() {
         let count = scenario.survives(fault, &is_chosen);
-        println!("{fault}: {count} calls");
+        println!("{fault}, {:?}: {count} calls", scenario.job);
         assert!(count > 40, "the trace shows only {count} calls");
     }
 }
@@ -141,7 +179,7 @@ fn a_failing_disk_at_any_write_is_made_good_by_the_next_run() {
 #[test]
 fn data_is_synced_before_each_rename_and_the_renames_before_each_record() {
     let Some(_) = need::program("strace", "strace") else { return };
-    for scenario in Scenario::both() {
+    for scenario in Scenario::all() {
         let (_, ran, trace) = scenario.traced(&["-e", "trace=write,fsync,syncfs,/^rename"]);
         ran.ok();
         let (mut unsynced_data, mut unsynced_rename, mut last) = (Vec::new(), None, "");

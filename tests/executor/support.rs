@@ -227,9 +227,12 @@ impl Scratch {
         found
     }
 
-    /// [`Scratch::everything`], with the executor's records only by name.
+    /// [`Scratch::everything`], with the executor's records only by name, and without the bundles that it keeps.
     pub fn tree(&self) -> BTreeMap<String, String> {
         let mut tree = self.everything();
+        tree.retain(|path, _| {
+            !["/var/lib/swc/bundles/", "/var/lib/swc/prefetched"].iter().any(|it| path.starts_with(it))
+        });
         tree.iter_mut().filter(|(path, _)| path.starts_with("/var/lib/swc/")).for_each(|(_, look)| look.clear());
         tree
     }

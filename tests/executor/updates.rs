@@ -1,12 +1,12 @@
-//! `--update`, `--dry-run` and `verify`.
+//! `--update`, `rollback`, `--dry-run` and `verify`.
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 
 use serde_json::json;
-use swc_lab::Lab;
+use swc_lab::{Lab, sha256};
 
-use crate::support::{Bundle, Scratch, apply_inside, debian, shell};
+use crate::support::{Bundle, Member, Scratch, apply_inside, debian, hand_over, shell, tarball, unpack};
 
 fn base() -> Bundle {
     let edits = json!([{"set": {"prefix": "A=", "line": "A=1"}}, {"comment-out": {"field": 2, "equals": "swap"}}]);
@@ -92,4 +92,131 @@ fn what_a_command_of_the_plan_changed_is_no_drift_and_outlives_an_update() {
     apply_inside(&node, &bundle("2", amend), "--update && swc-boot verify").ok();
     assert_eq!(node.offline("cat /log /etc/a; test ! -e /etc/b && stat -c %a /etc/c").ok(), "1run2amore\n640\n");
     assert_eq!(node.offline("echo again >>/etc/a; swc-boot verify").exits(1).stdout, "/etc/a: content changed\n");
+}
+
+#[test]
+fn an_update_with_no_bundle_mends_every_kind_of_file() {
+    let scratch = Scratch::new();
+    scratch.apply(&base(), &[]).ok();
+    let untouched = scratch.tree();
+    for path in ["/etc/a", "/etc/swc/secrets/key", "/etc/swc/templates/etc/key", "/etc/swc/plan.json", "/etc/key"] {
+        scratch.write(path, "changed");
+        scratch.swc_boot(&["verify"]).exits(1).says(path);
+        scratch.swc_boot(&["apply", "--update"]).ok();
+        assert_eq!(scratch.tree(), untouched, "{path}");
+    }
+    fs::remove_dir_all(scratch.path("/etc")).unwrap();
+    scratch.swc_boot(&["apply", "--update"]).ok();
+    assert_eq!(scratch.tree(), untouched);
+    scratch.swc_boot(&["rollback"]).exits(3).says("keeps no earlier bundle");
+}
+
+#[test]
+fn a_rollback_goes_back_one_bundle_with_its_secrets_and_no_further() {
+    let scratch = Scratch::new();
+    scratch.swc_boot(&["rollback"]).exits(3).says("no bundle has been accepted");
+    scratch.apply(&base().file("/etc/a", 0o644, "first"), &[]).ok();
+    // As a published bundle does, this one leaves its secret to the node.
+    let mut published = base();
+    published.files.remove("/etc/swc/secrets/key");
+    scratch.apply(&published, &["--update"]).ok();
+    let second = scratch.tree();
+    scratch.apply(&base().secret("key", "two").file("/etc/new", 0o644, ""), &["--update"]).ok();
+    scratch.swc_boot(&["apply", "--update"]).ok();
+
+    let everything = scratch.everything();
+    let kept: Vec<_> = everything.iter().filter(|(path, _)| path.starts_with("/var/lib/swc/bundles")).collect();
+    assert_eq!(kept.iter().map(|(_, look)| &look[..4]).collect::<Vec<_>>(), ["0700", "0600", "0600"]);
+    scratch.swc_boot(&["rollback", "--dry-run"]).exits(0).says("remove /etc/new");
+    assert_eq!(scratch.everything(), everything);
+
+    scratch.swc_boot(&["rollback"]).exits(0).says("went back to the bundle");
+    assert_eq!(scratch.tree(), second);
+    scratch.swc_boot(&["rollback"]).exits(3).says("keeps no earlier bundle");
+    assert_eq!(scratch.tree(), second);
+}
+
+#[test]
+fn an_update_whose_download_is_absent_wrong_or_no_archive_changes_nothing() {
+    let scratch = Scratch::new();
+    scratch.apply(&base(), &[]).ok();
+    let before = scratch.tree();
+    let url = format!("file://{}", scratch.beside("download").display());
+    let next = || base().file("/etc/a", 0o644, "new");
+    let refused = |bundle: Bundle, status: i32, cause: &str| {
+        scratch.apply(&bundle, &["--update", "--patience", "0"]).exits(status).says("has not begun").says(cause);
+        assert_eq!(scratch.tree(), before);
+        scratch.swc_boot(&["status"]).exits(0);
+    };
+    refused(next().fetch("/opt/tool", &url, "right"), 1, "No such file");
+    fs::write(scratch.beside("download"), "wrong").unwrap();
+    refused(next().fetch("/opt/tool", &url, "right"), 3, &sha256("wrong"));
+    refused(next().step("unpack", unpack("/opt/kit", &url, b"wrong", 0)), 3, "not a whole tar.gz");
+    let climbing = tarball(&[Member::program("../tool", "")]);
+    fs::write(scratch.beside("download"), &climbing).unwrap();
+    refused(next().step("unpack", unpack("/opt/kit", &url, &climbing, 0)), 3, "leads outside");
+
+    let ran = scratch.apply(&next().fetch("/opt/tool", &url, &climbing), &["--update"]).exits(0);
+    assert!(!ran.output().contains("main: fetched"), "{ran}");
+    assert_eq!(fs::read_dir(scratch.path("/var/lib/swc/prefetched")).unwrap().count(), 0);
+}
+
+#[test]
+fn a_dropped_file_gives_way_to_what_it_replaced_unless_the_node_has_changed_it() {
+    let scratch = Scratch::new();
+    for path in ["/etc/a", "/etc/key", "/etc/link", "/etc/later"] {
+        scratch.write(path, format!("stock {path}"));
+    }
+    fs::set_permissions(scratch.path("/etc/a"), fs::Permissions::from_mode(0o640)).unwrap();
+    // A carrier has been here, and kept nothing.
+    scratch.write("/etc/pam.d/common-auth", "ours");
+    let first = base().file("/etc/pam.d/common-auth", 0o644, "ours").render("/etc/state", "0");
+    scratch.apply(&first, &[]).ok();
+    scratch.apply(&first.file("/etc/a", 0o644, "a2").render("/etc/later", "ours"), &["--update"]).ok();
+    scratch.write("/etc/b", "the node's");
+    scratch.write("/etc/state", "1");
+
+    let preview = scratch.apply(&Bundle::new(), &["--update", "--dry-run"]).exits(0);
+    preview.says("return /etc/a to what it replaced").says("leave  /etc/b: it was changed on this node");
+    scratch.apply(&Bundle::new(), &["--update"]).exits(0).says("/etc/b is no longer in the bundle, and stays");
+    let tree = scratch.tree();
+    assert_eq!(tree["/etc/a"], "0640 stock /etc/a");
+    for path in ["/etc/key", "/etc/link", "/etc/later"] {
+        assert_eq!(tree[path], format!("0644 stock {path}"));
+    }
+    let stayed = ["/etc/b", "/etc/state", "/etc/pam.d/common-auth"].map(|path| scratch.read(path));
+    assert_eq!(stayed, ["the node's", "1", "ours"]);
+    assert!(!tree.keys().any(|path| path.contains("/replaced/") || path.ends_with("c.service")), "{tree:?}");
+}
+
+#[test]
+fn keys_outlive_a_file_that_is_written_over_them() {
+    let Some(lab) = Lab::new() else { return };
+    let node = debian(&lab);
+    let keys = "/home/ann/.ssh/authorized_keys";
+    let bundle = |text: &str| {
+        let user =
+            Bundle::new().step("user ann", json!({"user": {"name": "ann", "ssh-keys": ["ssh-ed25519 AAAA ann"]}}));
+        let render = json!({"render": {"path": keys, "mode": "0600", "owner": {"user": "ann", "group": "ann"}}});
+        user.template(keys, text).step("write keys", render).file("/root/.ssh/authorized_keys", 0o600, "# ours")
+    };
+    node.write("/root/.ssh/authorized_keys", "ssh-ed25519 BBBB cloud\n", 0o600);
+    for (text, options) in [("# one\n", ""), ("# two\n", "--update")] {
+        apply_inside(&node, &bundle(text), &format!("{options} && swc-boot verify")).ok();
+        let expected = format!("{text}ssh-ed25519 AAAA ann\n# ours\nssh-ed25519 BBBB cloud\n");
+        assert_eq!(node.offline(&format!("cat {keys} /root/.ssh/authorized_keys")).ok(), expected);
+    }
+}
+
+#[test]
+fn what_a_service_of_the_plan_changes_during_the_first_boot_stays_but_for_the_systems_files() {
+    let Some(lab) = Lab::new() else { return };
+    let mut node = debian(&lab);
+    let service = "[Service]\nType=oneshot\nExecStart=/bin/sh -c 'echo changed | tee /etc/state /etc/fstab'\n";
+    let bundle = Bundle::new().file("/etc/state", 0o644, "first").file("/etc/fstab", 0o644, "# ours");
+    let start = json!({"units": {"start": ["writer.service"], "wait": true}});
+    let apply = hand_over(&node, &bundle.unit("writer.service", service).step("start", start));
+    node.boot();
+    node.run(apply).exits(0).says("/etc/state has changed, and stays so").says("put back /etc/fstab");
+    assert_eq!([node.read("/etc/state"), node.read("/etc/fstab")], ["changed\n", "# ours"]);
 }

@@ -35,6 +35,11 @@ pub fn install(tools: &Tools, lacking: &[Wanted]) -> Result<()> {
     } else if lacking.is_empty() && resumed.succeeded() {
         return Ok(());
     }
+    fetch(tools, lacking, &[])
+}
+
+/// Fetches the packages, and installs them unless `options` say otherwise.
+pub fn fetch(tools: &Tools, lacking: &[Wanted], options: &[&str]) -> Result<()> {
     let updated = process::tool(tools.command("apt-get")?.args(["--quiet", "update"]), Output::Quiet)?;
     // A repository that is out of reach matters only if the packages then cannot be had.
     let unreached = match known_fault(&updated, "apt-get update") {
@@ -47,7 +52,7 @@ pub fn install(tools: &Tools, lacking: &[Wanted]) -> Result<()> {
         }
         other => other,
     };
-    let installed = install_listed(tools, lacking);
+    let installed = install_listed(tools, lacking, options);
     installed.map_err(|fault| unreached.filter(|_| is_about_availability(&fault)).unwrap_or(fault))
 }
 
@@ -62,10 +67,10 @@ fn is_about_availability(fault: &BootError) -> bool {
     marks.iter().any(|mark| fault.cause.contains(mark))
 }
 
-fn install_listed(tools: &Tools, lacking: &[Wanted]) -> Result<()> {
+fn install_listed(tools: &Tools, lacking: &[Wanted], options: &[&str]) -> Result<()> {
     let mut command = tools.command("apt-get")?;
     command.args(["--quiet", "--yes", "--fix-broken", "--allow-downgrades", "--allow-change-held-packages"]);
-    command.args(KEEP_FILES.map(|option| format!("-oDpkg::Options::={option}")));
+    command.args(options).args(KEEP_FILES.map(|option| format!("-oDpkg::Options::={option}")));
     // Without this, a name that apt does not know is tried as a regular expression.
     command.args(["-oAPT::Cmd::Pattern-Only=true", "-oDpkg::Use-Pty=false", "install"]);
     for (name, held) in lacking {

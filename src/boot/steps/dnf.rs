@@ -25,13 +25,18 @@ pub fn missing<'a>(tools: &Tools, wanted: Vec<Wanted<'a>>) -> Result<Vec<Wanted<
 
 pub fn install(tools: &Tools, lacking: &[Wanted], plan: &Plan) -> Result<()> {
     if !lacking.is_empty() {
-        let mut command = tools.command("dnf")?;
-        // Excluding is how a package is held, both here and in the repository files that Kubernetes publishes.
-        command.args(["--assumeyes", "--refresh", "--setopt=disable_excludes=all,*", "install"]);
-        command.args(lacking.iter().map(|(name, held)| held.map_or(name.to_string(), |held| format!("{name}-{held}"))));
-        tools.change(&mut command, "dnf install")?;
+        fetch(tools, lacking, &[])?;
     }
     restore_files(&tools.machine.root, plan)
+}
+
+/// Fetches the packages, and installs them unless `options` say otherwise.
+pub fn fetch(tools: &Tools, lacking: &[Wanted], options: &[&str]) -> Result<()> {
+    let mut command = tools.command("dnf")?;
+    // Excluding is how a package is held, both here and in the repository files that Kubernetes publishes.
+    command.args(options).args(["--assumeyes", "--refresh", "--setopt=disable_excludes=all,*", "install"]);
+    command.args(lacking.iter().map(|(name, held)| held.map_or(name.to_string(), |held| format!("{name}-{held}"))));
+    tools.change(&mut command, "dnf install")
 }
 
 /// rpm moves a file aside when its package does not mark it `noreplace`.

@@ -12,13 +12,13 @@ use super::{StepResult, Worker};
 use crate::boot::archive::check_pin;
 use crate::boot::console::say;
 use crate::boot::fault::{BootError, Doing, Result};
-use crate::boot::file_state::FileState;
+use crate::boot::file_state::{FileState, hash_file};
 use crate::boot::http::{Request, shown};
-use crate::boot::paths::UNPACKED_DIR;
+use crate::boot::paths::{PREFETCHED_DIR, UNPACKED_DIR};
 use crate::boot::root::Root;
 use crate::boot::state::{self, Record};
 use crate::boot::write::{self, Access, Batch};
-use crate::bundle::{FIRST_FORMAT, Fetch, Mode, Pin, Sha256};
+use crate::bundle::{Action, DONE_PATH, FIRST_FORMAT, Fetch, MAIN_TASK, Mode, Pin, Plan, Sha256};
 
 #[derive(Serialize, Deserialize)]
 pub struct Unpacked {
@@ -47,18 +47,40 @@ pub fn record_path(fetch: &Fetch) -> Option<String> {
     Some(format!("{UNPACKED_DIR}/{key}.json"))
 }
 
-/// What a download has unpacked here, if it has.
-pub fn unpacked(root: &Root, fetch: &Fetch) -> Option<Unpacked> {
+/// What a download has unpacked here, if it has, but for the members that `plan` lays its own files over.
+pub fn unpacked(root: &Root, fetch: &Fetch, plan: &Plan) -> Option<BTreeMap<String, FileState>> {
     // Without its record, an archive is merely fetched again.
-    state::load(root, &record_path(fetch)?).ok()?
+    let Unpacked { mut members } = state::load(root, &record_path(fetch)?).ok()??;
+    let own = plan.own_files();
+    members.retain(|path, _| !own.contains(&**path));
+    Some(members)
+}
+
+fn prefetched_path(pin: &Pin) -> String {
+    format!("{PREFETCHED_DIR}/{}", pin.sha256)
+}
+
+/// Once `task` is complete, removes what was fetched ahead for it or for an update that was refused.
+pub fn forget_prefetched(root: &Root, plan: &Plan, task: &str) -> Result<()> {
+    let others = plan.tasks.iter().filter(|(name, _)| *name != task).flat_map(|(_, other)| &other.steps);
+    let pins = others.filter_map(|step| if let Action::Fetch(fetch) = &step.action { pin_of(fetch) } else { None });
+    // Should another task still want one that goes here, it merely fetches it again.
+    let is_awaited = task == MAIN_TASK || !root.exists(DONE_PATH);
+    let wanted: Vec<String> = pins.filter(|_| is_awaited).map(prefetched_path).collect();
+    let fetched = root.list(PREFETCHED_DIR)?;
+    fetched.iter().filter(|path| !wanted.contains(path)).try_for_each(|path| root.remove(path).map(drop))
+}
+
+fn require_pin(fetch: &Fetch) -> Result<&Pin> {
+    pin_of(fetch).ok_or_else(|| {
+        let cause = format!("{} has no pin for {}", fetch.path, std::env::consts::ARCH);
+        BootError::lasting(cause, "add a URL and a hash for this architecture")
+    })
 }
 
 impl Worker<'_> {
     pub(super) fn fetch(&mut self, fetch: &Fetch) -> Result<StepResult> {
-        let pin = pin_of(fetch).ok_or_else(|| {
-            let cause = format!("{} has no pin for {}", fetch.path, std::env::consts::ARCH);
-            BootError::lasting(cause, "add a URL and a hash for this architecture")
-        })?;
+        let pin = require_pin(fetch)?;
         let Some(access) = self.access(fetch.mode, &fetch.owner)? else { return Ok(StepResult::Left) };
         if let Some(record) = record_path(fetch) {
             return self.fetch_archive(fetch, pin, access, &record).map(|()| StepResult::done());
@@ -74,7 +96,7 @@ impl Worker<'_> {
 
     fn fetch_archive(&mut self, fetch: &Fetch, pin: &Pin, access: Access, record: &str) -> Result<()> {
         let root = self.root;
-        if let Some(Unpacked { members }) = unpacked(root, fetch)
+        if let Some(members) = unpacked(root, fetch, self.plan)
             && members.iter().all(|(path, state)| state.holds(root, path))
         {
             return members.keys().try_for_each(|path| root.locate(path).map(|place| root.note_unlabelled(&place)));
@@ -85,11 +107,50 @@ impl Worker<'_> {
         scratch.file(&name, Mode::SECRET.into(), |file| self.download(pin, file, &fetch.path))?;
         let archive = File::open(write::temporary_name(&root.locate(&name)?)).doing("read", &name)?;
         drop(scratch);
-        let members = unpack(root, archive, fetch, access).map_err(|fault| fault.about(shown(&pin.url)))?;
+        let members =
+            unpack(root, archive, fetch, self.plan, Some(access)).map_err(|fault| fault.about(shown(&pin.url)))?;
         state::store(root, record, &Unpacked { members })
     }
 
+    /// Fetches and checks what `fetch` will need once `plan` is in force, and puts none of it in place.
+    pub fn prefetch(&mut self, fetch: &Fetch, plan: &Plan) -> Result<()> {
+        let root = self.root;
+        let pin = require_pin(fetch)?;
+        let has = |path: &str| matches!(FileState::at(root, path), Ok(FileState::File { sha256, .. }) if sha256 == pin.sha256);
+        let is_in_place = match fetch.unpack {
+            Some(_) => {
+                unpacked(root, fetch, plan).is_some_and(|all| all.iter().all(|(path, state)| state.holds(root, path)))
+            }
+            None => has(&fetch.path),
+        };
+        let is_from_plan = pin.url.strip_prefix("file://").is_some_and(|source| {
+            plan.files.contains_key(source)
+                || plan.steps().filter_map(|step| step.action.path()).any(|own| source.starts_with(&**own))
+        });
+        if is_in_place || is_from_plan {
+            return Ok(());
+        }
+        let path = prefetched_path(pin);
+        if !has(&path) {
+            root.remove(&path)?;
+            write::make_folder(root, PREFETCHED_DIR, Mode::PRIVATE_DIRECTORY.into())?;
+            write::replace_with(root, &path, Mode::SECRET.into(), |file| self.download(pin, file, &fetch.path))?;
+        }
+        if fetch.unpack.is_some() {
+            let archive = File::open(root.locate(&path)?).doing("read", &path)?;
+            unpack(root, archive, fetch, plan, None).map_err(|fault| fault.about(shown(&pin.url)))?;
+        }
+        Ok(())
+    }
+
     fn download(&mut self, pin: &Pin, file: &mut File, path: &str) -> Result<()> {
+        let prefetched = self.root.locate(&prefetched_path(pin))?;
+        if hash_file(&prefetched).is_ok_and(|found| found == pin.sha256) {
+            return File::open(prefetched)
+                .and_then(|mut from| std::io::copy(&mut from, file))
+                .map(drop)
+                .doing("write", path);
+        }
         let environment = &self.holes.environment()?;
         let wait_limit = self.machine.wait_limit;
         let limit = self.machine.largest_download;

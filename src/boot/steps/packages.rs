@@ -116,6 +116,20 @@ pub fn missing<'a>(tools: &Tools, packages: &'a Packages) -> Result<Vec<Wanted<'
 }
 
 impl Worker<'_> {
+    /// Downloads the packages that are missing into the package manager's cache.
+    pub fn prefetch_packages(&mut self, packages: &Packages) -> Result<()> {
+        let mut tools = Tools { machine: self.machine, environment: Environment::new() };
+        let lacking = missing(&tools, packages)?;
+        if lacking.is_empty() {
+            return Ok(());
+        }
+        tools.environment = self.holes.environment()?;
+        match packages.manager {
+            PackageManager::Apt => apt::fetch(&tools, &lacking, &["--download-only"]),
+            PackageManager::Dnf => dnf::fetch(&tools, &lacking, &["--downloadonly"]),
+        }
+    }
+
     pub(super) fn packages(&mut self, step: &Step, packages: &Packages) -> Result<StepResult> {
         let mut tools = Tools { machine: self.machine, environment: Environment::new() };
         let lacking = missing(&tools, packages)?;

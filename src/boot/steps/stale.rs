@@ -39,7 +39,7 @@ impl<'a> Changes<'a> {
         for step in plan.steps() {
             match (&step.action, step.action.writes()) {
                 (Action::Fetch(fetch), Some((folder, Written::Archive))) => {
-                    let members = fetch::unpacked(root, fetch).into_iter().flat_map(|found| found.members.into_keys());
+                    let members = fetch::unpacked(root, fetch, plan).unwrap_or_default().into_keys();
                     archives.push((folder, members.collect()));
                 }
                 (_, Some((_, Written::Directory)) | None) => {}

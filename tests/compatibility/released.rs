@@ -1,0 +1,93 @@
+//! The released executor, built from this repository's history, beside today's programs.
+
+use std::fs;
+use std::path::PathBuf;
+use std::process::Command;
+
+use swc_lab::{Carrier, Lab, Run, cache, executor, need, process, project, workspace};
+
+/// The commit of the first release.
+const RELEASE: &str = "c55197eb1065c1f29e3d566ff14dab0e5379561a";
+
+const HOST: &str = r#"apiVersion: swc/v1
+name: t
+nodes:
+  node:
+    files:
+      /etc/note: {content: old}
+      /etc/stock.conf: {content: ours}
+    run: {count: {command: [sh, -c, "echo ran >>/var/lib/count"]}}
+"#;
+
+fn git() -> Command {
+    let mut command = Command::new("git");
+    command.current_dir(workspace());
+    command
+}
+
+/// The first call on a machine takes about a minute.
+fn released_executor() -> Option<PathBuf> {
+    need::program("git", "git")?;
+    if !git().args(["cat-file", "-e", RELEASE]).run().success() {
+        return need::skip(&format!("the released executor is built from commit {RELEASE}: clone the whole history"));
+    }
+    let folder = cache::entry("released-executor", RELEASE, |folder| {
+        let source = folder.join("source");
+        fs::create_dir(&source).unwrap();
+        git().args(["archive", RELEASE, "--output"]).arg(source.join("all.tar")).run().ok();
+        Command::new("tar").args(["-xf", "all.tar"]).current_dir(&source).run().ok();
+        let build = ["build", "--locked", "--no-default-features", "--bin", "swc-boot", "--target-dir", "target"];
+        process::cargo().args(build).current_dir(&source).run().ok();
+        fs::rename(source.join("target/debug/swc-boot"), folder.join("swc-boot")).unwrap();
+        fs::remove_dir_all(source).unwrap();
+    });
+    Some(folder.join("swc-boot"))
+}
+
+#[test]
+fn the_released_executor_applies_the_bundles_of_the_examples() {
+    let Some(released) = released_executor() else { return };
+    let children = |folder: PathBuf| fs::read_dir(folder).into_iter().flatten().map(|entry| entry.unwrap().path());
+    let mut applied = 0;
+    for example in children(workspace().join("examples")).filter(|folder| folder.join("cluster.yaml").exists()) {
+        let project = project!();
+        project.copy_from(example.to_str().unwrap()).compile(&[]);
+        for member in children(project.path("out/nodes")).chain(children(project.path("out/pools"))) {
+            // Its downloads are on the internet, so the steps are read and listed, and not run.
+            let root = member.join("root");
+            fs::create_dir(&root).unwrap();
+            let mut apply = Command::new(&released);
+            apply.arg("apply").arg(member.join("bundle.tar.gz")).arg("--dry-run").arg("--root").arg(&root);
+            apply.run().exits(0).says("run    main: ");
+            applied += 1;
+        }
+    }
+    assert!(applied > 10, "only {applied} bundles");
+}
+
+#[test]
+fn a_node_that_the_released_executor_set_up_takes_an_update_and_a_rollback() {
+    let Some(released) = released_executor() else { return };
+    let Some(lab) = Lab::new() else { return };
+    let project = project!(HOST);
+    project.bundle(&[]);
+    let mut node = lab.node("node");
+    node.install_executor(&released);
+    node.write("/etc/stock.conf", "stock", 0o644);
+    node.provision(Carrier::CloudInit, project.path("out/nodes/node"));
+    project.replace("cluster.yaml", "old", "new").replace("cluster.yaml", "stock.conf", "other.conf").bundle(&[]);
+    node.write("/root/next.tar.gz", project.bytes("out/nodes/node/bundle.tar.gz"), 0o600);
+    node.install(executor!(), "/root/swc-boot");
+    node.boot();
+    node.sh("timeout 60 swc-boot status --wait");
+    let state = || ["/etc/note", "/etc/stock.conf", "/var/lib/count"].map(|path| node.read(path));
+
+    node.sh("/root/swc-boot verify && /root/swc-boot apply /root/next.tar.gz --update && /root/swc-boot verify");
+    assert_eq!(state(), ["new", "stock", "ran\n"]);
+    node.sh("/root/swc-boot rollback && /root/swc-boot verify");
+    assert_eq!(state(), ["old", "ours", "ran\n"]);
+
+    // A node may go back to the executor of its image.
+    node.sh("swc-boot status && swc-boot verify && swc-boot apply /root/next.tar.gz --update && swc-boot verify");
+    assert_eq!(node.read("/etc/note"), "new");
+}
