@@ -97,12 +97,15 @@ pub(super) fn lower(b: &mut Builder<'_>) {
     }
 }
 
+/// A delivered executor is named by this and its architecture.
+const NAME_PREFIX: &str = "swc-boot-";
+
 fn deliver(b: &mut Builder<'_>, is_embedded: bool, origin: Span) {
     static STAND_IN: OnceLock<Arc<[u8]>> = OnceLock::new();
     let wanted = b.node.settings.arch;
     let mut sums = Vec::new();
     for arch in Arch::ALL.into_iter().filter(|arch| wanted.is_none_or(|wanted| wanted.value == *arch)) {
-        let name = format!("swc-boot-{arch}");
+        let name = format!("{NAME_PREFIX}{arch}");
         let (sum, embedded): (String, Option<Arc<[u8]>>) = match &b.inputs.executors {
             Executors::Named => {
                 (format!("<sha256 of {name}>"), is_embedded.then(|| format!("<{name}>\n").into_bytes().into()))
@@ -142,6 +145,7 @@ fn deliver(b: &mut Builder<'_>, is_embedded: bool, origin: Span) {
         executor => b.node.system().executor_path(),
         final_status => FINAL_FAULT_STATUS,
         base_url,
+        name_prefix => NAME_PREFIX,
         embedded_dir => EMBEDDED_DIR,
         sums,
     });

@@ -22,8 +22,13 @@ impl TaskId {
     /// The bootstrap unit's.
     pub const MAIN: Self = Self { name: MAIN_TASK, item: None };
 
+    /// The unit of a task that is still to be added.
+    pub fn unit_of(name: &str, cluster: &Cluster) -> UnitName {
+        cluster.service(name)
+    }
+
     pub fn unit(self, cluster: &Cluster) -> UnitName {
-        if self == Self::MAIN { cluster.bootstrap_unit() } else { cluster.service(&self.to_string()) }
+        if self == Self::MAIN { cluster.bootstrap_unit() } else { Self::unit_of(&self.to_string(), cluster) }
     }
 }
 

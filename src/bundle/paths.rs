@@ -123,3 +123,9 @@ impl Reserved {
 pub fn optional_marker(device: &str) -> String {
     format!("/etc/swc/optional{device}")
 }
+
+/// Where a file lies below the downloads folder, and so below `delivery.baseUrl`.
+#[cfg(feature = "compiler")]
+pub fn published_path(sha256: impl std::fmt::Display, name: &str) -> String {
+    format!("{sha256}/{name}")
+}

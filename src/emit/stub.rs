@@ -5,7 +5,7 @@
 use super::archive::tarball;
 use super::payload::{Payload, is_secret};
 use super::{Bootstrap, Carrier, Shipment};
-use crate::bundle::{Mode, Sha256, UNIT_DIR};
+use crate::bundle::{Mode, Sha256, UNIT_DIR, published_path};
 use crate::diagnostic::Span;
 use crate::syntax::unit::{self, UnitFile};
 
@@ -14,7 +14,7 @@ pub(super) fn split(shipment: &Shipment, base_url: &str) -> (Payload, Vec<u8>) {
     let Bootstrap { unit, commands, needs } = &shipment.target.bootstrap;
     let published = tarball(&shipment.payload.only(|path| !is_secret(path)));
     let sha256 = Sha256::of(&published).to_string();
-    let url = format!("{base_url}/{sha256}/{}", Carrier::Tar.file_name());
+    let url = format!("{base_url}/{}", published_path(&sha256, Carrier::Tar.file_name()));
 
     let mut drop_in = UnitFile::default();
     for (name, value) in shipment.environment.iter().filter(|(_, value)| value.holes().next().is_none()) {

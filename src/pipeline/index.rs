@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::folder::{Layout, Stage};
 use crate::blueprint::Published;
-use crate::bundle::{Invalid, Sha256};
+use crate::bundle::{Invalid, Sha256, published_path};
 use crate::check;
 use crate::diagnostic::Report;
 use crate::emit::{Carrier, Form, NETWORK_CONFIG, Shipment};
@@ -127,7 +127,7 @@ impl Writer {
     }
 
     fn publish(&self, file: &Published) -> Result<Output, Invalid> {
-        let path = format!("downloads/{}/{}", file.sha256, file.name);
+        let path = format!("downloads/{}", published_path(file.sha256, &file.name));
         let output = Output { path: path.clone(), size: file.bytes.len(), sha256: file.sha256 };
         let is_new = self.published.lock().expect("no writer panics").insert(path, output.clone()).is_none();
         if is_new {

@@ -28,8 +28,7 @@ pub(super) fn lower(b: &mut Builder<'_>, kubernetes: &Kubernetes, flags: &mut Ma
     let endpoint = kubernetes.endpoint.as_ref();
     let external = endpoint.map(|endpoint| &*endpoint.host).filter(|host| !is_own(host));
     let raw = spec(node).filter(|spec| !spec.entries().is_empty());
-    let has_etcd = raw.and_then(|raw| raw.get("storage")?.get("type")?.as_str()).is_none_or(|kind| kind == "etcd")
-        && super::flags::is_on(node.settings.k0s.as_ref(), "single") != Some(true);
+    let has_etcd = stores_in_etcd(node);
     let mut spec = json!({});
     data::merge(
         &mut spec,
@@ -97,4 +96,10 @@ fn quote_arguments(value: &mut Value) {
             *it = it.to_string().into();
         }
     }
+}
+
+/// Whether the controller keeps its data in etcd, its own or an external one.
+pub(super) fn stores_in_etcd(node: &Node<'_>) -> bool {
+    spec(node).and_then(|raw| raw.get("storage")?.get("type")?.as_str()).is_none_or(|kind| kind == "etcd")
+        && super::flags::is_on(node.settings.k0s.as_ref(), "single") != Some(true)
 }

@@ -167,9 +167,9 @@ fn check_storage(node: &Node<'_>, kubernetes: &Kubernetes, spec: Option<&Tree>, 
         let help = "give `storage.kine.dataSource`, or use etcd";
         report.add(K0S_CANNOT_JOIN, kine.span, "controllers cannot share kine's own SQLite file", help);
     }
-    let has_etcd = single.or(kine).or(at(spec, "storage.etcd.externalCluster")).is_none();
+    let runs_etcd = super::config::stores_in_etcd(node) && at(spec, "storage.etcd.externalCluster").is_none();
     let length = node.name.as_literal().map_or(0, str::len);
-    if has_etcd && kubernetes.version.minor >= 34 && length > LONGEST_CONTROLLER_NAME {
+    if runs_etcd && kubernetes.version.minor >= 34 && length > LONGEST_CONTROLLER_NAME {
         let message = format!("a k0s controller's name has at most {LONGEST_CONTROLLER_NAME} characters, not {length}");
         report.add(K0S_NAME_LONG, node.span(), message, "shorten the name");
     }

@@ -143,7 +143,7 @@ fn variables(b: &Builder<'_>, kubernetes: &Kubernetes, part: Part, config: &Conf
             IpAddr::V6(address) => format!("[{address}]"),
         });
         variables.push(("PEERS", hosts.collect::<Vec<_>>().join(" ").into()));
-        variables.push(("API_PORT", kubernetes.api_port.to_string().into()));
+        variables.push(("API_PORT", super::joined_api_port(node, kubernetes).to_string().into()));
     }
     // Before 1.34, a join's last act is to annotate the Node with this, which upgrades need.
     if !part.is_control_plane && kubernetes.version.minor < 34 {

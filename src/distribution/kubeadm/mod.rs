@@ -27,14 +27,17 @@ const ADMIN_KUBECONFIG: &str = "/etc/kubernetes/admin.conf";
 
 pub struct Kubeadm;
 
+/// Where the API of a control plane that has joined listens.
+fn joined_api_port(node: &Node<'_>, kubernetes: &Kubernetes) -> u16 {
+    let keys = ["JoinConfiguration", "controlPlane", "localAPIEndpoint", "bindPort"];
+    raw_port(&node.settings.kubeadm, &keys, kubernetes.api_port)
+}
+
 impl Driver for Kubeadm {
     fn kubelet(&self, node: &Node<'_>, kubernetes: &Kubernetes) -> Kubelet {
-        let raw = &node.settings.kubeadm;
-        let api_port = kubernetes.api_port;
-        let mut api_ports = vec![
-            raw_port(raw, &["InitConfiguration", "localAPIEndpoint", "bindPort"], api_port),
-            raw_port(raw, &["JoinConfiguration", "controlPlane", "localAPIEndpoint", "bindPort"], api_port),
-        ];
+        let init = ["InitConfiguration", "localAPIEndpoint", "bindPort"];
+        let mut api_ports =
+            vec![raw_port(&node.settings.kubeadm, &init, kubernetes.api_port), joined_api_port(node, kubernetes)];
         api_ports.dedup();
         Kubelet {
             unit: UnitName::known("kubelet.service"),

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::blueprint::kubelet::{Kubelet, Needs};
 use crate::blueprint::pins::{PIN_OTHER_ARCH, PIN_SAME_HASH};
-use crate::blueprint::{Builder, File, Phase, exec, step};
+use crate::blueprint::{Builder, File, Phase, TaskId, exec, step};
 use crate::bundle::{AbsPath, Action, Arch, Exec, Fetch, Mode, Pin};
 use crate::diagnostic::Spanned;
 use crate::manifest::{Mesh, Meshd};
@@ -69,7 +69,7 @@ pub fn lower(b: &mut Builder<'_>, kubelet: &Kubelet) {
         service = service.service("Environment", format!("SOCIALWEB_MESHD_MTU={}", network.pod_mtu));
     }
     let first: Vec<_> =
-        [cluster.service(INSTALL)].iter().chain(&kubelet.prep_unit).map(|unit| unit.to_string()).collect();
+        [TaskId::unit_of(INSTALL, cluster)].iter().chain(&kubelet.prep_unit).map(|unit| unit.to_string()).collect();
     let order = UnitFile::default().needs(first.join(" ")).unit("StartLimitIntervalSec", 0);
     let name = cluster.service("meshd");
     let unit = b.unit(&name, service, origin);

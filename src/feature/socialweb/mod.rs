@@ -4,6 +4,7 @@ mod claim;
 pub mod join;
 pub mod meshd;
 
+use crate::blueprint::TaskId;
 use crate::bundle::UnitName;
 use crate::manifest::Role;
 use crate::resolve::{Cluster, Node};
@@ -26,5 +27,5 @@ pub fn conventions(cluster: &Cluster) -> Conventions {
 /// The unit that fetches the join material, on a worker that joins through OpenBao.
 pub fn prep_unit(node: &Node<'_>) -> Option<UnitName> {
     let joins = node.member.role == Role::Worker && node.join.as_ref()?.openbao.is_some();
-    joins.then(|| node.cluster.service(join::TASK))
+    joins.then(|| TaskId::unit_of(join::TASK, node.cluster))
 }
