@@ -18,6 +18,7 @@ usage: cargo xtask TASK
   cluster [FILTER]   Boot the kubeadm clusters that `test` boots
   cluster --all      Boot the slow ones too
   vm [FILTER]        Boot nodes on a real kernel under QEMU
+  soak               Boot and update random manifests; --count N (30), --seed FIRST (from the clock)
   generate           Rewrite schemas/, golden/ and the generated docs
   bench              Measure the compiler and the executor
   dist               Build a release in target/dist/
@@ -40,6 +41,7 @@ fn main() -> ExitCode {
         ["cluster", "--all", ref filter @ ..] => test::all_clusters(filter),
         ["cluster", ref filter @ ..] => test::clusters(filter),
         ["vm", ref filter @ ..] => test::virtual_machines(filter),
+        ["soak", ref flags @ ..] => test::soak(flags),
         ["generate"] => test::generate(),
         ["bench", ref rest @ ..] => bench::run(rest),
         ["dist"] => dist::run(),

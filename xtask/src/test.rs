@@ -1,6 +1,7 @@
 //! The tasks that run tests. Each test installs what it needs, so these only choose tests and sum up the skips.
 
 use std::process::{self, Command};
+use std::time::UNIX_EPOCH;
 use std::{env, fs};
 
 use swc_tools::skips;
@@ -46,6 +47,23 @@ pub fn all_clusters(filter: &[&str]) -> Outcome {
 
 pub fn virtual_machines(filter: &[&str]) -> Outcome {
     tests(cargo("test --workspace --test vm -- --ignored --test-threads=1 --nocapture").args(filter))
+}
+
+pub fn soak(mut flags: &[&str]) -> Outcome {
+    // Runs that start a second apart share no seed.
+    let mut seed = UNIX_EPOCH.elapsed().unwrap_or_default().as_secs() * 10_000;
+    let mut count = 30;
+    while !flags.is_empty() {
+        let (setting, value, rest) = match flags {
+            ["--seed", value, rest @ ..] => (&mut seed, value, rest),
+            ["--count", value, rest @ ..] => (&mut count, value, rest),
+            _ => return Err("usage: cargo xtask soak [--count N] [--seed FIRST]".into()),
+        };
+        *setting = value.parse().map_err(|_| format!("{} takes a number, and {value:?} is none", flags[0]))?;
+        flags = rest;
+    }
+    let mut command = cargo("test --workspace --test soak -- --ignored --nocapture");
+    tests(command.env("SWC_SOAK_SEED", seed.to_string()).env("SWC_SOAK_COUNT", count.to_string()))
 }
 
 pub fn generate() -> Outcome {
