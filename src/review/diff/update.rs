@@ -1,6 +1,7 @@
 //! Which changes `swc-boot apply --update` cannot make.
 
 use super::Kind;
+use crate::blueprint::mentions::names;
 use crate::bundle::{Obstacle, Part, Step, USER_COMMAND, Undo, Update, path_below};
 use crate::review::index::Entry;
 use crate::review::tree::{ReviewTree, real_path};
@@ -73,11 +74,4 @@ fn reads(step: &Step, path: &str, tree: &ReviewTree) -> bool {
     let is_named = |path: &str| texts.iter().any(|text| names(text, path));
     let mut scripts = tree.0.iter().filter(|(name, _)| is_named(&real_path(name)));
     is_named(path) || scripts.any(|(_, script)| names(&String::from_utf8_lossy(script), path))
-}
-
-fn names(text: &str, path: &str) -> bool {
-    let is_in_path = |c: char| c.is_alphanumeric() || "/._-".contains(c);
-    let stands_alone =
-        |at: usize| !text[..at].ends_with(is_in_path) && !text[at + path.len()..].starts_with(is_in_path);
-    text.match_indices(path).any(|(at, _)| stands_alone(at))
 }
