@@ -6,13 +6,14 @@ final=3
 fail() { echo "swc-boot: $*" >&2; exit "$final"; }
 is_pinned() { [ -f "$1" ] && [ "$(sha256sum <"$1" | cut -c-64)" = "$sum" ]; }
 arch=$(uname -m)
+name=swc-boot-$arch
 case $arch in
 x86_64) sum='<sha256 of swc-boot-x86_64>' ;;
 *) fail "the bundle has no executor for this machine's architecture, $arch: pass one to swc-gen with --executor" ;;
 esac
 if ! is_pinned "$executor"; then
     mkdir -p "${executor%/*}"
-    from=https://files.example.org/swc/$sum/swc-boot-$arch
+    from=https://files.example.org/swc/$sum/$name
     command -v curl >/dev/null || fail "curl is needed to download $from: put it in the image, or use delivery.executor: embed"
     until curl -fsSLg --connect-timeout 20 -Y 1 -y 60 --max-filesize 1000000000 -o "$executor.new" "$from"; do
         echo "swc-boot: the executor is missing and $from cannot be downloaded; is the downloads folder published there? Trying again." >&2
