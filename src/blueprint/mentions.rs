@@ -24,7 +24,7 @@ pub fn names(text: &str, path: &str) -> bool {
     })
 }
 
-/// Whether a command or script plainly writes the file at `path`.
+/// Whether a command or script plainly makes the file at `path`. To empty it or add to it is no sign of that.
 pub fn writes(text: &str, path: &str) -> bool {
     const QUOTING: [char; 3] = [' ', '"', '\''];
     text.split(['\n', ';', '|', '&']).any(|command| {
@@ -33,13 +33,22 @@ pub fn writes(text: &str, path: &str) -> bool {
             if before.ends_with(is_in_path) || after.starts_with(is_in_path) {
                 return false;
             }
+            let giver = before.trim_end_matches(QUOTING).strip_suffix('>');
+            if giver.is_some_and(|giver| giver.ends_with('>') || gives_nothing(giver)) || names(before, "/dev/null") {
+                return false;
+            }
             let is_copied = after.trim_matches(QUOTING).is_empty()
                 && words(before).any(|word| COPIERS.contains(&crate::bundle::file_name(word)));
-            before.trim_end_matches(QUOTING).ends_with('>')
+            giver.is_some()
                 || words(before).last().is_some_and(|word| BEFORE_OUTPUT.contains(&crate::bundle::file_name(word)))
                 || is_copied
         })
     })
+}
+
+fn gives_nothing(command: &str) -> bool {
+    let command = command.rsplit(" -c ").next().unwrap_or(command);
+    !command.contains('$') && words(command).all(|word| ["true", "echo", "printf", "-n"].contains(&word))
 }
 
 #[cfg(test)]
@@ -61,7 +70,7 @@ mod tests {
     fn only_a_plain_write_is_one() {
         for text in [
             "echo t >/run/t; x",
-            "x >> '/run/t'",
+            "x > '/run/t'",
             "x | tee /run/t",
             "curl -o /run/t u",
             "/bin/cp /a /run/t && x",
@@ -71,6 +80,10 @@ mod tests {
         }
         for text in [
             "rm /run/t",
+            "x >>/run/t",
+            "sh -c : >/run/t",
+            "echo -n '' > /run/t",
+            "cp /dev/null /run/t",
             "cat /run/t >/a",
             "cp /run/t /a",
             "x >/run/t.new",

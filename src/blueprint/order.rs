@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::builder::AddedStep;
 use super::holes::Definition;
-use super::providers::{Certainty, Providers};
+use super::providers::{Certainty, Providers, joined};
 use super::{Builder, Graph, Phase, TaskId, mentions};
-use crate::bundle::{AbsPath, Action, HoleName, Source, file_name, logical_lines, path_below};
+use crate::bundle::{Action, HoleName, Source, file_name, logical_lines, path_below};
 use crate::diagnostic::{Report, Span};
 use crate::manifest::Service;
 
@@ -136,11 +136,14 @@ impl<'a> Ordering<'a> {
     fn look_for_late_maker(&self, name: &str, definition: &Definition, step: usize, report: &mut Report) {
         let waiting = self.steps[step].step.span;
         let source = &definition.hole.source;
-        if let Source::File(path) = source
-            && let Some((unit, span, certainty)) = self.unit_that_makes(path)
-        {
+        let paths = self.providers.unbrought_paths(source);
+        let makers = paths.iter().filter_map(|path| Some((path, self.unit_that_makes(path)?)));
+        // A command also names programs and folders that a unit merely uses as well.
+        let is_file = matches!(source, Source::File(_));
+        let mut makers = makers.filter(|(_, (.., certainty))| is_file || *certainty > Certainty::Guess);
+        if let Some((path, (unit, span, certainty))) = makers.next() {
             let (code, verb) = match certainty {
-                Certainty::Certain => (BOOT_VALUE_UNREACHABLE, "writes"),
+                Certainty::Certain if is_file => (BOOT_VALUE_UNREACHABLE, "writes"),
                 _ => (BOOT_VALUE_TOO_EARLY, "seems to write"),
             };
             let message = format!("this waits for `{name}` before any unit starts, and {unit} {verb} {path}");
@@ -148,8 +151,13 @@ impl<'a> Ordering<'a> {
             report.add(code, waiting, message, help).also(span, "starts later");
             return;
         }
+        if let Some((unit, span)) = self.unit_that_answers(source) {
+            let message = format!("this waits for `{name}` before any unit starts, and that seems to ask {unit}");
+            report.add(BOOT_VALUE_TOO_EARLY, waiting, message, HELP).also(span, "starts later");
+            return;
+        }
         let may_bring = |texts: &[String]| match source {
-            Source::File(path) => texts.iter().any(|text| mentions::names(text, path)),
+            Source::File(_) => paths.iter().any(|path| texts.iter().any(|text| mentions::names(text, path))),
             Source::Command(words) => {
                 let program = mentions::words(&texts[0]).next().map(file_name).unwrap_or_default();
                 !GENERAL_PROGRAMS.contains(&program)
@@ -165,8 +173,8 @@ impl<'a> Ordering<'a> {
         }
     }
 
-    /// One of the manifest's own units that writes `path`, or names it.
-    fn unit_that_makes(&self, path: &AbsPath) -> Option<(String, Span, Certainty)> {
+    /// The manifest's own units that start after values are awaited, each with its text.
+    fn late_units(&self) -> impl Iterator<Item = (String, Span, String)> {
         let node = self.builder.node;
         let services = node.settings.services.iter();
         let services = services.map(|(name, service)| (format!("{name}.service"), name.span, service_text(service)));
@@ -176,15 +184,41 @@ impl<'a> Ordering<'a> {
         });
         // These are started before any value is awaited.
         let is_early = |name: &str| node.openbao.iter().flat_map(|it| &it.login.after).any(|unit| *unit.value == *name);
-        let judged = services.chain(units).filter(|(name, ..)| !is_early(name)).filter_map(|(name, span, text)| {
-            let has_folder = text.lines().any(|line| makes_folder_of(line, path));
+        services.chain(units).filter(move |(name, ..)| !is_early(name))
+    }
+
+    /// A unit that writes `path`, or names it.
+    fn unit_that_makes(&self, path: &str) -> Option<(String, Span, Certainty)> {
+        let judged = self.late_units().filter_map(|(name, span, text)| {
+            let is_in = |key: &str, parent: &str| text.lines().any(|line| makes_folder_of(line, key, parent, path));
+            let (is_in_runtime, is_in_state) =
+                (is_in("RuntimeDirectory=", "/run"), is_in("StateDirectory=", "/var/lib"));
             let texts = self.providers.with_scripts(text);
-            if has_folder || texts.iter().any(|text| mentions::writes(text, path)) {
+            if is_in_runtime || texts.iter().any(|text| mentions::writes(text, path)) {
                 return Some((name, span, Certainty::Certain));
+            }
+            if is_in_state {
+                return Some((name, span, Certainty::Likely));
             }
             texts.iter().any(|text| mentions::names(text, path)).then_some((name, span, Certainty::Guess))
         });
         judged.max_by_key(|(.., certainty)| *certainty)
+    }
+
+    /// A unit that names the port which a value's command asks on this machine.
+    fn unit_that_answers(&self, source: &Source) -> Option<(String, Span)> {
+        let Source::Command(words) = source else { return None };
+        let texts = self.providers.with_scripts(joined(words));
+        let rests =
+            texts.iter().flat_map(|text| ["localhost:", "127.0.0.1:", "[::1]:"].map(|host| text.split_once(host)));
+        let port = rests
+            .flatten()
+            .find_map(|(_, rest)| rest.split(|c: char| !c.is_ascii_digit()).next()?.parse::<u16>().ok())?;
+        let names_port = |text: &String| mentions::words(text).any(|word| word.parse() == Ok(port));
+        let mut units = self.late_units();
+        units
+            .find(|(.., text)| self.providers.with_scripts(text.clone()).iter().any(names_port))
+            .map(|(name, span, _)| (name, span))
     }
 }
 
@@ -202,8 +236,8 @@ fn service_text(service: &Service) -> String {
     lines.join("\n")
 }
 
-/// Whether the directive has systemd make, for as long as the unit runs, the folder in which `path` lies.
-fn makes_folder_of(directive: &str, path: &str) -> bool {
-    let Some(folders) = directive.strip_prefix("RuntimeDirectory=") else { return false };
-    folders.split_whitespace().any(|folder| path_below(path, &format!("/run/{folder}")).is_some())
+/// Whether the directive is `key`, and has systemd make the folder below `parent` in which `path` lies.
+fn makes_folder_of(directive: &str, key: &str, parent: &str, path: &str) -> bool {
+    let Some(folders) = directive.strip_prefix(key) else { return false };
+    folders.split_whitespace().any(|folder| path_below(path, &format!("{parent}/{folder}")).is_some())
 }

@@ -4,8 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::builder::AddedStep;
 use super::{Builder, Content, Phase, mentions};
-use crate::bundle::{AbsPath, Action, Owner, Source, Template, USER_COMMAND, Written, file_name};
+use crate::bundle::{AbsPath, Action, Owner, Source, Template, USER_COMMAND, Written, file_name, path_below};
 use crate::profile::stock::{is_stock_program, may_come_with};
+use crate::source::Tree;
 
 /// A longer file is no script.
 const LONGEST_SCRIPT: usize = 256 << 10;
@@ -91,7 +92,9 @@ impl<'a> Providers<'a> {
         let certainty = if may_be_stock { Certainty::Likely } else { Certainty::Certain };
         let mut found = path.map(|path| self.of_path(path, certainty)).unwrap_or_default();
         if may_be_stock && found.is_empty() {
-            found.extend(self.packages_with(file_name(word)).into_iter().map(|at| (at, Certainty::Guess)));
+            let is_named = self.builder.packages.contains_key(file_name(word));
+            let certainty = if is_named { Certainty::Likely } else { Certainty::Guess };
+            found.extend(self.packages_with(file_name(word)).into_iter().map(|at| (at, certainty)));
         }
         found
     }
@@ -137,16 +140,45 @@ impl<'a> Providers<'a> {
         })
     }
 
+    /// The paths that a value is read from, as far as neither the bundle nor its own command is known to bring them.
+    pub fn unbrought_paths(&self, source: &Source) -> Vec<String> {
+        let mut paths = BTreeSet::new();
+        match source {
+            Source::File(path) => drop(paths.insert(path.to_string())),
+            Source::Command(command) => {
+                let texts = self.with_scripts(joined(command));
+                let named = texts.iter().flat_map(|text| mentions::words(text)).filter(|word| word.starts_with('/'));
+                let is_own = |path: &str| texts.iter().any(|text| mentions::writes(text, path));
+                paths.extend(named.filter(|path| !is_own(path) && !is_kernels(path)).map(str::to_owned));
+            }
+            Source::Openbao { .. }
+            | Source::Credential(_)
+            | Source::HostName
+            | Source::Address { .. }
+            | Source::Text(_) => {}
+        }
+        let node = self.builder.node;
+        let is_raw = |path: &str| {
+            let mut names = |tree: &Tree| tree.as_str().is_some_and(|text| mentions::names(text, path));
+            ["cloudInit", "ignition"].iter().filter_map(|key| node.tree.get(key)).any(|raw| raw.any(&mut names))
+        };
+        paths.into_iter().filter(|path| !node.supplies(path) && !is_raw(path)).collect()
+    }
+
+    /// For each path that a value is read from, the first command that plainly makes it.
+    fn writer_of(&self, source: &Source) -> Vec<(usize, Certainty)> {
+        // A command may only look whether the path is there.
+        let certainty = if matches!(source, Source::File(_)) { Certainty::Certain } else { Certainty::Likely };
+        let writer =
+            |path: &String| self.commands().find(|(_, texts)| texts.iter().any(|it| mentions::writes(it, path)));
+        self.unbrought_paths(source).iter().filter_map(writer).map(|(at, _)| (at, certainty)).collect()
+    }
+
     /// The steps without which a value cannot be found.
     pub fn of_source(&self, source: &Source) -> Vec<(usize, Certainty)> {
         match source {
-            Source::File(path) => {
-                let writers = self.commands().filter(|(_, texts)| texts.iter().any(|it| mentions::writes(it, path)));
-                let mut found = self.of_path(path, Certainty::Likely);
-                found.extend(writers.take(1).map(|(at, _)| (at, Certainty::Certain)));
-                found
-            }
-            Source::Command(words) => self.of_command(words),
+            Source::File(path) => [self.of_path(path, Certainty::Likely), self.writer_of(source)].concat(),
+            Source::Command(words) => [self.of_command(words), self.writer_of(source)].concat(),
             Source::Openbao { .. } => {
                 let starts =
                     self.those(|added| added.phase == Phase::Sources && matches!(added.step.action, Action::Units(_)));
@@ -235,6 +267,10 @@ impl<'a> Providers<'a> {
     }
 }
 
-fn joined(command: &[Template]) -> String {
+fn is_kernels(path: &str) -> bool {
+    ["/dev", "/proc", "/sys"].iter().any(|folder| path_below(path, folder).is_some())
+}
+
+pub(super) fn joined(command: &[Template]) -> String {
     command.iter().map(ToString::to_string).collect::<Vec<_>>().join(" ")
 }
