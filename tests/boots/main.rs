@@ -96,7 +96,7 @@ fn an_administrator_can_log_in_while_the_first_boot_waits() {
     node.install_executor(executor!());
     node.provision(Carrier::CloudInit, project.path("out/nodes/node"));
     node.boot();
-    node.wait_for("swc-boot status | grep by-id/absent");
+    node.wait_for("(swc-boot status || true) | grep by-id/absent");
     assert!(node.read("/home/ops/.ssh/authorized_keys").contains(KEY));
 }
 
