@@ -87,9 +87,9 @@ pub fn cloud_config(target: &Target, payload: &Payload, files: Files, with_copie
 fn keep_replaced(target: &Target, payload: &Payload, out: &mut String) {
     let words: String = target.exposed(payload).map(|(path, _)| format!(" {}", shell::quote(path))).collect();
     if !words.is_empty() {
-        let copy = r#"cp -aT "$f" $d.new/$(printf %s "$f" | sha256sum | cut -c-64)"#;
+        let copy = r#"cp -aT "$f" "$d.new/$(printf %s "$f" | sha256sum | cut -c-64)""#;
         let each = format!(r#"for f in{words}; do if test -f "$f" || test -L "$f"; then {copy}; fi; done"#);
-        let script = format!("rm -rf $d.new; mkdir -pm700 $d.new; {each}; sync -f $d.new; mv $d.new $d");
+        let script = format!("rm -rf $d.new; mkdir -p $d.new; chmod 700 $d.new; {each}; sync -f $d.new; mv $d.new $d");
         command(&format!("test -e {RECEIVED_PATH} || test -e {REPLACED_DIR} || (d={REPLACED_DIR}; {script})"), out);
     }
 }
