@@ -75,8 +75,8 @@ fn the_example_joins_through_each_carrier_and_a_second_boot_repeats_nothing() {
         assert_eq!(world.vault.logins_and_reads(), (turn, turn), "{carrier:?}");
         assert_eq!(world.downloads.requests().len(), turn, "{carrier:?}");
         node.run("swc-boot status --healthy --wait").ok();
-        // The executor's journal and kubectl's cache hold times.
-        disks.push(node.changes().without(&["/var/lib/swc/journal", "/root/.kube/"]));
+        // The executor's journal and kubectl's cache hold times, and only cloud-init keeps what it overwrites.
+        disks.push(node.changes().without(&["/var/lib/swc/journal", "/var/lib/swc/replaced", "/root/.kube/"]));
         node.kill();
         world.api().kubectl(&["delete", "node", "node-1"]).ok();
     }

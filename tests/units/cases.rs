@@ -40,7 +40,8 @@ fn cases() -> (Vec<Case>, Vec<Diagnostic>) {
         }
         cases.push(Case { heading, lines: start..manifest.next_line(), files });
     }
-    (cases, manifest.check())
+    // The cases leave out the `[Install]` sections that are not their subject.
+    (cases, manifest.check().into_iter().filter(|found| found.code != "unit-never-started").collect())
 }
 
 impl Case {
