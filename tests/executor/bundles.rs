@@ -100,7 +100,8 @@ fn tar_any_umask_and_an_unprivileged_user_all_end_in_the_same_tree() {
 
     let Some(()) = need::root() else { return };
     let (program, archive) = (unprivileged.beside("swc-boot"), unprivileged.keep(&sound().pack()));
-    fs::copy(executor!(), &program).unwrap();
+    // A file that this process wrote may be held open by another test's child, and then cannot be run.
+    Command::new("cp").arg(executor!()).arg(&program).run().ok();
     fs::set_permissions(unprivileged.beside(""), fs::Permissions::from_mode(0o755)).unwrap();
     std::os::unix::fs::chown(unprivileged.root(), Some(65534), Some(65534)).unwrap();
     for arguments in [&["apply", &archive][..], &["verify"]] {
