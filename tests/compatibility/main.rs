@@ -3,6 +3,7 @@
 //! Each `format-N.tar.gz` holds what `store_the_present_formats` left behind, and is never changed. Its keys were made
 //! for it and guard nothing.
 
+mod examples;
 mod plans;
 mod released;
 

@@ -26,7 +26,7 @@ fn git() -> Command {
 }
 
 /// The first call on a machine takes about a minute.
-fn released_executor() -> Option<PathBuf> {
+pub fn released_executor() -> Option<PathBuf> {
     need::program("git", "git")?;
     if !git().args(["cat-file", "-e", RELEASE]).run().success() {
         return need::skip(&format!("the released executor is built from commit {RELEASE}: clone the whole history"));
@@ -42,27 +42,6 @@ fn released_executor() -> Option<PathBuf> {
         fs::remove_dir_all(source).unwrap();
     });
     Some(folder.join("swc-boot"))
-}
-
-#[test]
-fn the_released_executor_applies_the_bundles_of_the_examples() {
-    let Some(released) = released_executor() else { return };
-    let children = |folder: PathBuf| fs::read_dir(folder).into_iter().flatten().map(|entry| entry.unwrap().path());
-    let mut applied = 0;
-    for example in children(workspace().join("examples")).filter(|folder| folder.join("cluster.yaml").exists()) {
-        let project = project!();
-        project.copy_from(example.to_str().unwrap()).compile(&[]);
-        for member in children(project.path("out/nodes")).chain(children(project.path("out/pools"))) {
-            // Its downloads are on the internet, so the steps are read and listed, and not run.
-            let root = member.join("root");
-            fs::create_dir(&root).unwrap();
-            let mut apply = Command::new(&released);
-            apply.arg("apply").arg(member.join("bundle.tar.gz")).arg("--dry-run").arg("--root").arg(&root);
-            apply.run().exits(0).says("run    main: ");
-            applied += 1;
-        }
-    }
-    assert!(applied > 10, "only {applied} bundles");
 }
 
 #[test]
