@@ -7,7 +7,7 @@
 //! | --- | --- |
 //! | `# boots:` | What the case shows |
 //! | `# holds:` | A script that must succeed in the node, under `set -e` |
-//! | `# carriers:` | `cloud-init`, which is the default, `ignition`, or both |
+//! | `# carriers:` | `cloud-init` or `ignition`, where the case is about one of them. The default is a boot by each |
 //! | `# times:` | The number of boots |
 //! | `# prepare:` | A script that runs on the host before the first boot, with `$ROOT` set |
 //!
@@ -71,7 +71,7 @@ fn cases() -> Vec<(PathBuf, Carrier)> {
         }
         let path = entry.unwrap().path();
         let manifest = std::fs::read_to_string(&path).unwrap();
-        for carrier in header(&manifest, "carriers").unwrap_or("cloud-init").split(' ') {
+        for carrier in header(&manifest, "carriers").unwrap_or("cloud-init ignition").split(' ') {
             let carrier = match carrier {
                 "cloud-init" => Carrier::CloudInit,
                 "ignition" => Carrier::Ignition,

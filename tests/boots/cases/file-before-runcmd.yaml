@@ -1,4 +1,5 @@
 # boots: raw `runcmd` finds the plain files of the bundle
+# carriers: cloud-init
 # holds: test -e /var/lib/hello
 apiVersion: swc/v1
 name: t

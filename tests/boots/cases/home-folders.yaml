@@ -1,6 +1,5 @@
 # boots: folders inside a home are its user's, unless the manifest names an owner
 # holds: cd /srv/ada; test "$(stat -c %U .config .config/app .cache .cache/app bin .ssh | sort -u)" = ada; test "$(stat -c %U%a .ssh shared | xargs)" = "ada700 root755"
-# carriers: cloud-init ignition
 apiVersion: swc/v1
 name: t
 nodes:

@@ -1,6 +1,5 @@
 # boots: a file of keys keeps those of `sshKeys`
 # holds: cd ~ada/.ssh; grep -qx "# by hand" authorized_keys; runuser -u ada -- grep -q ^ssh-ed25519 authorized_keys
-# carriers: cloud-init ignition
 apiVersion: swc/v1
 name: t
 nodes:

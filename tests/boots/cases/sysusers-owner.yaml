@@ -1,6 +1,5 @@
 # boots: an account of sysusers.d can own a file
 # holds: test "$(stat -c %U:%G /etc/app.conf)" = app:readers
-# carriers: cloud-init ignition
 apiVersion: swc/v1
 name: t
 nodes:

@@ -1,6 +1,5 @@
 # boots: no kind of trigger lets its service start at boot, and a timer that starts another does not hold back its namesake
 # holds: swc-boot status --healthy --wait; test "$(echo /run/ran-*)" = /run/ran-namesake; systemctl is-active listen.socket watch.path every@instance.timer; touch /run/go; timeout 20 sh -c 'until test -e /run/ran-path; do sleep 0.1; done'
-# carriers: cloud-init ignition
 apiVersion: swc/v1
 name: t
 nodes:

@@ -1,5 +1,4 @@
 # boots: dropping an override brings back the image's file, and spares one that the node has changed
-# carriers: cloud-init ignition
 # holds: echo '[1]' >/var/lib/app/state.json; swc-boot apply /root/next.tar.gz --update; grep -q passwd /etc/nsswitch.conf; test $(grep -c ours /etc/nsswitch.conf) = 0; grep -q 1 /var/lib/app/state.json
 apiVersion: swc/v1
 name: t

@@ -1,5 +1,4 @@
 # boots: what a value's command needs comes first: its script, the script's owner, a download that the script calls
-# carriers: cloud-init ignition
 # holds: grep -qx 'zone=z-hunter2pw' /etc/app.conf
 apiVersion: swc/v1
 name: demo
