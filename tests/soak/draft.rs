@@ -34,6 +34,7 @@ const READER: &str = "#!/bin/sh\ncat \"${2#--config=}\" >\"/run/read-$1\"\nexec 
 pub struct Draft {
     dice: Dice,
     facts: Value,
+    secrets: Value,
     node: Value,
     owners: Vec<&'static str>,
     /// Boot-time values, each with what it comes to.
@@ -50,7 +51,8 @@ fn download(name: &str) -> Value {
 impl Draft {
     pub fn new(dice: Dice) -> Self {
         let owners = vec!["root", "root", "daemon"];
-        let mut draft = Self { dice, facts: json!({}), node: json!({}), owners, values: vec![], holds: vec![] };
+        let [facts, secrets, node] = [json!({}), json!({}), json!({})];
+        let mut draft = Self { dice, facts, secrets, node, owners, values: vec![], holds: vec![] };
         draft.accounts();
         draft.software();
         draft.facts();
@@ -64,7 +66,7 @@ impl Draft {
     }
 
     pub fn manifest(&self) -> String {
-        let document = json!({"facts": self.facts, "nodes": {"node": self.node}});
+        let document = json!({"facts": self.facts, "secrets": self.secrets, "nodes": {"node": self.node}});
         format!("{HEAD}{}", serde_yaml::to_string(&document).unwrap())
     }
 
@@ -80,7 +82,7 @@ impl Draft {
 
     fn accounts(&mut self) {
         let dice = self.dice;
-        for (name, uid) in [("app", 990), ("ops", 1500), ("zed", 1001)] {
+        for (name, uid) in [("app", 2990), ("ops", 1500), ("zed", 1001)] {
             if !dice.chance(&format!("user {name}"), 55) {
                 continue;
             }
@@ -95,6 +97,13 @@ impl Draft {
                 user["sshKeys"] =
                     json!(dice.pick(&format!("keys of {name}"), &[&KEYS[..0], &KEYS[..1], &KEYS[1..], &KEYS]));
                 user["sudo"] = dice.chance(&format!("sudo of {name}"), 40).into();
+            }
+            if name == "ops" && dice.chance("password", 30) {
+                let hash = dice.pick("hash", &["$6$salt$one", "$6$salt$two"]);
+                self.node["files"]["/etc/console-hash"] = json!({"content": hash, "mode": "0600"});
+                self.secrets["console"] = json!({"file": "/etc/console-hash"});
+                user["passwordHash"] = "${{ secrets.console }}".into();
+                self.holds.push(format!("grep -qF 'ops:{hash}:' /etc/shadow"));
             }
             user["groups"] = dice.pick(&format!("groups of {name}"), &[json!([]), json!(["adm"]), json!(["builders"])]);
             self.node["users"][name] = user;
@@ -128,8 +137,16 @@ impl Draft {
         for name in ["first", "second"].into_iter().filter(|name| dice.chance(&format!("fact {name}"), 50)) {
             let program = format!("/usr/local/bin/tell-{name}");
             let word = dice.pick(&format!("value of {name}"), &["east", "west"]);
-            let (source, value) = match dice.pick(&format!("source of {name}"), &["echo", "script", "download", "file"])
-            {
+            let sources = ["echo", "script", "download", "command", "file"];
+            let (source, value) = match dice.pick(&format!("source of {name}"), &sources) {
+                "command" => {
+                    let path = format!("/var/lib/told-{name}");
+                    let stage = dice.pick(&format!("stage of telling {name}"), &["early", "before-units"]);
+                    let command = ["sh", "-c", &format!("echo {word} >{path}")];
+                    self.node["run"][format!("tell-{name}")] =
+                        json!({"command": command, "stage": stage, "repeat": "on-change"});
+                    (json!({"file": path}), word)
+                }
                 "echo" => (json!({"command": ["echo", word]}), word),
                 "script" => {
                     let owner = dice.pick(&format!("owner of {program}"), &self.owners);
@@ -226,6 +243,13 @@ impl Draft {
                 json!({"command": ["reader", name, format!("{flag}{file}")], "environment": {variable: word}});
             if self.has("services", "alpha") && dice.chance("order", 50) {
                 service["after"] = json!(["alpha.service"]);
+            }
+            if dice.chance(&format!("hidden file of {name}"), 25) {
+                // The command line does not show which file is read.
+                let script = format!("#!/bin/sh\nexec reader {name} {file}\n");
+                self.node["files"][format!("/usr/local/bin/start-{name}")] = json!({"content": script, "mode": "0755"});
+                service["command"] = json!([format!("start-{name}")]);
+                service["restartOn"] = json!([file]);
             }
             self.node["services"][name] = service;
             self.holds.push(format!("cmp {file} /run/read-{name}"));
