@@ -158,7 +158,11 @@ impl Watch<'_> {
             ("is starting".into(), Outlook::MayPass)
         } else if state.has_failed() {
             (format!("has failed ({})", state.result()), Outlook::Failed)
-        } else if state.is_running() || state.has_finished() || state.was_skipped() {
+        } else if state.is_running()
+            || state.has_finished()
+            || state.was_skipped()
+            || systemd::has_finished_and_left(unit, state)
+        {
             return None;
         } else {
             ("is not running".into(), Outlook::Down)

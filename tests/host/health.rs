@@ -92,3 +92,29 @@ fn a_corrected_bundle_clears_the_bootstrap_unit_and_the_next_boot_says_healthy()
     node.sh("rm /var/lib/swc/done");
     node.run("swc-boot status --healthy --wait").exits(1).says("the task main is pending");
 }
+
+#[test]
+fn a_service_that_systemd_has_unloaded_is_judged_by_its_last_job() {
+    let Some(lab) = Lab::new() else { return };
+    let unit = |needs: &str| {
+        format!(
+            r#"{{content: "[Unit]\n{needs}\n[Service]\nType=oneshot\nExecStart=true\n[Install]\nWantedBy=idle.target\n"}}"#
+        )
+    };
+    let project = project!(manifest(&format!(
+        r#"
+    units:
+      idle.target: {{content: "[Unit]\nDescription=Never started\n"}}
+      broken.service: {{content: "[Service]\nType=oneshot\nExecStart=false\n"}}
+      ran.service: {}
+      held.service: {}
+"#,
+        unit(""),
+        unit(r"Requires=broken.service\nAfter=broken.service")
+    )));
+    bundle(&project);
+    let mut node = provisioned(&lab, &project, "a", Carrier::Ignition);
+    node.boot();
+    let judged = node.run("swc-boot status --healthy --wait");
+    assert_eq!(judged.exits(1).stdout.lines().last(), Some("not healthy: held.service is not running"));
+}

@@ -186,6 +186,18 @@ pub fn inspect<'a>(units: &[&'a str]) -> Result<Vec<(&'a str, UnitState)>> {
     Ok(units.into_iter().zip(shown.split("\n\n").map(read)).collect())
 }
 
+/// Whether a service that runs once has ended well and been unloaded. systemd keeps no record of a unit that no loaded
+/// one wants, so only the journal can tell.
+pub fn has_finished_and_left(unit: &str, state: &UnitState) -> bool {
+    let is_once = state.get("Type") == "oneshot" && state.get("RemainAfterExit") != "yes";
+    let last_job = || {
+        let mut command = process::command("journalctl");
+        command.args(["-b", "-q", "-n1", "-ocat", "--output-fields=JOB_RESULT", "_PID=1", "JOB_TYPE=start"]);
+        process::tool(command.arg(format!("UNIT={unit}")), Output::Answer)
+    };
+    is_once && state.get("InactiveExitTimestamp").is_empty() && last_job().is_ok_and(|job| job.text().trim() == "done")
+}
+
 /// The names of the loaded units that these options of `list-units` choose.
 pub fn list(options: &[&str]) -> Result<Vec<String>> {
     let options = [&["list-units", "--plain", "--no-legend", "--full"], options].concat();
