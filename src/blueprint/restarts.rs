@@ -5,7 +5,10 @@ use std::ops::Bound;
 
 use super::Builder;
 use super::directives::Merged;
-use crate::bundle::{AbsPath, Action, SEARCH_PATH, UnitName, Written, normal_path, path_below, unit_file_names};
+use super::inventory::MOST_LINKS;
+use crate::bundle::{
+    AbsPath, Action, SEARCH_PATH, UnitName, Written, file_name, normal_path, path_below, unit_file_names,
+};
 use crate::resolve::Node;
 use crate::syntax::words::{self, Quoting};
 
@@ -27,14 +30,14 @@ const NAMING: [&str; 11] = [
 const TOO_WIDE: [&str; 4] = ["/etc", "/usr", "/usr/local", "/var"];
 /// What may stand beside a path inside one word, or in a line for a shell.
 const SEPARATORS: &str = "=,:;@'\"`()[]{}<>|&";
-/// As many links as the kernel follows.
-const MOST_LINKS: usize = 40;
 
 /// What the bundle writes.
 pub(super) struct Writes<'a> {
     node: &'a Node<'a>,
     /// Files, and links with their targets. One that lies behind a link is here under its real path too.
     paths: BTreeMap<String, (&'a AbsPath, Option<&'a str>)>,
+    /// The last part of each of `paths`.
+    names: BTreeSet<&'a str>,
     /// The folders into which archives are unpacked.
     pub archives: Vec<&'a AbsPath>,
 }
@@ -51,11 +54,12 @@ impl Builder<'_> {
                 (_, Some((path, _))) => written.push((path, None)),
             }
         }
+        let names = written.iter().map(|(path, _)| file_name(path)).collect();
         let mut paths = BTreeMap::new();
         for entry @ (path, _) in written {
             paths.extend([(path.to_string(), entry), (self.node.real_path(path), entry)]);
         }
-        Writes { node: self.node, paths, archives }
+        Writes { node: self.node, paths, names, archives }
     }
 
     /// The paths whose change restarts the unit.
@@ -76,6 +80,7 @@ impl Builder<'_> {
         let search_path: BTreeSet<&str> = own_path.chain(SEARCH_PATH).collect();
         let folder = unit.values("WorkingDirectory").pop();
         let folder = folder.as_deref().map(|folder| folder.trim_start_matches('-'));
+        let commands = unit.values("ExecStart");
 
         let mut found = BTreeSet::new();
         for piece in words.iter().flat_map(|word| pieces(word)).collect::<BTreeSet<_>>() {
@@ -85,10 +90,15 @@ impl Builder<'_> {
                 }
                 continue;
             }
+            // Any word could be a member of an archive, so only the program is taken for one.
+            let is_program = commands.iter().any(|line| line.split(' ').next() == Some(&piece));
+            let name = file_name(piece.trim_end_matches('/'));
+            if !is_program && !writes.names.contains(name) && !name.ends_with('.') {
+                continue;
+            }
             let programs = search_path.iter().map(|folder| format!("{folder}/{piece}"));
             for path in programs.chain(folder.map(|folder| format!("{folder}/{piece}"))) {
-                // Any word could be a member of an archive, so only the program is taken for one.
-                if writes.paths.contains_key(&*normal_path(&path)) || is_program(unit, &piece) {
+                if is_program || writes.paths.contains_key(&*normal_path(&path)) {
                     writes.collect(&path, &mut found);
                 }
             }
@@ -115,6 +125,7 @@ impl Writes<'_> {
         let mut seen = BTreeSet::new();
         let path = normal_path(path);
         let mut open = vec![(self.node.real_path(&path), 0), (path, 0)];
+        open.dedup();
         while let Some((path, depth)) = open.pop() {
             let Ok(named) = path.parse::<AbsPath>() else { continue };
             let above = path.match_indices('/').map(|(at, _)| &path[..at]).chain([&*path]);
@@ -141,10 +152,6 @@ impl Writes<'_> {
         found.extend(seen);
         has_any
     }
-}
-
-fn is_program(unit: &Merged<'_>, word: &str) -> bool {
-    unit.values("ExecStart").iter().any(|line| line.split(' ').next() == Some(word))
 }
 
 fn unquoted(value: &str) -> Vec<String> {

@@ -27,9 +27,9 @@ impl<'a> NameParts<'a> {
 
 /// The unit's own name, then its template's.
 pub fn unit_file_names(unit: &str) -> Vec<String> {
-    let mut names = vec![unit.to_owned(), NameParts::of(unit).with_instance("")];
-    names.dedup();
-    names
+    let parts = NameParts::of(unit);
+    let template = parts.instance.filter(|instance| !instance.is_empty()).map(|_| parts.with_instance(""));
+    [unit.to_owned()].into_iter().chain(template).collect()
 }
 
 /// Where an administrator's file and drop-in folder for `unit` would lie.

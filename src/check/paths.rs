@@ -6,6 +6,7 @@ use crate::blueprint::{Blueprint, Compiled, PATH_CONFLICT};
 use crate::bundle::{AbsPath, RESERVED, Reserved, STATE_DIR, Written, is_within, path_below};
 use crate::diagnostic::{Report, Span};
 use crate::profile::layout;
+use crate::resolve::Node;
 use crate::source::codes::VALUE_INVALID;
 
 crate::diagnostic::codes! {
@@ -68,8 +69,9 @@ pub(super) fn check(compiled: &Compiled<'_>, report: &mut Report) {
         Some((path, Kind::of(written)?, step.span))
     });
     let mut claims: BTreeMap<&str, (Kind, Span)> = BTreeMap::new();
+    let of_accounts = folders_of_accounts(&compiled.node);
     for (path, kind, span) in files.chain(made) {
-        check_place(compiled, path, kind, span, report);
+        check_place(compiled, &of_accounts, path, kind, span, report);
         check_sharing(compiled, path, span, report);
         let Some((other, other_span)) = claims.insert(path, (kind, span)) else { continue };
         if !kind.can_share_with(other) {
@@ -142,15 +144,14 @@ fn check_sharing(Compiled { node, blueprint }: &Compiled<'_>, path: &AbsPath, sp
     }
 }
 
-/// Whether the image, or the making of an account, leaves a folder at `path`.
-fn is_usual_folder(node: &crate::resolve::Node<'_>, path: &str, real: &str) -> bool {
+/// The real paths of the folders that come with the node's accounts.
+fn folders_of_accounts(node: &Node<'_>) -> Vec<String> {
     let with_home = node.settings.users.iter().filter(|(_, user)| !user.system || user.home.is_some());
-    let mut residents = with_home.map(|(name, _)| &***name).chain(node.default_user());
+    let residents = with_home.map(|(name, _)| &***name).chain(node.default_user());
     let with_keys = node.settings.users.iter().filter(|(_, user)| !user.ssh_keys.is_empty());
-    node.system().is_usual_folder(path)
-        || node.system().is_usual_folder(real)
-        || residents.any(|name| is_within(&node.real_path(&node.home_of(name)), real))
-        || with_keys.into_iter().any(|(name, _)| node.real_path(&format!("{}/.ssh", node.home_of(name))) == real)
+    let for_keys = with_keys.map(|(name, _)| format!("{}/.ssh", node.home_of(name)));
+    let homes = residents.map(|name| node.home_of(name).to_string());
+    homes.chain(for_keys).map(|folder| node.real_path(&folder)).collect()
 }
 
 fn is_reserved(blueprint: &Blueprint, path: &AbsPath, kind: Kind) -> bool {
@@ -165,6 +166,7 @@ fn is_reserved(blueprint: &Blueprint, path: &AbsPath, kind: Kind) -> bool {
 
 fn check_place(
     Compiled { node, blueprint }: &Compiled<'_>,
+    of_accounts: &[String],
     path: &AbsPath,
     kind: Kind,
     span: Span,
@@ -173,7 +175,12 @@ fn check_place(
     let os = node.system();
     let real = node.real_path(path);
     let is_link = os.links().any(|(link, _)| **path == *link);
-    let is_folder_there = if is_link { kind != Kind::Link } else { is_usual_folder(node, path, &real) };
+    let is_usual = || {
+        os.is_usual_folder(path)
+            || real != **path && os.is_usual_folder(&real)
+            || of_accounts.iter().any(|folder| is_within(folder, &real))
+    };
+    let is_folder_there = if is_link { kind != Kind::Link } else { is_usual() };
     if layout::is_certain_folder(path) && !kind.is_folder() {
         let message = format!("{path} is one of the system's folders");
         report.add(PATH_CONFLICT, span, message, format!("give the whole path, such as {path}/NAME"));

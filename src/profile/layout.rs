@@ -1,5 +1,7 @@
 //! The folders, links and files of a stock image, and which of them the system keeps writing.
 
+use std::sync::LazyLock;
+
 use super::{NetworkForm, System};
 use crate::bundle::{is_within, path_below};
 use crate::manifest::Platform;
@@ -44,13 +46,18 @@ pub struct Rewriter {
     pub stopped_by: Option<(&'static str, &'static str)>,
 }
 
+/// These lists are searched for every path of every node, so each is split only once.
+type Paths = LazyLock<Vec<&'static str>>;
+
 pub fn is_certain_folder(path: &str) -> bool {
-    CERTAIN_FOLDERS.split(' ').any(|folder| folder == path)
+    static FOLDERS: Paths = LazyLock::new(|| CERTAIN_FOLDERS.split(' ').collect());
+    FOLDERS.contains(&path)
 }
 
 /// The file of a stock image that is `path`, or stands where `path` needs a folder.
 pub fn usual_file_at(path: &str) -> Option<&'static str> {
-    USUAL_FILES.split(' ').find(|file| is_within(path, file))
+    static FILES: Paths = LazyLock::new(|| USUAL_FILES.split(' ').collect());
+    FILES.iter().copied().find(|file| is_within(path, file))
 }
 
 /// Whether a reboot empties the folder in which `path` lies. Links must have been followed.
@@ -69,8 +76,9 @@ impl System {
     }
 
     pub fn is_usual_folder(&self, path: &str) -> bool {
+        static FOLDERS: Paths = LazyLock::new(|| USUAL_FOLDERS.split(' ').collect());
         let is_for_drop_ins = path.starts_with("/etc/") && path.ends_with(".d");
-        let mut folders = USUAL_FOLDERS.split(' ').chain(self.folders.split_ascii_whitespace());
+        let mut folders = FOLDERS.iter().copied().chain(self.folders.split_ascii_whitespace());
         is_for_drop_ins || is_certain_folder(path) || folders.any(|folder| is_within(folder, path))
     }
 

@@ -4,7 +4,7 @@ mod accounts;
 mod paths;
 
 pub use accounts::{AccountKind, is_sysusers_file};
-pub use paths::AtPath;
+pub use paths::{AtPath, MOST_LINKS};
 
 use super::{Compiled, Content, mentions};
 use crate::bundle::{Action, file_name};

@@ -8,7 +8,7 @@ use crate::profile::stock::{self, is_stock_program};
 use crate::resolve::Node;
 
 /// As many links as the kernel follows.
-const MOST_LINKS: usize = 40;
+pub const MOST_LINKS: usize = 40;
 
 /// What the manifest puts at a path.
 pub enum AtPath<'a> {
