@@ -38,4 +38,4 @@ mod syntax;
 
 pub use boot::main as run_executor;
 #[cfg(feature = "compiler")]
-pub use cli::main as run_compiler;
+pub use {cli::main as run_compiler, pipeline::release::declare as declare_release};

@@ -18,7 +18,10 @@ jobs:
     steps:
       - uses: actions/checkout@v4
       - run: rustup target add x86_64-unknown-linux-musl aarch64-unknown-linux-musl
-      - run: cargo xtask dist
+      - name: Build the executors, then a compiler that holds their URL and hashes
+        run: cargo xtask dist
+        env:
+          SWC_RELEASE_URL: ${{ github.server_url }}/${{ github.repository }}/releases/download/${{ github.ref_name }}
       - run: git config --global safe.directory "$PWD" && cargo xtask install-check
       - name: Check that the tag is the package's version
         run: test "$(target/dist/swc-gen --version)" = "swc-gen ${GITHUB_REF_NAME#v}"

@@ -46,8 +46,8 @@ fn node(compiled: &Compiled<'_>, report: &mut Report) {
     let node = &compiled.node;
     let cloud = node.settings.platform.filter(|platform| platform.profile().is_cloud);
     if let Some(platform) = cloud.filter(|_| node.cluster.manifest.delivery.executor.is_none()) {
-        let help =
-            "set `delivery.executor` to `image` if yours holds it, or else to `download` with `delivery.baseUrl`";
+        let help = "set `delivery.executor` to `image` if yours holds it, or else to `release`, or to `download` with \
+                    `delivery.baseUrl`";
         report.add(EXECUTOR_UNSAID, platform.span, "a stock cloud image has no swc-boot", help);
     }
     carrier::check(compiled, report);
@@ -93,7 +93,7 @@ pub fn size(Compiled { node, blueprint }: &Compiled<'_>, fitted: &Fitted, report
         names.collect::<Vec<_>>().join(", "),
     );
     let fix = if node.cluster.executor_delivery() == ExecutorDelivery::Embed {
-        "an embedded executor fits no platform: use `delivery.executor: download` with `delivery.baseUrl`"
+        "an embedded executor fits no platform: use `delivery.executor: release`, or `download` with `delivery.baseUrl`"
     } else if fitted.published.is_some() {
         "secrets and raw settings stay in the stub that fetches from `delivery.baseUrl`: read large secrets at boot, \
          and move raw files to `files`"

@@ -12,15 +12,20 @@ use super::session::{ManifestArgs, Outcome, conclude, note};
 use crate::blueprint::Inputs;
 use crate::diagnostic::Format;
 use crate::emit::Carrier;
+use crate::manifest::ExecutorDelivery;
 use crate::pipeline;
 use crate::pipeline::bundle::Request;
+use crate::pipeline::starter::OUTPUT_FOLDER;
 
 #[derive(clap::Args)]
+#[command(after_help = "Examples:
+  swc-gen bundle
+  swc-gen bundle prod.yaml --node worker-1 --emit cloud-init,iso")]
 pub struct Args {
     #[command(flatten)]
     manifest: ManifestArgs,
     /// The output folder
-    #[arg(short, long, value_name = "DIR", default_value = "out")]
+    #[arg(short, long, value_name = "DIR", default_value = OUTPUT_FOLDER)]
     output: PathBuf,
     #[command(flatten)]
     selection: Selection,
@@ -68,5 +73,12 @@ pub fn run(args: Args) -> Outcome {
         note(&format!("Updated {}; commit it\n", project.cluster.lock.path().display()));
     }
     note(&summary::sizes(&written.index, &args.output));
+    match project.cluster.manifest.delivery.executor.map(|delivery| delivery.value) {
+        None => note("note: these nodes need swc-boot in their image; for a stock image, set `delivery.executor`\n"),
+        Some(ExecutorDelivery::Release) if !args.executor.is_empty() => {
+            note("note: --executor was not used, since `delivery.executor` is `release`\n");
+        }
+        Some(_) => {}
+    }
     Ok(())
 }

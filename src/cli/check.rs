@@ -1,13 +1,18 @@
 //! `swc-gen check`.
 
 use super::session::{Failure, ManifestArgs, Outcome, conclude, note};
+use crate::blueprint::executor::{INSTEAD_OF_RELEASE, NO_RELEASE};
 use crate::blueprint::{Executors, Inputs};
 use crate::check::Tools;
 use crate::diagnostic::{Format, Severity};
-use crate::pipeline;
+use crate::manifest::ExecutorDelivery;
+use crate::pipeline::{self, release};
 use crate::secrets::Material;
 
 #[derive(clap::Args)]
+#[command(after_help = "Examples:
+  swc-gen check
+  swc-gen check prod.yaml --deny-warnings --format github")]
 pub struct Args {
     #[command(flatten)]
     manifest: ManifestArgs,
@@ -24,7 +29,17 @@ pub struct Args {
 
 pub fn run(args: Args) -> Outcome {
     let (project, mut report) = args.manifest.load(args.format)?;
-    let inputs = Inputs { material: Material::for_sizing(&project), executors: Executors::StandIn };
+    let is_released = project.cluster.executor_delivery() == ExecutorDelivery::Release;
+    let executors = match release::own() {
+        Some(release) if is_released => Executors::Released(Some(release)),
+        None if is_released => {
+            // The manifest is not at fault, and another build may well be the one that bundles it.
+            note(&format!("note: {NO_RELEASE}; to bundle, {INSTEAD_OF_RELEASE}\n"));
+            Executors::StandIn
+        }
+        _ => Executors::StandIn,
+    };
+    let inputs = Inputs { material: Material::for_sizing(&project), executors };
     // After an error the files are incomplete, and the tools would only repeat it.
     let tools = (args.with_tools && !report.has_errors()).then(Tools::default);
     pipeline::check_nodes(&project, &inputs, tools.as_ref(), &mut report);

@@ -10,6 +10,8 @@ use super::session::{Outcome, print};
 use crate::pipeline::folder::cannot;
 
 #[derive(clap::Args)]
+#[command(after_help = "Example:
+  swc-gen completions bash >swc-gen.bash")]
 pub struct Args {
     #[arg(value_enum)]
     shell: Shell,

@@ -11,16 +11,21 @@ use super::session::{Failure, ManifestArgs, Outcome, conclude, print};
 use crate::blueprint::Inputs;
 use crate::bundle::Invalid;
 use crate::diagnostic::{Format, Report};
+use crate::pipeline::starter::MANIFEST_FILE;
 use crate::resolve::{Project, Variable};
 use crate::review::diff::{self, Diff, NodeDiff};
 use crate::review::golden;
 use crate::review::tree::ReviewTree;
 
 #[derive(clap::Args)]
+#[command(after_help = "Examples:
+  swc-gen diff golden
+  swc-gen diff old.yaml new.yaml --format markdown")]
 pub struct Args {
     /// A manifest or a golden folder; an empty folder has no nodes
     old: PathBuf,
     /// A manifest or a golden folder
+    #[arg(default_value = MANIFEST_FILE)]
     new: PathBuf,
     /// How to print the difference
     #[arg(long, value_enum, default_value_t)]

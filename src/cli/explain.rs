@@ -1,19 +1,29 @@
 //! `swc-gen explain`.
 
+use std::path::Path;
+
 use super::bundle::Selection;
 use super::session::{Failure, ManifestArgs, Outcome, conclude, print};
 use crate::bundle::Invalid;
 use crate::check::{SUBJECTS, all_codes};
 use crate::diagnostic::{Code, suggest};
+use crate::pipeline::starter::MANIFEST_FILE;
 use crate::resolve::Variable;
 
 #[derive(clap::Args)]
+#[command(after_help = "Examples:
+  swc-gen explain range-overlap
+  swc-gen explain worker-1 /etc/motd
+  swc-gen explain prod.yaml worker-1 os")]
+#[command(
+    override_usage = "swc-gen explain [OPTIONS] [CODE]\n       swc-gen explain [OPTIONS] [MANIFEST] <NODE> <PATH>"
+)]
 pub struct Args {
-    /// A diagnostic code, or a manifest; left out, every code is listed
+    /// A diagnostic code, or a manifest [default before NODE and PATH: cluster.yaml]; with no argument, every code is listed
     #[arg(value_name = "CODE|MANIFEST")]
     subject: Option<String>,
     /// A node or an elastic pool of the manifest
-    #[arg(requires = "path", conflicts_with = "format")]
+    #[arg(conflicts_with = "format")]
     node: Option<String>,
     /// A path on the node, a unit's name, or a setting's keys joined by dots
     path: Option<String>,
@@ -40,12 +50,17 @@ to release. [Checking](checking.md) describes the output formats and `waive`.
 const TABLE_HEAD: &str = "| Code | Severity | Meaning |\n| --- | --- | --- |\n";
 
 pub fn run(args: Args) -> Outcome {
-    let text = match (args.subject, args.node.zip(args.path)) {
-        (Some(manifest), Some((node, path))) => {
-            origin(&ManifestArgs { manifest: manifest.into(), vars: args.vars }, &node, &path)?
+    let manifest = |path: &str| ManifestArgs { manifest: path.into(), vars: args.vars.clone() };
+    let text = match (&args.subject, &args.node, &args.path) {
+        (Some(file), Some(node), Some(path)) => origin(&manifest(file), node, path)?,
+        (Some(file), Some(_), None) if Path::new(file).is_file() => {
+            let fix = "add a path on the node, a unit's name or a setting";
+            return Err(Failure::Usage(Invalid::new("a manifest and a node need a PATH to explain", fix)));
         }
-        (Some(name), None) => one(&name, args.format)?,
-        (None, _) => listing(args.format),
+        // Two words leave out the manifest.
+        (Some(node), Some(path), None) => origin(&manifest(MANIFEST_FILE), node, path)?,
+        (Some(name), None, _) => one(name, args.format)?,
+        (None, ..) => listing(args.format),
     };
     print(text.as_bytes())
 }

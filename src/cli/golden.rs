@@ -1,6 +1,6 @@
 //! `swc-gen golden`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::bundle::Progress;
 use super::session::{Failure, ManifestArgs, Outcome, conclude, note, print};
@@ -8,6 +8,7 @@ use crate::blueprint::Inputs;
 use crate::bundle::Invalid;
 use crate::diagnostic::{Format, Report};
 use crate::pipeline::folder::Stage;
+use crate::pipeline::starter::MANIFEST_FILE;
 use crate::resolve::Project;
 use crate::review::count;
 use crate::review::golden::{self, LAYOUT};
@@ -15,27 +16,46 @@ use crate::review::hunks::coloured;
 use crate::review::tree::ReviewTree;
 
 #[derive(clap::Args)]
+#[command(after_help = "Examples:
+  swc-gen golden golden
+  swc-gen golden prod.yaml golden --check")]
+#[command(override_usage = "swc-gen golden [OPTIONS] [MANIFEST] <DIR>")]
 pub struct Args {
     #[command(flatten)]
     manifest: ManifestArgs,
     /// The folder of the trees
     #[arg(value_name = "DIR")]
-    folder: PathBuf,
+    folder: Option<PathBuf>,
     /// Write nothing; print a diff and exit with 1 if the folder is out of date
     #[arg(long)]
     check: bool,
 }
 
-pub fn run(args: Args) -> Outcome {
+impl Args {
+    /// A single path is the folder. clap can say that too, but then refuses an option between the two.
+    fn take_folder(&mut self) -> Result<PathBuf, Failure> {
+        if let Some(folder) = self.folder.take() {
+            return Ok(folder);
+        }
+        let only = std::mem::replace(&mut self.manifest.manifest, MANIFEST_FILE.into());
+        if only.is_file() || only.as_os_str() == MANIFEST_FILE {
+            let fix = "write `swc-gen golden [MANIFEST] DIR`";
+            return Err(Failure::Usage(Invalid::new("no folder is named for the trees", fix)));
+        }
+        Ok(only)
+    }
+}
+
+pub fn run(mut args: Args) -> Outcome {
+    let folder = &args.take_folder()?;
     let (project, report) = args.manifest.load(Format::Human)?;
     if report.has_errors() {
         return each_tree(&project, report, |_, _| Ok(())).map(drop);
     }
     let cluster = project.cluster.name();
-    let folder = &args.folder;
     LAYOUT.claim(folder, cluster)?;
     if args.check {
-        return compare(&args, &project, report);
+        return compare(&args.manifest.manifest, folder, &project, report);
     }
     let stage = Stage::new(folder, &LAYOUT)?;
     let written = each_tree(&project, report, |member, tree| golden::write_tree(&stage, member, &tree))?;
@@ -44,22 +64,22 @@ pub fn run(args: Args) -> Outcome {
     Ok(())
 }
 
-fn compare(args: &Args, project: &Project, report: Report) -> Outcome {
-    let mut diffs = each_tree(project, report, |member, tree| golden::compare(&args.folder, member, &tree))?;
-    let mut stale = golden::members(&args.folder);
+fn compare(manifest: &Path, folder: &Path, project: &Project, report: Report) -> Outcome {
+    let mut diffs = each_tree(project, report, |member, tree| golden::compare(folder, member, &tree))?;
+    let mut stale = golden::members(folder);
     for member in &project.cluster.members {
         stale.remove(&member.folder());
     }
     for member in stale {
-        diffs.push(golden::compare(&args.folder, &member, &ReviewTree::default())?);
+        diffs.push(golden::compare(folder, &member, &ReviewTree::default())?);
     }
     diffs.retain(|diff| !diff.is_empty());
     if diffs.is_empty() {
         return Ok(());
     }
     print_diff(&diffs.concat())?;
-    let manifest = args.manifest.manifest.display();
-    let folder = args.folder.display();
+    let manifest = manifest.display();
+    let folder = folder.display();
     let cause = format!("{folder} is out of date for {}", count(diffs.len(), "node"));
     Err(Invalid::new(cause, format!("run `swc-gen golden {manifest} {folder}`, and commit the result")).into())
 }

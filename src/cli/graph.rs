@@ -7,6 +7,9 @@ use crate::diagnostic::Format;
 use crate::review::graph::{Graph, Language};
 
 #[derive(clap::Args)]
+#[command(after_help = "Examples:
+  swc-gen graph
+  swc-gen graph prod.yaml --node worker-1")]
 pub struct Args {
     #[command(flatten)]
     manifest: ManifestArgs,

@@ -1,68 +1,114 @@
 //! `swc-gen init`.
 
-use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+mod advice;
 
-use minijinja::context;
+use std::path::PathBuf;
+use std::str::FromStr;
 
-use super::session::{Outcome, note};
-use crate::bundle::Invalid;
-use crate::manifest::{Distribution, HostName, manifest_schema};
-use crate::syntax::shell;
-use crate::syntax::templates::builtin;
-
-const SCHEMA_FILE: &str = "cluster.schema.json";
+use self::advice::Advice;
+use super::session::{Failure, ManifestArgs, Outcome, conclude, note};
+use crate::blueprint::Inputs;
+use crate::bundle::{Arch, Invalid, Sha256};
+use crate::diagnostic::{Format, Report};
+use crate::manifest::{Distribution, Endpoint, Os, Platform, Url};
+use crate::pipeline::starter::{self, ExecutorSource, MANIFEST_FILE, MachineAddress, Starter};
+use crate::pipeline::{self, executors, release};
 
 #[derive(clap::Args)]
+#[command(after_help = "Examples:
+  swc-gen init --ssh-key ~/.ssh/id_ed25519.pub
+  swc-gen init shop --distribution k3s --control-plane 192.0.2.10 --worker 192.0.2.11")]
 pub struct Args {
-    /// Where to write cluster.yaml, and the schema for editors
+    /// Where to write cluster.yaml, a .gitignore, and the schema for editors
     #[arg(default_value = ".")]
     dir: PathBuf,
     /// Start a Kubernetes cluster rather than plain hosts
     #[arg(long, value_enum)]
     distribution: Option<Distribution>,
+    /// The system of the stock image that the machines boot [default: debian, or ubuntu on gcp]
+    #[arg(long, value_enum)]
+    os: Option<Os>,
+    /// Where the machines run; metal also stands for Proxmox, libvirt and the like
+    #[arg(long, value_enum, default_value_t)]
+    platform: Platform,
+    /// A file of public keys that may log in as the user ops; may be repeated
+    // A private key's own text starts with hyphens, and clap would print it as an unknown flag.
+    #[arg(long, value_name = "FILE", allow_hyphen_values = true)]
+    ssh_key: Vec<PathBuf>,
+    /// The IP address of a control plane; may be repeated
+    #[arg(long, value_name = "ADDRESS", value_delimiter = ',', value_parser = parse::<MachineAddress>)]
+    control_plane: Vec<MachineAddress>,
+    /// The IP address of a worker, or of a plain host; may be repeated
+    #[arg(long, value_name = "ADDRESS", value_delimiter = ',', value_parser = parse::<MachineAddress>)]
+    worker: Vec<MachineAddress>,
+    /// A load balancer or DNS name for the Kubernetes API [default: the first control plane]
+    #[arg(long, value_name = "HOST:PORT", requires = "distribution", value_parser = parse::<Endpoint>)]
+    endpoint: Option<Endpoint>,
+    /// Have nodes download swc-boot from your own server, where you publish out/downloads
+    #[arg(long, value_name = "URL", value_parser = parse_base_url)]
+    base_url: Option<Url>,
+}
+
+fn parse<T: FromStr<Err = Invalid>>(text: &str) -> Result<T, String> {
+    text.parse().map_err(|invalid: Invalid| format!("{}; {}", invalid.cause, invalid.fix))
+}
+
+fn parse_base_url(text: &str) -> Result<Url, String> {
+    if text.contains(['?', '#']) { Err("name the folder alone, with no `?` or `#`".into()) } else { parse(text) }
 }
 
 pub fn run(args: Args) -> Outcome {
-    let manifest = args.dir.join("cluster.yaml");
-    if manifest.symlink_metadata().is_ok() {
-        return Err(Invalid::new(format!("{} already exists", manifest.display()), "name another folder").into());
+    if args.dir.to_str().is_some_and(|dir| dir.parse::<MachineAddress>().is_ok()) {
+        let cause = format!("{} is an address, where a folder was expected", args.dir.display());
+        return Err(Failure::Usage(Invalid::new(cause, "put --control-plane or --worker before each address")));
     }
-    let profile = args.distribution.map(Distribution::profile);
-    let (distribution, version) = profile.map(|profile| (profile.name, profile.starter_version)).unzip();
-    let name = cluster_name(&args.dir);
-    let text =
-        builtin!("starter.yaml").render_literal(context! { schema_file => SCHEMA_FILE, name, distribution, version });
-    let write = || {
-        std::fs::create_dir_all(&args.dir)?;
-        create(&args.dir, SCHEMA_FILE, &format!("{:#}\n", manifest_schema()))?;
-        create(&args.dir, "cluster.yaml", &text)
+    let machines = starter::machines(args.distribution.is_some(), &args.control_plane, &args.worker);
+    let platform = args.platform.profile();
+    let at_hand: Vec<Arch> = executors::beside_this_program().into_keys().collect();
+    // A released swc-gen may have been downloaded without its executors.
+    let needs_release = platform.is_cloud || (at_hand.is_empty() && release::own().is_some());
+    let executor = match args.base_url {
+        Some(url) => ExecutorSource::PublishedAt(url),
+        None if needs_release => ExecutorSource::Release,
+        None => ExecutorSource::Embedded,
     };
-    write().map_err(|error| {
-        Invalid::new(format!("cannot write to {}: {error}", args.dir.display()), "name another folder")
-    })?;
+    let arch = match at_hand[..] {
+        [only] if !matches!(executor, ExecutorSource::Release) => Some(only),
+        _ => None,
+    };
+    let usable_os = if platform.images_without_user_data.contains(&Os::default()) { Os::Ubuntu } else { Os::default() };
+    let starter = Starter {
+        machines: machines.map_err(Failure::Usage)?,
+        name: starter::cluster_name(&args.dir),
+        distribution: args.distribution,
+        endpoint: args.endpoint,
+        os: args.os.unwrap_or(usable_os),
+        platform: args.platform,
+        executor,
+        arch,
+        keys: starter::keys::read_all(args.ssh_key.iter().map(PathBuf::as_path))?,
+    };
+    starter::write(&starter, &args.dir)?;
 
-    let path = manifest.strip_prefix(".").unwrap_or(&manifest).to_string_lossy();
-    let path = shell::quote(&path);
-    let secrets = distribution.map(|_| format!("  swc-gen secrets {path}\n")).unwrap_or_default();
-    note(&format!("Wrote {path}. Edit it, then:\n  swc-gen check {path}\n{secrets}  swc-gen bundle {path} -o out\n"));
+    let advice = Advice {
+        starter: &starter,
+        folder: &args.dir,
+        has_examples: args.distribution.is_some() && args.control_plane.is_empty(),
+        has_executor: !at_hand.is_empty(),
+        has_errors: check(args.dir.join(MANIFEST_FILE)).is_err(),
+    };
+    note(&advice.text());
     Ok(())
 }
 
-/// The folder's name, where that can name a cluster.
-fn cluster_name(folder: &Path) -> String {
-    let folder = std::path::absolute(folder).unwrap_or_default();
-    let name = folder.file_name().unwrap_or_default().to_string_lossy().to_lowercase().replace(['_', ' ', '.'], "-");
-    if name.parse::<HostName>().is_ok() && name != "null" { name } else { "demo".into() }
-}
-
-/// Writes a file whole, unless it is there.
-fn create(folder: &Path, name: &str, text: &str) -> io::Result<()> {
-    let readable = std::os::unix::fs::PermissionsExt::from_mode(0o666);
-    let mut file = tempfile::Builder::new().permissions(readable).tempfile_in(folder)?;
-    file.write_all(text.as_bytes())?;
-    match file.persist_noclobber(folder.join(name)) {
-        Err(failure) if failure.error.kind() != io::ErrorKind::AlreadyExists => Err(failure.error),
-        _ => Ok(()),
+/// Shows now what the later commands would, such as user-data that the platform has no room for.
+fn check(manifest: PathBuf) -> Outcome {
+    let (mut project, mut report) = ManifestArgs { manifest, vars: Vec::new() }.load(Format::Human)?;
+    // Any hash takes as much room as the one that `lock` will fetch.
+    for url in pipeline::lock::urls(&project, &mut Report::default()) {
+        let hash = Sha256::of(url.as_bytes());
+        project.cluster.lock.hashes.insert(url, hash);
     }
+    pipeline::check_nodes(&project, &Inputs::STAND_IN, None, &mut report);
+    conclude(&report, &project.sources, Format::Human)
 }

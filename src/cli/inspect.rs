@@ -11,6 +11,9 @@ use crate::pipeline::folder::cannot;
 use crate::review::hunks::printable;
 
 #[derive(clap::Args)]
+#[command(after_help = "Examples:
+  swc-gen inspect out/nodes/worker-1
+  swc-gen inspect out/nodes/worker-1/user-data /etc/motd")]
 pub struct Args {
     /// A bundle.tar.gz, user-data, config.ign or seed.iso, or a node's output folder
     file: PathBuf,

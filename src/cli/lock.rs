@@ -5,6 +5,9 @@ use crate::diagnostic::Format;
 use crate::pipeline;
 
 #[derive(clap::Args)]
+#[command(after_help = "Examples:
+  swc-gen lock
+  swc-gen lock prod.yaml")]
 pub struct Args {
     #[command(flatten)]
     manifest: ManifestArgs,

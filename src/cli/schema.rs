@@ -4,6 +4,8 @@ use super::session::{Outcome, print};
 use crate::manifest::{manifest_schema, module_schema, plan_schema, reference};
 
 #[derive(clap::Args)]
+#[command(after_help = "Example:
+  swc-gen schema >cluster.schema.json")]
 pub struct Args {
     /// Which format to describe
     #[arg(value_enum, default_value_t)]

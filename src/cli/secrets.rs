@@ -6,6 +6,9 @@ use super::session::{ManifestArgs, Outcome, conclude, note, print};
 use crate::diagnostic::Format;
 
 #[derive(clap::Args)]
+#[command(after_help = "Examples:
+  swc-gen secrets
+  swc-gen secrets prod.yaml --secrets keys")]
 pub struct Args {
     #[command(flatten)]
     manifest: ManifestArgs,

@@ -8,6 +8,7 @@ use std::sync::Arc;
 use crate::bundle::Invalid;
 use crate::diagnostic::{Format, Report, Severity, render};
 use crate::pipeline;
+use crate::pipeline::starter::MANIFEST_FILE;
 use crate::resolve::{Project, Variable};
 use crate::source::Sources;
 
@@ -40,6 +41,7 @@ impl Failure {
 #[derive(clap::Args)]
 pub struct ManifestArgs {
     /// The cluster manifest, in YAML or JSON
+    #[arg(default_value = MANIFEST_FILE)]
     pub manifest: PathBuf,
     /// Set a top-level variable
     #[arg(long = "var", value_name = "NAME=VALUE")]
@@ -52,6 +54,9 @@ impl ManifestArgs {
         let sources = Arc::new(Sources::new(&self.manifest));
         let mut report = Report::default();
         let Some(project) = pipeline::load(sources.clone(), &self.manifest, &self.vars, &mut report) else {
+            if self.manifest.as_os_str() == MANIFEST_FILE && !self.manifest.exists() {
+                note(&format!("note: there is no {MANIFEST_FILE} here; name a manifest, or run `swc-gen init`\n"));
+            }
             conclude(&report, &sources, format)?;
             return Err(Failure::Found);
         };

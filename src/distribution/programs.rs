@@ -15,10 +15,12 @@ pub fn program(node: &Node<'_>, name: &str) -> String {
     let in_bin_dir = format!("{}/{name}", node.system().bin_dir);
     let Some(kubernetes) = &node.cluster.kubernetes else { return in_bin_dir };
     let is_named = |path: &&Spanned<AbsPath>| file_name(path) == name;
-    let provided = node.settings.provided.programs.iter().find(is_named);
+    // As it is written, since `swc-gen image` compiles such a manifest with another `install` to bake its pins.
+    let written = node.cluster.manifest.kubernetes.as_ref().and_then(|written| written.install);
+    let is_from_image = written.is_some_and(|install| install.value == Install::Image);
+    let provided = node.settings.provided.programs.iter().find(is_named).filter(|_| is_from_image);
     match (kubernetes.install.value, provided) {
-        (Install::Image, Some(path)) => path.to_string(),
-
+        (_, Some(path)) => path.to_string(),
         (Install::Image, None) if kubernetes.profile().programs_vary_in_place => name.to_owned(),
         (Install::Packages, _) => format!("/usr/bin/{name}"),
         _ => in_bin_dir,

@@ -115,5 +115,7 @@ choices! {
         Download,
         /// Carried in the bundle.
         Embed,
+        /// Fetched from the release that this `swc-gen` belongs to, pinned by its hash.
+        Release,
     }
 }

@@ -102,7 +102,7 @@ sections! {
 }
 
 choices! {
-    #[derive(Default)]
+    #[derive(Default, clap::ValueEnum)]
     pub enum Os {
         #[default]
         Debian,
@@ -112,7 +112,7 @@ choices! {
         Flatcar,
     }
 
-    #[derive(Default)]
+    #[derive(Default, clap::ValueEnum)]
     pub enum Platform {
         #[default]
         Metal,

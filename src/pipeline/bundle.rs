@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::folder::Stage;
 use super::index::{Entry, Index, LAYOUT, Writer};
-use super::{carry, executors, lock};
+use super::{carry, executors, lock, release};
 use crate::blueprint::{Compiled, Executors, Inputs};
 use crate::bundle::Invalid;
 use crate::check;
@@ -52,9 +52,12 @@ impl Request<'_> {
     }
 
     fn inputs(&self, project: &Project) -> Result<Inputs, Invalid> {
-        // Reading and hashing the executor would take longer than compiling a small cluster.
-        let is_needed = project.cluster.executor_delivery() != ExecutorDelivery::Image || !self.executors.is_empty();
-        let executors = if is_needed { Executors::Real(executors::load(self.executors)?) } else { Executors::Named };
+        let executors = match project.cluster.executor_delivery() {
+            ExecutorDelivery::Release => Executors::Released(release::own()),
+            // Reading and hashing the executor would take longer than compiling a small cluster.
+            ExecutorDelivery::Image if self.executors.is_empty() => Executors::Named,
+            _ => Executors::Real(executors::load(self.executors)?),
+        };
         Ok(Inputs { material: Material::load(project, self.secrets)?, executors })
     }
 }

@@ -11,7 +11,7 @@ use tempfile::TempDir;
 
 use crate::bundle::Invalid;
 
-const STAGE_PREFIX: &str = ".swc-gen-partial-";
+pub const STAGE_PREFIX: &str = ".swc-gen-partial-";
 
 /// What a kind of folder holds, and how to tell that swc-gen made it.
 pub struct Layout {

@@ -1,20 +1,21 @@
 //! What several nodes' image can hold: the executor, and the image steps that they all have.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use super::executors;
 use super::folder::Stage;
 use super::index::{ImageEntry, Index, LAYOUT, Writer};
-use crate::blueprint::Compiled;
-use crate::blueprint::executor::Executor;
+use crate::blueprint::executor::{Executor, PASS_STATIC};
+use crate::blueprint::{Compiled, Inputs};
 use crate::bundle::{
-    AbsPath, Action, Arch, Bundle, BundleFile, Invalid, MAIN_TASK, Member, Mode, Plan, Sha256, Step, Task,
+    AbsPath, Action, Arch, Bundle, BundleFile, Invalid, MAIN_TASK, Member, Mode, Plan, Sha256, Step, Task, file_name,
 };
 use crate::diagnostic::Report;
 use crate::emit::{Carrier, Payload, tarball};
+use crate::manifest::Install;
 use crate::profile::System;
-use crate::resolve::Cluster;
+use crate::resolve::{self, Cluster, Project};
 use crate::secrets::Material;
 
 /// In the plan, where a node's bundle has its name.
@@ -26,29 +27,62 @@ pub struct Image {
     plan: Plan,
     /// Each step, with the template that it renders.
     steps: Vec<(Step, Option<(AbsPath, BundleFile)>)>,
+    /// Where any of the nodes downloads something, whether or not the image can hold it.
+    downloads: BTreeSet<AbsPath>,
 }
 
 pub struct Written {
     pub path: PathBuf,
     /// Of the executor in it.
     pub arch: Arch,
-    pub is_static: bool,
+    /// Why that executor may not run on the image's system.
+    pub obstacle: Option<String>,
+}
+
+/// With `install: image` no node fetches the distribution's programs, so their pins can only be meant for the image.
+/// Makes the project compile as if nodes did fetch them, and says whether there is such a pin.
+pub fn install_from_pins(project: &mut Project) -> bool {
+    let cluster = &mut project.cluster;
+    let (Some(kubernetes), Some(written)) = (&mut cluster.kubernetes, &cluster.manifest.kubernetes) else {
+        return false;
+    };
+    kubernetes.install.value = match (&written.download, &written.repository) {
+        (Some(_), _) => Install::Download,
+        (None, Some(_)) => Install::Packages,
+        (None, None) => return false,
+    };
+    true
 }
 
 impl Image {
-    pub fn of(Compiled { node, blueprint }: &Compiled<'_>, report: &mut Report) -> Self {
+    /// The image that serves all of these members. `None` when there is none, or `report` has an error.
+    pub fn of_all(
+        project: &Project,
+        members: &[&resolve::Member],
+        report: &mut Report,
+    ) -> Result<Option<Self>, Invalid> {
+        let mut images = project.compile_each(members, &Inputs::NAMED, report, Self::of).into_iter();
+        let Some(first) = images.next().filter(|_| !report.has_errors()) else { return Ok(None) };
+        images.try_fold(first, Self::share_with).map(Some)
+    }
+
+    fn of(Compiled { node, blueprint }: &Compiled<'_>, report: &mut Report) -> Self {
         let Bundle { mut files, mut plan } = blueprint.pack(node, &Material::Named, report);
-        let steps = plan.tasks.values_mut().flat_map(|task| std::mem::take(&mut task.steps)).filter(|step| step.image);
+        let mut steps: Vec<Step> = plan.tasks.values_mut().flat_map(|task| std::mem::take(&mut task.steps)).collect();
+        let downloads = steps.iter().filter_map(download_path).cloned().collect();
+        if let Some(kubernetes) = &node.cluster.kubernetes {
+            bake_links(&mut steps, kubernetes.profile().programs);
+        }
         let with_template = |step: Step| {
             let template = step.action.template_file().and_then(|path| files.remove_entry(path.as_str()));
             (step, template)
         };
-        let steps = steps.map(with_template).collect();
-        Self { os: node.system(), arch: node.settings.arch.map(|arch| arch.value), plan, steps }
+        let steps = steps.into_iter().filter(|step| step.image).map(with_template).collect();
+        Self { os: node.system(), arch: node.settings.arch.map(|arch| arch.value), plan, steps, downloads }
     }
 
     /// Keeps what `other` has too. The rest is left to each node's first boot.
-    pub fn share_with(mut self, other: Self) -> Result<Self, Invalid> {
+    fn share_with(mut self, other: Self) -> Result<Self, Invalid> {
         let fix = "make an image for each kind, with --node or a pool of its own";
         if self.os.name != other.os.name {
             let cause = format!("one image cannot serve both {} and {}", self.os.name, other.os.name);
@@ -58,6 +92,7 @@ impl Image {
             return Err(Invalid::new(format!("one image cannot serve both {one} and {other}"), fix));
         }
         self.arch = self.arch.or(other.arch);
+        self.downloads.extend(other.downloads.iter().cloned());
         // With other repositories, the same name need not mean the same package.
         let has_same_sources = self.repositories().eq(other.repositories());
         self.steps.retain(|each| matches!(each.0.action, Action::Packages(_)) || other.steps.contains(each));
@@ -82,6 +117,11 @@ impl Image {
         self.steps.iter().map(|(step, _)| &*step.name)
     }
 
+    /// The paths of the downloads that a node still has to fetch as it first boots.
+    pub fn downloads_left(&self) -> impl Iterator<Item = &AbsPath> {
+        self.downloads.iter().filter(|path| self.steps.iter().all(|(step, _)| download_path(step) != Some(*path)))
+    }
+
     /// Writes it into the output folder under `name`, and keeps all else that is there.
     pub fn write(
         &self,
@@ -100,7 +140,7 @@ impl Image {
         let entry = ImageEntry { os: self.os.name.into(), arch, executor: self.os.executor_path().to_string(), bundle };
         index.images.insert(name, entry);
         writer.finish(index, kept)?;
-        Ok(Written { path: output.join(path), arch, is_static: executor.is_static })
+        Ok(Written { path: output.join(path), arch, obstacle: executor.library.obstacle(self.os) })
     }
 
     fn payload(&self, executor: &Executor) -> Payload {
@@ -126,6 +166,22 @@ impl Image {
     }
 }
 
+fn download_path(step: &Step) -> Option<&AbsPath> {
+    if let Action::Fetch(fetch) = &step.action { Some(&fetch.path) } else { None }
+}
+
+/// Programs that come in an archive are found through links, so an image that has the archive needs those too.
+fn bake_links(steps: &mut [Step], programs: &[&str]) {
+    let baked: Vec<AbsPath> = steps.iter().filter(|step| step.image).filter_map(download_path).cloned().collect();
+    for step in steps {
+        if let Action::Link(link) = &step.action
+            && programs.contains(&file_name(&link.path))
+        {
+            step.image |= baked.iter().any(|folder| Path::new(&link.target).starts_with(&**folder));
+        }
+    }
+}
+
 fn choose(executors: &BTreeMap<Arch, Executor>, wanted: Option<Arch>) -> Result<(Arch, &Executor), Invalid> {
     let mut fitting = executors.iter().filter(|(arch, _)| wanted.is_none_or(|wanted| wanted == **arch));
     match (fitting.next(), fitting.next()) {
@@ -139,7 +195,7 @@ fn choose(executors: &BTreeMap<Arch, Executor>, wanted: Option<Arch>) -> Result<
                 "there is no executor{} to put in the image",
                 wanted.map(|it| format!(" for {it}")).unwrap_or_default()
             ),
-            "pass a static swc-boot with `--executor FILE`",
+            PASS_STATIC,
         )),
     }
 }

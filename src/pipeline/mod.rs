@@ -4,11 +4,13 @@
 
 pub mod bundle;
 mod carry;
-mod executors;
+pub mod executors;
 pub mod folder;
 pub mod image;
 pub mod index;
 pub mod lock;
+pub mod release;
+pub mod starter;
 
 use std::path::Path;
 use std::sync::Arc;

@@ -24,6 +24,8 @@ pub struct DistributionProfile {
     /// The keys of `kubernetes.join` that it reads.
     pub join_keys: &'static [&'static str],
     pub has_own_cni: bool,
+    /// That CNI wraps pods' packets, so the network between nodes never sees a pod's address.
+    pub own_cni_tunnels: bool,
     pub default_pods: Ipv4Net,
     pub default_services: Ipv4Net,
     pub secrets: Secrets,
@@ -122,6 +124,7 @@ pub(super) const KUBEADM: DistributionProfile = DistributionProfile {
     programs_vary_in_place: true,
     join_keys: &["token", "caHash", "certificateKey"],
     has_own_cni: false,
+    own_cni_tunnels: false,
     default_pods: private(244, 16),
     default_services: private(96, 12),
     secrets: Secrets {
@@ -147,6 +150,7 @@ pub(super) const K3S: DistributionProfile = DistributionProfile {
     programs_vary_in_place: false,
     join_keys: &["token", "caHash", "openbao"],
     has_own_cni: true,
+    own_cni_tunnels: true,
     default_pods: private(42, 16),
     default_services: private(43, 16),
     secrets: Secrets {
@@ -171,6 +175,7 @@ pub(super) const K0S: DistributionProfile = DistributionProfile {
     programs_vary_in_place: false,
     join_keys: &["token"],
     has_own_cni: true,
+    own_cni_tunnels: false,
     default_pods: private(244, 16),
     default_services: private(96, 12),
     secrets: Secrets {

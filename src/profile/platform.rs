@@ -1,6 +1,6 @@
 //! The platforms that machines run on.
 
-use crate::manifest::Platform;
+use crate::manifest::{Os, Platform};
 
 pub struct PlatformProfile {
     /// As the manifest writes it.
@@ -12,6 +12,10 @@ pub struct PlatformProfile {
     pub mtu: Option<u16>,
     /// The same, between private addresses.
     pub private_mtu: Option<u16>,
+    /// The systems whose stock images here have no cloud-init.
+    pub images_without_user_data: &'static [Os],
+    /// The systems whose stock images here start firewalld.
+    pub images_with_firewalld: &'static [Os],
 }
 
 #[derive(Clone, Copy)]
@@ -31,22 +35,28 @@ pub enum Gzip {
 }
 
 const fn cloud(name: &'static str, bytes: usize, gzip: Gzip) -> PlatformProfile {
-    PlatformProfile {
-        name,
-        is_cloud: true,
-        user_data: Some(UserDataLimit { bytes, gzip }),
-        mtu: None,
-        private_mtu: None,
-    }
+    PlatformProfile { name, is_cloud: true, user_data: Some(UserDataLimit { bytes, gzip }), ..METAL }
 }
 
-const METAL: PlatformProfile =
-    PlatformProfile { name: "metal", is_cloud: false, user_data: None, mtu: None, private_mtu: None };
+const METAL: PlatformProfile = PlatformProfile {
+    name: "metal",
+    is_cloud: false,
+    user_data: None,
+    mtu: None,
+    private_mtu: None,
+    images_without_user_data: &[],
+    images_with_firewalld: &[],
+};
 const AWS: PlatformProfile = cloud("aws", 16_384, Gzip::Binary);
-const AZURE: PlatformProfile = cloud("azure", 65_535, Gzip::Binary);
+const AZURE: PlatformProfile =
+    PlatformProfile { images_with_firewalld: &[Os::Rhel], ..cloud("azure", 65_535, Gzip::Binary) };
 const DIGITALOCEAN: PlatformProfile = cloud("digitalocean", 65_536, Gzip::Refused);
-const GCP: PlatformProfile =
-    PlatformProfile { mtu: Some(1460), private_mtu: Some(1460), ..cloud("gcp", 262_144, Gzip::Refused) };
+const GCP: PlatformProfile = PlatformProfile {
+    mtu: Some(1460),
+    private_mtu: Some(1460),
+    images_without_user_data: &[Os::Debian, Os::Rhel],
+    ..cloud("gcp", 262_144, Gzip::Refused)
+};
 const HETZNER: PlatformProfile = PlatformProfile { private_mtu: Some(1450), ..cloud("hetzner", 32_768, Gzip::Base64) };
 /// Its limit is 65,535 bytes of base64.
 const OPENSTACK: PlatformProfile = cloud("openstack", 49_149, Gzip::Binary);

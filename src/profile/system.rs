@@ -9,6 +9,7 @@ pub struct System {
     pub name: &'static str,
     /// As its makers write it.
     pub title: &'static str,
+    pub oldest: OldestRelease,
     pub first_boot: FirstBoot,
     /// `None` where nothing is installed at boot.
     pub packages: Option<Packaging>,
@@ -36,6 +37,13 @@ pub struct System {
 
 /// The newest specification that every supported system with Ignition reads.
 pub const IGNITION_VERSION: &str = "3.3.0";
+
+/// The oldest release of a system that nodes are expected to run, since a manifest does not say which they do.
+pub struct OldestRelease {
+    pub title: &'static str,
+    /// The minor version of its glibc 2.
+    pub glibc: u32,
+}
 
 /// The program that reads user-data.
 #[derive(Clone, Copy, PartialEq)]
@@ -109,6 +117,7 @@ impl System {
 const DEBIAN: System = System {
     name: "debian",
     title: "Debian",
+    oldest: OldestRelease { title: "Debian 12", glibc: 36 },
     first_boot: FirstBoot::CloudInit,
     packages: Some(Packaging {
         manager: PackageManager::Apt,
@@ -138,6 +147,7 @@ const DEBIAN: System = System {
 const UBUNTU: System = System {
     name: "ubuntu",
     title: "Ubuntu",
+    oldest: OldestRelease { title: "Ubuntu 22.04", glibc: 35 },
     default_user: DefaultUser { name: "ubuntu", name_on_aws: "ubuntu", uid: 1000, keys_folder: None },
     accounts: &accounts::UBUNTU,
     ..DEBIAN
@@ -146,6 +156,7 @@ const UBUNTU: System = System {
 const RHEL: System = System {
     name: "rhel",
     title: "RHEL",
+    oldest: OldestRelease { title: "RHEL 9", glibc: 34 },
     first_boot: FirstBoot::CloudInit,
     packages: Some(Packaging {
         manager: PackageManager::Dnf,
@@ -180,6 +191,7 @@ const CONTAINER_HOST_UNITS: &str = "containerd.service docker.service docker.soc
 const FEDORA_COREOS: System = System {
     name: "fedora-coreos",
     title: "Fedora CoreOS",
+    oldest: OldestRelease { title: "Fedora CoreOS 40", glibc: 39 },
     first_boot: FirstBoot::Ignition,
     packages: None,
     bin_dir: "/usr/local/bin",
@@ -208,6 +220,7 @@ const FEDORA_COREOS: System = System {
 const FLATCAR: System = System {
     name: "flatcar",
     title: "Flatcar",
+    oldest: OldestRelease { title: "Flatcar 4081", glibc: 38 },
     first_boot: FirstBoot::Ignition,
     packages: None,
     bin_dir: "/opt/bin",

@@ -13,6 +13,9 @@ use crate::bundle::Invalid;
 use crate::manifest::Name;
 use crate::resolve::Project;
 
+/// Beside the manifest. It holds a folder for each cluster.
+pub const DEFAULT_FOLDER: &str = "secrets";
+
 /// No secret's name starts with a dot.
 const MARKER: &str = ".swc-secrets.json";
 const FORMAT: u32 = 1;
@@ -35,7 +38,7 @@ impl Folder {
         let path = match chosen {
             Some(holder) if holder.join(&cluster).is_dir() => holder.join(&cluster),
             Some(chosen) => chosen.to_owned(),
-            None => project.path.with_file_name("secrets").join(&cluster),
+            None => project.path.with_file_name(DEFAULT_FOLDER).join(&cluster),
         };
         let folder = Self { path, cluster };
         folder.check_marker()?;

@@ -11,9 +11,10 @@ mod store;
 use std::path::Path;
 use std::sync::Arc;
 
+pub use folder::DEFAULT_FOLDER;
 use folder::Folder;
 pub use make::make_missing;
-pub use needs::{authority_files, hash_name, wireguard_key, wireguard_public_key};
+pub use needs::{KUBECONFIG, authority_files, hash_name, wireguard_key, wireguard_public_key};
 pub use stand_in::incompressible;
 use store::Store;
 

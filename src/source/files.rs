@@ -198,7 +198,7 @@ fn read_at_most(path: &Path, limit: u64) -> Result<Arc<[u8]>, Unreadable> {
 }
 
 /// Text as editors save it: UTF-8 or UTF-16, with or without a byte order mark, with any line ends.
-fn decode(bytes: &[u8]) -> Result<String, String> {
+pub fn decode(bytes: &[u8]) -> Result<String, String> {
     let utf16 = |unit: fn([u8; 2]) -> u16| {
         let (pairs, rest) = bytes.as_chunks::<2>();
         let text = String::from_utf16(&pairs.iter().copied().map(unit).collect::<Vec<_>>()).ok();

@@ -18,7 +18,7 @@ mod tree;
 mod yaml;
 
 pub use document::{load_documents, load_module};
-pub use files::Sources;
+pub use files::{Sources, decode};
 pub use layers::{Evaluator, Layer, MergeLevel, Stack};
 pub use read::{Raw, read, read_partial};
 pub use scope::Scope;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use swc_lab::{HEAD, Ran, Run, assert_none, project, write_file};
+use swc_lab::{HEAD, Ran, Run, assert_none, elf, project, write_file};
 
 use crate::faults::faults;
 
@@ -104,9 +104,17 @@ const CASES: &[Case] = &[
     Case {
         heading: "warning[executor-not-static]",
         manifest: "delivery: {executor: embed}\nnodes: {a: {}}",
-        files: &[],
-        command: "bundle cluster.yaml --executor /usr/bin/true",
+        files: &[("swc-boot", &elf::dynamic(b"/lib/ld-musl-x86_64.so.1"))],
+        command: "bundle cluster.yaml --executor swc-boot",
         place: "cluster.yaml:3",
+    },
+    Case {
+        heading: "warning[executor-other-arch]",
+        manifest: "delivery: {executor: embed}\nnodes: {a: {downloads: {/opt/a: {url: {aarch64: 'https://example.org/a'}, \
+                   sha256: 5f2b4c3e0d9a8b7c6f1e2d3c4b5a69788796a5b4c3d2e1f00f1e2d3c4b5a6978}}}}",
+        files: &[("swc-boot", &elf::header(elf::X86_64))],
+        command: "bundle cluster.yaml --executor swc-boot",
+        place: "cluster.yaml:4",
     },
     Case {
         heading: "warning[executor-limit]",

@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use swc_lab::{Carrier, HOST, Lab, Run, Server, need, sha256};
+use swc_lab::{Carrier, HOST, LOOPBACK, Lab, Project, Ran, Run, Server, executor, need, sha256};
 
 use crate::{SECRET, boot_to_the_end, demo, index, sh, swc_gen};
 
@@ -95,4 +95,74 @@ fn a_pools_image_holds_only_what_all_its_nodes_need() {
     project.replace("cluster.yaml", " b: {", " b: {os: ubuntu, ");
     swc_gen(&project, "image cluster.yaml --pool web").exits(1).says("cannot serve both debian and ubuntu");
     swc_gen(&project, "image cluster.yaml").exits(2);
+}
+
+/// A one-node cluster with `install: image`. `pins` continues the map `kubernetes`.
+fn from_image(distribution: &str, pins: &str, settings: &str) -> Project {
+    let version = if distribution == "k3s" { "v1.34.3+k3s1" } else { "1.34.3" };
+    demo(&format!(
+        "delivery: {{executor: image}}\nnodes: {{a: {{role: control-plane, addresses: [192.0.2.10], {settings}}}}}\n\
+         kubernetes: {{distribution: {distribution}, version: {version}, install: image, {pins}}}\n"
+    ))
+}
+
+/// Bakes the image of the node `a` into the folder `root`.
+fn bake(project: &Project) -> Ran {
+    let image = swc_gen(project, "image --node a").exits(0);
+    sh(project, &format!("mkdir -p root && {} bake out/images/a/bundle.tar.gz --root root", executor!().display()));
+    image
+}
+
+#[test]
+fn the_pinned_program_and_container_images_are_baked_and_not_fetched_again() {
+    const ARCHIVE: &str = "/var/lib/rancher/k3s/agent/images/airgap.tar.zst";
+    let server = Server::http((LOOPBACK, 0));
+    let pin = |name: &str| format!("{{url: '{}', sha256: {}}}", server.file(&format!("/{name}"), name), sha256(name));
+    let pins = format!("download: {}", pin("k3s"));
+    let archive = format!("downloads: {{{ARCHIVE}: {}}}", pin("images"));
+    for install in ["install: image", "install: download"] {
+        let project = from_image("k3s", &pins, &archive);
+        assert!(!bake(project.replace("cluster.yaml", "install: image", install)).stderr.contains("note"));
+        assert_eq!(
+            [project.read("root/usr/local/bin/k3s"), project.read(&format!("root{ARCHIVE}"))],
+            ["k3s", "images"]
+        );
+
+        let fetched = server.requests().len();
+        project.compile(&[]);
+        sh(&project, &format!("{} apply out/nodes/a/bundle.tar.gz --root root", executor!().display()));
+        assert_eq!(server.requests().len(), fetched);
+    }
+
+    let project = from_image("k3s", &pins, "provided: {programs: [/opt/bin/k3s]}");
+    bake(&project);
+    assert_eq!(project.read("root/opt/bin/k3s"), "k3s");
+
+    let project = from_image("k3s", &pins, &format!("{archive}, mounts: {{/var/lib/rancher: {{device: /dev/vdb}}}}"));
+    bake(&project).says(&format!("{ARCHIVE} is left for first boot"));
+}
+
+#[test]
+fn kubeadm_is_baked_from_its_archive_or_its_packages() {
+    let (server, files) = (Server::http((LOOPBACK, 0)), swc_lab::project!());
+    sh(files.write("kubernetes/node/bin/kubeadm", "the program"), "tar -czf node.tar.gz kubernetes");
+    let archive = files.bytes("node.tar.gz");
+    let pins = format!("download: {{url: '{}', sha256: {}}}", server.file("/node.tar.gz", &archive), sha256(&archive));
+    let project = from_image("kubeadm", &pins, "os: flatcar");
+    bake(project.replace("cluster.yaml", "nodes:", "network: {cni: external}\nnodes:"));
+    assert_eq!(sh(&project, "cat root$(readlink root/opt/bin/kubeadm)"), "the program");
+
+    let project = from_image("kubeadm", &format!("repository: {{keySha256: {}}}", sha256("key")), "");
+    swc_gen(&project, "image --node a").ok();
+    let plan = swc_gen(&project, "inspect out/images/a /etc/swc/plan.json").exits(0);
+    plan.says(r#""kubelet": "1.34.3""#).says(r#""containerd""#);
+}
+
+#[test]
+fn an_install_that_leaves_nothing_to_bake_is_named() {
+    for pins in ["", "download: {url: 'https://example.org/k3s'}"] {
+        let project = from_image("k3s", pins, "");
+        swc_gen(&project, "image --node a").exits(0).says("leaves nothing to bake for k3s");
+        assert_eq!(sh(&project, "tar -tzf out/images/a/bundle.tar.gz"), "etc/swc/plan.json\nusr/local/bin/swc-boot\n");
+    }
 }

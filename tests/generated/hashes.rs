@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use sha2::{Digest, Sha256};
-use swc_lab::{Project, Run, project, workspace};
+use swc_lab::{Project, Run, elf, project, workspace};
 
 const SYSTEMS: [&str; 5] = ["debian", "ubuntu", "rhel", "fedora-coreos", "flatcar"];
 /// The versions lie on both sides of those at which the output changes.
@@ -85,18 +85,14 @@ fn fix_secrets(project: &Project, stored: &Project) {
     }
 }
 
-/// The header of a static program for this ELF machine, which is all that the compiler looks at.
-fn executor(machine: u8) -> Vec<u8> {
-    let mut bytes = b"\x7fELF\x02\x01".to_vec();
-    bytes.resize(64, 0);
-    bytes[18] = machine;
-    bytes
-}
-
 fn build(case: &Case, stored: &Project) -> Project {
     let project = project!();
     let large: Vec<u8> = (0..1000u32).flat_map(|block| Sha256::digest(block.to_le_bytes())).collect();
-    project.copy_from(&case.folder).write("large", large).write("x86_64", executor(62)).write("arm", executor(183));
+    project
+        .copy_from(&case.folder)
+        .write("large", large)
+        .write("x86_64", elf::header(elf::X86_64))
+        .write("arm", elf::header(elf::AARCH64));
     let run = |command: &str, arguments: &[&str]| {
         project.command().args([command, &case.manifest]).args(&case.vars).args(arguments).run().exits(0);
     };

@@ -30,25 +30,3 @@ fn assert_finds(project: &Project, place: &str, text: &str) {
     let found = findings(project);
     assert!(matches!(&found[..], [one] if one.starts_with(place) && one.contains(text)), "{place} {text}: {found:#?}");
 }
-
-#[test]
-fn every_starter_compiles_and_none_overwrites_a_manifest() {
-    for distribution in [None, Some("k3s"), Some("k0s"), Some("kubeadm")] {
-        let project = project!();
-        let flags: Vec<&str> = distribution.into_iter().flat_map(|name| ["--distribution", name]).collect();
-        project.swc_gen(&[&["init", "My_Cluster"], &flags[..]].concat()).exits(0);
-        let text = project.read("My_Cluster/cluster.yaml");
-        assert!(
-            text.starts_with("# yaml-language-server: $schema=cluster.schema.json\n")
-                && text.contains("name: my-cluster")
-        );
-        assert!(project.path("My_Cluster/cluster.schema.json").exists());
-        project.swc_gen(&["check", "My_Cluster/cluster.yaml", "--deny-warnings"]).exits(0);
-        if distribution.is_some() {
-            project.swc_gen(&["secrets", "My_Cluster/cluster.yaml"]).exits(0);
-        }
-        project.swc_gen(&["bundle", "My_Cluster/cluster.yaml"]).exits(0);
-        project.swc_gen(&["init", "My_Cluster"]).exits(1).says("already exists");
-        assert_eq!(project.read("My_Cluster/cluster.yaml"), text);
-    }
-}

@@ -8,7 +8,7 @@ mod watches;
 use std::path::PathBuf;
 use std::process::Command;
 
-use swc_lab::{Project, Run};
+use swc_lab::{Project, Run, elf};
 
 /// Everything that the shell treats specially and a path may hold.
 const AWKWARD: &str = r#"/srv/bob's "$HOME" `id` \ *;#"#;
@@ -16,11 +16,7 @@ const AWKWARD: &str = r#"/srv/bob's "$HOME" `id` \ *;#"#;
 /// Makes the secrets, and the bundles in `out`.
 #[track_caller]
 fn compile(project: &Project, manifest: &str, arguments: &[&str]) {
-    // The header of a static program for x86_64, which is all that the compiler looks at.
-    let mut executor = b"\x7fELF\x02\x01".to_vec();
-    executor.resize(64, 0);
-    executor[18] = 62;
-    project.write("executor", executor);
+    project.write("executor", elf::header(elf::X86_64));
     project.command().args(["secrets", manifest]).args(arguments).run().ok();
     project
         .command()

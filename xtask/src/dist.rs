@@ -15,6 +15,10 @@ const ARCHITECTURES: [&str; 2] = ["x86_64", "aarch64"];
 /// The executor travels in images and in user-data.
 const EXECUTOR_LIMIT: u64 = 2_000_000;
 
+/// `src/bin/swc-gen.rs` reads both as it is compiled.
+const RELEASE_URL: &str = "SWC_RELEASE_URL";
+const RELEASE_SUMS: &str = "SWC_RELEASE_SUMS";
+
 /// The release of Rust to take from conda-forge where the installed one lacks a target.
 const RUST: &str = "1.94.0";
 
@@ -24,7 +28,11 @@ pub fn run() -> Outcome {
     for arch in ARCHITECTURES {
         copy(&executor(arch)?, &stage.join(format!("swc-boot-{arch}")))?;
     }
-    copy(&compiler()?, &stage.join("swc-gen"))?;
+    let release = Release::of(&stage)?;
+    copy(&build_compiler(release.as_ref())?, &stage.join("swc-gen"))?;
+    if let Some(release) = &release {
+        try_release(&stage, release)?;
+    }
     step(Command::new(stage.join("swc-gen")).args(["man", "man"]).current_dir(&stage))?;
     let tar = "--sort=name --owner=0 --group=0 --numeric-owner --mode=u=rwX,go=rX --mtime=@0 -czf man.tar.gz man";
     step(Command::new("tar").args(tar.split(' ')).current_dir(&stage))?;
@@ -41,7 +49,53 @@ pub fn run() -> Outcome {
 
 /// Builds the compiler as it is released, and gives its path. It keeps glibc, whose allocator is faster.
 pub fn compiler() -> Outcome<PathBuf> {
-    build_static(&format!("{ARCH}-unknown-linux-gnu"), "swc-gen", "release", |_| Some(()))
+    build_compiler(None)
+}
+
+fn build_compiler(release: Option<&Release>) -> Outcome<PathBuf> {
+    build_static(&format!("{ARCH}-unknown-linux-gnu"), "swc-gen", "release", |command| {
+        match release {
+            Some(release) => command.env(RELEASE_SUMS, &release.sums),
+            None => command.env_remove(RELEASE_SUMS),
+        };
+        Some(())
+    })
+}
+
+/// Where the executors will be published, and their hashes as `sha256sum` prints them.
+struct Release {
+    url: String,
+    sums: String,
+}
+
+impl Release {
+    fn of(stage: &Path) -> Outcome<Option<Self>> {
+        let Ok(url) = env::var(RELEASE_URL) else {
+            eprintln!("xtask: WARNING: without {RELEASE_URL}, this swc-gen cannot bundle `delivery.executor: release`");
+            return Ok(None);
+        };
+        let names = ARCHITECTURES.map(|arch| format!("swc-boot-{arch}"));
+        let hashed = Command::new("sha256sum").args(names).current_dir(stage).run();
+        if hashed.success() { Ok(Some(Self { url, sums: hashed.stdout })) } else { Err(hashed.to_string()) }
+    }
+}
+
+/// Sees that a bundle by the new compiler pins the very executors that are released with it.
+fn try_release(stage: &Path, release: &Release) -> Outcome {
+    let folder = target_folder().join("dist.trial");
+    empty_folder(&folder)?;
+    let swc_gen = |arguments: &str| {
+        let ran = Command::new(stage.join("swc-gen")).args(arguments.split(' ')).current_dir(&folder).run();
+        if ran.success() { Ok(ran.stdout) } else { Err(ran.to_string()) }
+    };
+    swc_gen("init --platform aws")?;
+    swc_gen("bundle")?;
+    let installer = swc_gen("inspect out/nodes/host-1 /etc/swc/executor.sh")?;
+    let hashes = release.sums.lines().filter_map(|line| line.split(' ').next());
+    match hashes.chain([release.url.trim_end_matches('/')]).find(|pinned| !installer.contains(pinned)) {
+        Some(missing) => Err(format!("the bundles of the new swc-gen do not name {missing}")),
+        None => Ok(()),
+    }
 }
 
 /// Builds the static executor as it is released, and gives its path.

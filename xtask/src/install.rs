@@ -34,8 +34,13 @@ fn install_both(scratch: &Path) -> Outcome {
 }
 
 fn try_programs(prefix: &Path) -> Outcome {
-    let script = "bin/swc-gen init project && bin/swc-gen secrets project/cluster.yaml && \
-        bin/swc-gen bundle project/cluster.yaml -o out && set -- out/nodes/*/bundle.tar.gz && mkdir node && \
-        bin/swc-boot apply \"$1\" --root node && bin/swc-boot verify --root node && test -s node/etc/swc/plan.json";
+    let script = r#"set -e
+        PATH=$PWD/bin:$PATH
+        mkdir project node && cd project
+        swc-gen init 2>../advice
+        grep '^  swc-gen ' ../advice | sh -e
+        swc-boot apply out/nodes/host-1/bundle.tar.gz --root ../node
+        swc-boot verify --root ../node
+        swc-gen inspect out/nodes/host-1/user-data /etc/swc/executor.sh | grep -q "$(sha256sum <../bin/swc-boot | cut -c-64)""#;
     step(Command::new("sh").args(["-c", script]).current_dir(prefix))
 }

@@ -55,6 +55,7 @@
 
 mod apiserver;
 mod diagnostic;
+pub mod elf;
 mod files;
 mod http;
 mod image;
