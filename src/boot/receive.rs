@@ -15,6 +15,7 @@ use super::paths::{INCOMING_PATH, PLANS_DIR, UNRECEIVED_PATH};
 use super::retry::WaitLimit;
 use super::root::{Root, split};
 use super::state::{self, Lock, Received};
+use super::sweep::Dropped;
 use super::{kept, replaced};
 use crate::bundle::{AbsPath, PLAN_PATH, Plan, RECEIVED_PATH, SPARE_DIR, Sha256};
 
@@ -249,7 +250,8 @@ pub fn check_room(root: &Root, archive: &Archive, earlier: &[Plan]) -> Result<()
         }
         let is_folder =
             |place: &std::path::PathBuf| place.join(name).symlink_metadata().is_ok_and(|found| found.is_dir());
-        if folders[folder].as_ref().is_some_and(is_folder) {
+        let is_emptied = |old| Dropped::between(old, &archive.plan).empties(root, path).unwrap_or(false);
+        if folders[folder].as_ref().is_some_and(is_folder) && !earlier.iter().any(is_emptied) {
             return blocked(format!("{path} cannot be written, since it is a folder"));
         }
     }

@@ -84,6 +84,11 @@ impl Root {
         self.follow(path).is_ok_and(|place| place.exists())
     }
 
+    /// A link to a folder is none.
+    pub fn is_folder(&self, path: &str) -> bool {
+        self.stat(path).ok().flatten().is_some_and(|found| found.is_dir())
+    }
+
     pub fn read(&self, path: &str) -> Result<Option<Vec<u8>>> {
         unless_absent(fs::read(self.follow(path)?)).doing("read", path)
     }

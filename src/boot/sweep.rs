@@ -60,6 +60,23 @@ impl<'a> Dropped<'a> {
         Ok(fates)
     }
 
+    /// Whether `folder` was the old plan's, and holds nothing once the dropped files are gone.
+    pub fn empties(&self, root: &Root, folder: &str) -> Result<bool> {
+        if !self.old.writes_below(folder) {
+            return Ok(false);
+        }
+        let fates = self.fates(root)?;
+        let mut open = vec![folder.to_owned()];
+        while let Some(path) = open.pop() {
+            if root.is_folder(&path) {
+                open.extend(root.list(&path)?);
+            } else if !fates.iter().any(|(dropped, fate)| *dropped == path && matches!(fate, Fate::Removed)) {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
     /// Whether `path` holds anything but what the old plan put there. A new mode or owner is no data to lose.
     fn is_changed(&self, root: &Root, journals: &Journals, path: &str) -> Result<bool> {
         let found = FileState::at(root, path)?;
@@ -95,6 +112,11 @@ impl<'a> Dropped<'a> {
                 Fate::Spared(reason) => say(format_args!("{path} is no longer in the bundle, and stays: {reason}")),
             }
             root.remove(&root.inside(&write::temporary_name(&root.locate(path)?)))?;
+        }
+        for path in &self.new.own_files() - &self.old.own_files() {
+            if root.is_folder(path) && self.empties(root, path)? {
+                root.remove_all(path)?;
+            }
         }
         for step in self.old.steps() {
             match step.undo() {

@@ -190,6 +190,25 @@ fn a_dropped_file_gives_way_to_what_it_replaced_unless_the_node_has_changed_it()
 }
 
 #[test]
+fn a_folder_of_dropped_files_gives_way_to_a_file_or_link_unless_the_node_has_put_something_there() {
+    let folders = || Bundle::new().file("/etc/a/deep/x", 0o644, "x").render("/etc/b/x", "x").link("/etc/c/x", "y");
+    let flat = || Bundle::new().file("/etc/a", 0o644, "a").link("/etc/b", "a").render("/etc/c", "c");
+    let scratch = Scratch::new();
+    scratch.apply(&flat(), &[]).ok();
+    scratch.apply(&folders(), &["--update"]).ok();
+
+    scratch.write("/etc/a/deep/data", b"the node's");
+    let before = scratch.everything();
+    scratch.swc_boot(&["rollback"]).exits(3).says("/etc/a cannot be written, since it is a folder");
+    assert_eq!(scratch.everything(), before);
+
+    fs::remove_file(scratch.path("/etc/a/deep/data")).unwrap();
+    scratch.swc_boot(&["rollback"]).ok();
+    let tree = scratch.tree();
+    assert_eq!(["/etc/a", "/etc/b", "/etc/c"].map(|path| &*tree[path]), ["0644 a", "0777 -> a", "0600 c"]);
+}
+
+#[test]
 fn keys_outlive_a_file_that_is_written_over_them() {
     let Some(lab) = Lab::new() else { return };
     let node = debian(&lab);
