@@ -157,7 +157,9 @@ impl<'a> Ordering<'a> {
             return;
         }
         let may_bring = |texts: &[String]| match source {
-            Source::File(_) => paths.iter().any(|path| texts.iter().any(|text| mentions::names(text, path))),
+            Source::File(_) | Source::Credential(_) => {
+                paths.iter().any(|path| texts.iter().any(|text| mentions::names(text, path)))
+            }
             Source::Command(words) => {
                 let program = mentions::words(&texts[0]).next().map(file_name).unwrap_or_default();
                 !GENERAL_PROGRAMS.contains(&program)

@@ -4,7 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::builder::AddedStep;
 use super::{Builder, Content, Phase, mentions};
-use crate::bundle::{AbsPath, Action, Owner, Source, Template, USER_COMMAND, Written, file_name, path_below};
+use crate::bundle::{
+    AbsPath, Action, CREDENTIAL_DIRS, Owner, Source, Template, USER_COMMAND, Written, file_name, path_below,
+};
 use crate::profile::stock::{is_stock_program, may_come_with};
 use crate::source::Tree;
 
@@ -145,17 +147,14 @@ impl<'a> Providers<'a> {
         let mut paths = BTreeSet::new();
         match source {
             Source::File(path) => drop(paths.insert(path.to_string())),
+            Source::Credential(name) => paths.extend(credential_paths(name)),
             Source::Command(command) => {
                 let texts = self.with_scripts(joined(command));
                 let named = texts.iter().flat_map(|text| mentions::words(text)).filter(|word| word.starts_with('/'));
                 let is_own = |path: &str| texts.iter().any(|text| mentions::writes(text, path));
                 paths.extend(named.filter(|path| !is_own(path) && !is_kernels(path)).map(str::to_owned));
             }
-            Source::Openbao { .. }
-            | Source::Credential(_)
-            | Source::HostName
-            | Source::Address { .. }
-            | Source::Text(_) => {}
+            Source::Openbao { .. } | Source::HostName | Source::Address { .. } | Source::Text(_) => {}
         }
         let node = self.builder.node;
         let is_raw = |path: &str| {
@@ -167,7 +166,7 @@ impl<'a> Providers<'a> {
 
     /// For each path that a value is read from, the first command that plainly makes it.
     fn writer_of(&self, source: &Source) -> Vec<(usize, Certainty)> {
-        // A command may only look whether the path is there.
+        // A command may only look whether the path is there, and the machine may be given a credential from outside.
         let certainty = if matches!(source, Source::File(_)) { Certainty::Certain } else { Certainty::Likely };
         let writer =
             |path: &String| self.commands().find(|(_, texts)| texts.iter().any(|it| mentions::writes(it, path)));
@@ -186,7 +185,11 @@ impl<'a> Providers<'a> {
                 found.extend(self.builder.out.openbao.iter().flat_map(|server| self.of_source(&server.jwt)));
                 found
             }
-            Source::Credential(_) | Source::HostName | Source::Address { .. } | Source::Text(_) => Vec::new(),
+            Source::Credential(name) => {
+                let steps = credential_paths(name).flat_map(|path| self.of_path(&path, Certainty::Likely));
+                steps.chain(self.writer_of(source)).collect()
+            }
+            Source::HostName | Source::Address { .. } | Source::Text(_) => Vec::new(),
         }
     }
 
@@ -265,6 +268,10 @@ impl<'a> Providers<'a> {
         }
         crate::bundle::holes_in(templates).collect()
     }
+}
+
+fn credential_paths(name: &str) -> impl Iterator<Item = String> {
+    CREDENTIAL_DIRS.iter().map(move |folder| format!("{folder}/{name}"))
 }
 
 fn is_kernels(path: &str) -> bool {

@@ -25,6 +25,9 @@ pub const INSTALLER_PATH: &str = "/etc/swc/executor.sh";
 #[cfg(feature = "compiler")]
 pub const EMBEDDED_DIR: &str = "/etc/swc/executor";
 
+/// Where a secret of the kind `credential` is looked for, after the unit's own credentials.
+pub const CREDENTIAL_DIRS: [&str; 3] = ["/run/credentials/@system", "/etc/credstore", "/run/credstore"];
+
 /// Where a bundle's units go.
 pub const UNIT_DIR: &str = "/etc/systemd/system";
 /// Where systemd looks for units, in order.

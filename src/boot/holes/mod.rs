@@ -13,10 +13,9 @@ use super::console::conceal;
 use super::fault::{BootError, Result};
 use super::machine::Machine;
 use super::process::{self, Environment, Output};
-use crate::bundle::{Encoding, HoleName, Part, Plan, SECRET_DIR, Source, Template, Transform};
+use crate::bundle::{CREDENTIAL_DIRS, Encoding, HoleName, Part, Plan, SECRET_DIR, Source, Template, Transform};
 
 const LONGEST_COMMAND: Duration = Duration::from_secs(300);
-const CREDENTIAL_DIRS: [&str; 3] = ["/run/credentials/@system", "/etc/credstore", "/run/credstore"];
 
 pub struct Holes<'a> {
     machine: &'a Machine,
