@@ -66,7 +66,8 @@ impl Builder<'_> {
     fn order_steps(&mut self) {
         let mut steps = std::mem::take(&mut self.steps);
         steps.sort_by_key(|added| added.phase);
-        let steps = self.order_by_needs(steps);
+        let mut steps = self.order_by_needs(steps);
+        self.watch_values(&mut steps);
         let cluster = self.node.cluster;
         let empty = |task: TaskId| PlannedTask { unit: task.unit(cluster), steps: Vec::new() };
         for AddedStep { task, phase, mut step } in steps {

@@ -14,6 +14,7 @@ pub mod order;
 mod pack;
 pub mod pins;
 mod providers;
+mod rereads;
 mod restarts;
 mod started;
 mod tasks;

@@ -26,6 +26,14 @@ const HELP: &str =
     "bring the value about in a `run` command of stage `early`, or in the `command` of the secret or fact";
 
 impl Builder<'_> {
+    /// The manifest's own boot-time secrets and facts, among these holes and behind them.
+    pub(super) fn declared_holes(&self, names: Vec<&str>) -> Vec<(&HoleName, &Definition)> {
+        let is_declared = |origin| self.node.secrets.keys().chain(self.node.facts.keys()).any(|it| it.span == origin);
+        let mut holes = self.hole_graph().behind(names);
+        holes.retain(|(_, definition)| definition.carried.is_none() && is_declared(definition.origin));
+        holes
+    }
+
     /// `steps` are in the order of their phases.
     pub(super) fn order_by_needs(&mut self, steps: Vec<AddedStep>) -> Vec<AddedStep> {
         let node = self.node;
@@ -97,15 +105,11 @@ impl<'a> Ordering<'a> {
 
     /// The manifest's own values that are awaited before the units start, each with the steps that wait for it.
     fn awaited(&self) -> BTreeMap<&'a HoleName, (&'a Definition, Vec<usize>)> {
-        let node = self.builder.node;
-        let declared: BTreeSet<Span> = node.secrets.keys().chain(node.facts.keys()).map(|name| name.span).collect();
         let mut awaited = BTreeMap::new();
         for at in (0..self.steps.len()).filter(|&at| self.is_before_units(at)) {
             let holes = self.providers.holes_of(&self.steps[at].step.action);
-            for (name, definition) in self.builder.hole_graph().behind(holes) {
-                if declared.contains(&definition.origin) && definition.carried.is_none() {
-                    awaited.entry(name).or_insert((definition, Vec::new())).1.push(at);
-                }
+            for (name, definition) in self.builder.declared_holes(holes) {
+                awaited.entry(name).or_insert((definition, Vec::new())).1.push(at);
             }
         }
         awaited

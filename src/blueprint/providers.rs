@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::builder::AddedStep;
 use super::{Builder, Content, Phase, mentions};
 use crate::bundle::{
-    AbsPath, Action, CREDENTIAL_DIRS, Owner, Source, Template, USER_COMMAND, Written, file_name, path_below,
+    AbsPath, Action, CREDENTIAL_DIRS, Owner, Source, Template, USER_COMMAND, Written, file_name, holes_in, path_below,
 };
 use crate::profile::stock::{is_stock_program, may_come_with};
 use crate::source::Tree;
@@ -165,12 +165,33 @@ impl<'a> Providers<'a> {
     }
 
     /// For each path that a value is read from, the first command that plainly makes it.
-    fn writer_of(&self, source: &Source) -> Vec<(usize, Certainty)> {
+    pub fn writer_of(&self, source: &Source) -> Vec<(usize, Certainty)> {
         // A command may only look whether the path is there, and the machine may be given a credential from outside.
         let certainty = if matches!(source, Source::File(_)) { Certainty::Certain } else { Certainty::Likely };
         let writer =
             |path: &String| self.commands().find(|(_, texts)| texts.iter().any(|it| mentions::writes(it, path)));
         self.unbrought_paths(source).iter().filter_map(writer).map(|(at, _)| (at, certainty)).collect()
+    }
+
+    /// The bundle's files, downloads and links that a value is read from, or that its command names.
+    pub fn paths_behind(&self, source: &Source) -> Vec<&'a AbsPath> {
+        let files = &self.builder.out.files;
+        let named: Vec<String> = match source {
+            // The executor itself looks at a file that a carrier writes.
+            Source::File(path) if files.get(path).is_some_and(|file| file.written_in.is_none()) => Vec::new(),
+            Source::File(path) => vec![path.to_string()],
+            Source::Credential(name) => credential_paths(name).collect(),
+            Source::Command(command) => {
+                let texts = self.with_scripts(joined(command));
+                let words = texts.iter().flat_map(|text| mentions::words(text));
+                words.filter_map(|word| self.path_of(word)).map(str::to_owned).collect()
+            }
+            Source::Openbao { .. } | Source::HostName | Source::Address { .. } | Source::Text(_) => Vec::new(),
+        };
+        let steps = named.iter().flat_map(|path| self.of_path(path, Certainty::Certain));
+        let steps = steps.filter(|(_, certainty)| *certainty == Certainty::Certain);
+        let written = steps.filter_map(|(at, _)| self.steps[at].step.action.path());
+        named.iter().filter_map(|path| files.get_key_value(&**path)).map(|(path, _)| path).chain(written).collect()
     }
 
     /// The steps without which a value cannot be found.
@@ -248,25 +269,33 @@ impl<'a> Providers<'a> {
         found
     }
 
+    /// The holes whose values a step uses.
+    pub fn own_holes_of(&self, action: &'a Action) -> Vec<&'a str> {
+        let mut templates = action.templates();
+        if let Action::Render(render) = action
+            && let Some(Content::Holed(template)) = self.builder.out.files.get(&render.path).map(|file| &file.content)
+        {
+            templates.push(template);
+        }
+        holes_in(templates).collect()
+    }
+
     /// The holes that a step waits for. Whatever runs a program or downloads also waits for those of the proxy.
     pub fn holes_of(&self, action: &'a Action) -> Vec<&'a str> {
-        let out = &self.builder.out;
-        let mut templates = action.templates();
+        let mut holes = self.own_holes_of(action);
         match action {
-            Action::Exec(_) | Action::Fetch(_) | Action::Packages(_) => templates.extend(out.environment.values()),
-            Action::Render(render) => {
-                if let Some(Content::Holed(template)) = out.files.get(&render.path).map(|file| &file.content) {
-                    templates.push(template);
-                }
+            Action::Exec(_) | Action::Fetch(_) | Action::Packages(_) => {
+                holes.extend(holes_in(self.builder.out.environment.values()));
             }
-            Action::User(_)
+            Action::Render(_)
+            | Action::User(_)
             | Action::Directory(_)
             | Action::Link(_)
             | Action::EditLines(_)
             | Action::Filesystem(_)
             | Action::Units(_) => {}
         }
-        crate::bundle::holes_in(templates).collect()
+        holes
     }
 }
 

@@ -12,8 +12,8 @@ use swc_lab::{Carrier, HOST, Lab, Node, Server, assert_none, executor, project, 
 use self::dice::Dice;
 use self::draft::Draft;
 
-/// How many nodes run at once.
-const WORKERS: usize = 2;
+/// How many nodes run at once. Each spends half of its time waiting for units to settle.
+const WORKERS: usize = 4;
 /// For each wait on a node. Nothing that these manifests ask for takes long.
 const PATIENCE_SECONDS: u32 = 60;
 /// How many later editions of a manifest are tried for one that passes `check`.
