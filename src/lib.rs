@@ -35,6 +35,8 @@ mod secrets;
 mod source;
 #[cfg(feature = "compiler")]
 mod syntax;
+#[cfg(feature = "compiler")]
+mod trial;
 
 pub use boot::main as run_executor;
 #[cfg(feature = "compiler")]

@@ -14,6 +14,7 @@ mod lock;
 mod schema;
 mod secrets;
 mod session;
+mod trial;
 
 use std::process::ExitCode;
 
@@ -36,6 +37,8 @@ enum Command {
     Check(check::Args),
     /// Write each node's first-boot bundle
     Bundle(bundle::Args),
+    /// Boot the bundles in virtual machines, and say whether each node becomes healthy
+    Try(trial::Args),
     /// Write the plain-text trees that reviewers read, or compare them with the manifest
     Golden(golden::Args),
     /// Show what changes on which nodes between two manifests or golden folders
@@ -66,6 +69,7 @@ pub fn main() -> ExitCode {
         Command::Init(args) => init::run(args),
         Command::Check(args) => check::run(args),
         Command::Bundle(args) => bundle::run(args),
+        Command::Try(args) => trial::run(args),
         Command::Golden(args) => golden::run(args),
         Command::Diff(args) => diff::run(args),
         Command::Image(args) => image::run(args),

@@ -6,7 +6,7 @@ mod span;
 
 use std::collections::{HashMap, HashSet};
 
-pub use render::{Format, render};
+pub use render::{Format, human, render};
 pub use span::{FileId, SourceLines, Span, Spanned};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

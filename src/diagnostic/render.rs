@@ -47,7 +47,7 @@ fn printable(text: &str) -> String {
     text.replace(|c: char| c.is_control() && c != '\n', "\u{fffd}")
 }
 
-fn human(diagnostic: &Diagnostic, sources: &dyn SourceLines, hidden: &[Span]) -> String {
+pub fn human(diagnostic: &Diagnostic, sources: &dyn SourceLines, hidden: &[Span]) -> String {
     let level = if diagnostic.code.severity == Severity::Error { Level::ERROR } else { Level::WARNING };
     let mut group = Group::with_title(level.primary_title(&diagnostic.message).id(diagnostic.code.name));
     let related = diagnostic.related.iter().map(|(span, label)| (*span, Some(label.as_str())));

@@ -43,7 +43,7 @@ struct File<'a> {
 }
 
 #[derive(Serialize)]
-struct Resource {
+pub struct Resource {
     #[serde(skip_serializing_if = "Option::is_none")]
     compression: Option<&'static str>,
     source: String,
@@ -151,7 +151,7 @@ impl Resource {
             .unwrap_or(Self { compression: None, source })
     }
 
-    fn compressed(bytes: &[u8]) -> Self {
+    pub fn compressed(bytes: &[u8]) -> Self {
         Self { compression: Some("gzip"), source: base64_url(&gzip(bytes, Effort::Thorough)) }
     }
 }

@@ -19,13 +19,18 @@ const FIRST_FILE: usize = 25;
 const PADDING_SECTORS: usize = 32;
 
 pub(super) fn seed(target: &Target, payload: &Payload) -> Vec<u8> {
+    seed_of(target, cloud_config(target, payload, Files::Readable, true), None)
+}
+
+pub fn seed_of(target: &Target, user_data: Vec<u8>, vendor_data: Option<Vec<u8>>) -> Vec<u8> {
     let mut meta_data = json!({"instance-id": target.instance_id});
     if let Some(name) = &target.host_name {
         meta_data["local-hostname"] = name.as_str().into();
     }
     let mut files = vec![("meta-data", yaml([&meta_data]).to_bytes())];
     files.extend(target.network_config_file().map(|config| (NETWORK_CONFIG, config)));
-    files.push(("user-data", cloud_config(target, payload, Files::Readable, true)));
+    files.push(("user-data", user_data));
+    files.extend(vendor_data.map(|data| ("vendor-data", data)));
     volume(&files)
 }
 

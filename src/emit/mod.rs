@@ -14,7 +14,8 @@ use std::collections::BTreeMap;
 
 pub use archive::tarball;
 pub use fit::{Fitted, Form};
-pub use iso::NETWORK_CONFIG;
+pub use ignition::Resource;
+pub use iso::{NETWORK_CONFIG, seed_of};
 pub use payload::{Payload, is_secret};
 pub use target::{Bootstrap, Target};
 

@@ -39,7 +39,7 @@ checked_string!(
 
 /// The hardware address of one network card.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Mac([u8; 6]);
+pub struct Mac(pub [u8; 6]);
 
 impl FromStr for Mac {
     type Err = Invalid;

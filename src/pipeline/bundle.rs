@@ -52,14 +52,19 @@ impl Request<'_> {
     }
 
     fn inputs(&self, project: &Project) -> Result<Inputs, Invalid> {
-        let executors = match project.cluster.executor_delivery() {
-            ExecutorDelivery::Release => Executors::Released(release::own()),
-            // Reading and hashing the executor would take longer than compiling a small cluster.
-            ExecutorDelivery::Image if self.executors.is_empty() => Executors::Named,
-            _ => Executors::Real(executors::load(self.executors)?),
-        };
+        let executors = executors_for(project, self.executors)?;
         Ok(Inputs { material: Material::load(project, self.secrets)?, executors })
     }
+}
+
+/// `paths` are those of `--executor`.
+pub fn executors_for(project: &Project, paths: &[PathBuf]) -> Result<Executors, Invalid> {
+    Ok(match project.cluster.executor_delivery() {
+        ExecutorDelivery::Release => Executors::Released(release::own()),
+        // Reading and hashing the executor would take longer than compiling a small cluster.
+        ExecutorDelivery::Image if paths.is_empty() => Executors::Named,
+        _ => Executors::Real(executors::load(paths)?),
+    })
 }
 
 /// `done` is called after each node. Commit the result only if `report` then has no error.

@@ -208,7 +208,7 @@ impl Writer {
 }
 
 /// The bundle that a stub fetches.
-fn stubbed(archive: Vec<u8>) -> Published {
+pub fn stubbed(archive: Vec<u8>) -> Published {
     Published { sha256: Sha256::of(&archive), name: Carrier::Tar.file_name().to_owned(), bytes: archive.into() }
 }
 

@@ -15,6 +15,7 @@ pub mod starter;
 use std::path::Path;
 use std::sync::Arc;
 
+pub use carry::shipment;
 use rayon::prelude::*;
 
 use crate::blueprint::{Blueprint, Builder, Compiled, Inputs};

@@ -100,7 +100,7 @@ fn refuse_to_remake(cluster: &Cluster, store: &Store, needs: &[Need]) -> Result<
 }
 
 /// `None` when the key that would sign it is not at hand.
-fn make(store: &Store, need: &Need, name: &str) -> Result<Option<String>, Invalid> {
+pub(super) fn make(store: &Store, need: &Need, name: &str) -> Result<Option<String>, Invalid> {
     let own_key = store.text(&need.files()[0]);
     let signed = match (need, own_key) {
         (Need::WireGuardKey { .. }, _) => return wireguard_key().map(Some),
@@ -131,7 +131,7 @@ fn random_bytes() -> Result<[u8; 32], Invalid> {
     Ok(bytes)
 }
 
-fn random_word(length: usize) -> Result<String, Invalid> {
+pub(super) fn random_word(length: usize) -> Result<String, Invalid> {
     let mut word = String::new();
     while word.len() < length {
         // Dropping the values past the alphabet keeps every character equally likely.

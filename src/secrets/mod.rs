@@ -7,6 +7,7 @@ mod needs;
 mod pki;
 mod stand_in;
 mod store;
+mod throwaway;
 
 use std::path::Path;
 use std::sync::Arc;
@@ -17,6 +18,7 @@ pub use make::make_missing;
 pub use needs::{KUBECONFIG, authority_files, hash_name, wireguard_key, wireguard_public_key};
 pub use stand_in::incompressible;
 use store::Store;
+pub use throwaway::generated_names;
 
 use crate::bundle::Invalid;
 use crate::diagnostic::{Report, Span};

@@ -21,6 +21,18 @@ pub struct Store {
 }
 
 impl Store {
+    pub(super) fn empty(folder: Folder) -> Self {
+        Self { folder, files: BTreeMap::new(), environment: BTreeMap::new(), public: BTreeMap::new() }
+    }
+
+    /// Lays secrets over both the files and the environment.
+    pub(super) fn overlay(&mut self, secrets: BTreeMap<String, Arc<[u8]>>) {
+        for (name, value) in secrets {
+            self.environment.remove(&self.variable(&name));
+            self.files.insert(name, value);
+        }
+    }
+
     /// The secrets as they are, held to nothing.
     pub(super) fn read(folder: Folder) -> Result<Self, Invalid> {
         // CI systems set a secret that they withhold to nothing.
@@ -73,7 +85,7 @@ impl Store {
     }
 
     /// Editors and shells add, drop and change line ends, and a k3s token pins its CA's very bytes.
-    fn normalise(&mut self, name: &str) {
+    pub(super) fn normalise(&mut self, name: &str) {
         let variable = self.variable(name);
         for bytes in self.files.get_mut(name).into_iter().chain(self.environment.get_mut(&variable)) {
             let text = String::from_utf8_lossy(bytes).trim().replace("\r\n", "\n");

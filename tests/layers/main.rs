@@ -135,7 +135,7 @@ fn the_executor_and_the_carriers_see_only_bundles() {
 
 #[test]
 fn compiling_reads_no_environment_and_writes_no_file() {
-    let edges = ["boot/", "secrets/", "pipeline/", "review/", "cli/", "check/tools.rs"];
+    let edges = ["boot/", "secrets/", "pipeline/", "review/", "trial/", "cli/", "check/tools.rs"];
     let effects = ["env::var", "env::current", "process::", "SystemTime", "getrandom", "tempfile", "OpenOptions"];
     let writes = ["fs::write", "fs::create", "fs::remove", "fs::rename", "File::create"];
     for file in sources().iter().filter(|file| !edges.iter().any(|edge| file.path.starts_with(edge))) {

@@ -40,7 +40,7 @@ pub fn lower(b: &mut Builder<'_>) {
 }
 
 /// One entry of cloud-init's network configuration, version 2.
-fn ethernet(interface: &Interface) -> Value {
+pub fn ethernet(interface: &Interface) -> Value {
     let route = |gateway: &Spanned<Address>| {
         // Older releases of cloud-init do not know `to: default`.
         let mut route = json!({"to": if gateway.0.is_ipv4() { "0.0.0.0/0" } else { "::/0" }, "via": gateway.value});
@@ -63,7 +63,7 @@ fn ethernet(interface: &Interface) -> Value {
     entries.into_iter().filter_map(|(key, value)| Some((key, value?))).collect()
 }
 
-fn networkd(name: &str, interface: &Interface) -> String {
+pub fn networkd(name: &str, interface: &Interface) -> String {
     let mut file = Ini::default();
     match interface.mac {
         // A bridge or VLAN over the card has the same address, but another type.
@@ -83,7 +83,7 @@ fn networkd(name: &str, interface: &Interface) -> String {
     file.0
 }
 
-fn keyfile(id: &str, name: &str, interface: &Interface) -> String {
+pub fn keyfile(id: &str, name: &str, interface: &Interface) -> String {
     let mut file = Ini::default();
     file.section("connection").set("id", id).set("type", "ethernet");
     file.each("interface-name", interface.mac.is_none().then_some(name));
