@@ -58,7 +58,8 @@ fn parse_base_url(text: &str) -> Result<Url, String> {
 }
 
 pub fn run(args: Args) -> Outcome {
-    if args.dir.to_str().is_some_and(|dir| dir.parse::<MachineAddress>().is_ok()) {
+    let has_addresses = !args.control_plane.is_empty() || !args.worker.is_empty();
+    if has_addresses && args.dir.to_str().is_some_and(|dir| dir.parse::<MachineAddress>().is_ok()) {
         let cause = format!("{} is an address, where a folder was expected", args.dir.display());
         return Err(Failure::Usage(Invalid::new(cause, "put --control-plane or --worker before each address")));
     }
@@ -76,13 +77,12 @@ pub fn run(args: Args) -> Outcome {
         [only] if !matches!(executor, ExecutorSource::Release) => Some(only),
         _ => None,
     };
-    let usable_os = if platform.images_without_user_data.contains(&Os::default()) { Os::Ubuntu } else { Os::default() };
     let starter = Starter {
         machines: machines.map_err(Failure::Usage)?,
         name: starter::cluster_name(&args.dir),
         distribution: args.distribution,
         endpoint: args.endpoint,
-        os: args.os.unwrap_or(usable_os),
+        os: args.os.unwrap_or(platform.starter_os),
         platform: args.platform,
         executor,
         arch,
@@ -93,7 +93,7 @@ pub fn run(args: Args) -> Outcome {
     let advice = Advice {
         starter: &starter,
         folder: &args.dir,
-        has_examples: args.distribution.is_some() && args.control_plane.is_empty(),
+        has_examples: args.distribution.is_some() && !has_addresses,
         has_executor: !at_hand.is_empty(),
         has_errors: check(args.dir.join(MANIFEST_FILE)).is_err(),
     };

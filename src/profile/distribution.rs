@@ -23,6 +23,7 @@ pub struct DistributionProfile {
     pub programs_vary_in_place: bool,
     /// The keys of `kubernetes.join` that it reads.
     pub join_keys: &'static [&'static str],
+    pub has_own_containerd: bool,
     pub has_own_cni: bool,
     /// That CNI wraps pods' packets, so the network between nodes never sees a pod's address.
     pub own_cni_tunnels: bool,
@@ -123,6 +124,7 @@ pub(super) const KUBEADM: DistributionProfile = DistributionProfile {
     programs: &["kubeadm", "kubectl", "kubelet"],
     programs_vary_in_place: true,
     join_keys: &["token", "caHash", "certificateKey"],
+    has_own_containerd: false,
     has_own_cni: false,
     own_cni_tunnels: false,
     default_pods: private(244, 16),
@@ -149,6 +151,7 @@ pub(super) const K3S: DistributionProfile = DistributionProfile {
     programs: &["k3s"],
     programs_vary_in_place: false,
     join_keys: &["token", "caHash", "openbao"],
+    has_own_containerd: true,
     has_own_cni: true,
     own_cni_tunnels: true,
     default_pods: private(42, 16),
@@ -174,6 +177,7 @@ pub(super) const K0S: DistributionProfile = DistributionProfile {
     programs: &["k0s"],
     programs_vary_in_place: false,
     join_keys: &["token"],
+    has_own_containerd: true,
     has_own_cni: true,
     own_cni_tunnels: false,
     default_pods: private(244, 16),

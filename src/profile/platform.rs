@@ -12,6 +12,8 @@ pub struct PlatformProfile {
     pub mtu: Option<u16>,
     /// The same, between private addresses.
     pub private_mtu: Option<u16>,
+    /// What `swc-gen init` writes unless it is told otherwise.
+    pub starter_os: Os,
     /// The systems whose stock images here have no cloud-init.
     pub images_without_user_data: &'static [Os],
     /// The systems whose stock images here start firewalld.
@@ -44,6 +46,7 @@ const METAL: PlatformProfile = PlatformProfile {
     user_data: None,
     mtu: None,
     private_mtu: None,
+    starter_os: Os::Debian,
     images_without_user_data: &[],
     images_with_firewalld: &[],
 };
@@ -54,6 +57,7 @@ const DIGITALOCEAN: PlatformProfile = cloud("digitalocean", 65_536, Gzip::Refuse
 const GCP: PlatformProfile = PlatformProfile {
     mtu: Some(1460),
     private_mtu: Some(1460),
+    starter_os: Os::Ubuntu,
     images_without_user_data: &[Os::Debian, Os::Rhel],
     ..cloud("gcp", 262_144, Gzip::Refused)
 };

@@ -42,7 +42,7 @@ pub fn clusters(filter: &[&str]) -> Outcome {
 
 pub fn all_clusters(filter: &[&str]) -> Outcome {
     tests(cargo("test --workspace --no-fail-fast --test cluster -- --include-ignored --test-threads=1").args(filter))?;
-    tests(cargo("test --workspace --test start -- --ignored").args(filter))?;
+    tests(cargo("test --workspace --test start -- --ignored --test-threads=1").args(filter))?;
     tests(cargo("test --workspace --test harness -- --ignored --test-threads=1").args(filter))
 }
 

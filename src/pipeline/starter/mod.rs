@@ -77,7 +77,7 @@ impl Starter {
             version => distribution.profile().starter_version,
             endpoint => self.endpoint.as_ref().or(fragile.as_ref()).map(|endpoint| quoted(&endpoint.to_string())),
             is_endpoint_fragile => fragile.is_some(),
-            lacks_containerd => has_no_package && distribution == Distribution::Kubeadm,
+            lacks_containerd => has_no_package && !distribution.profile().has_own_containerd,
             has_firewalld => self.platform.profile().images_with_firewalld.contains(&self.os),
         }
     }
