@@ -2,6 +2,7 @@
 
 mod boots;
 mod executors;
+mod guide;
 mod help;
 mod keys;
 mod starters;
