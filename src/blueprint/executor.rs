@@ -227,7 +227,7 @@ fn report_missing(b: &mut Builder<'_>, origin: Span) {
 /// Without `arch`, only a node's downloads can show that it is not a machine for the one executor there is.
 fn check_downloads(b: &mut Builder<'_>, arch: Arch, origin: Span) {
     let is_for_other = |pin: &Pin| pin.arch.is_some_and(|pinned| pinned != arch);
-    let download = b.out.steps().find(|step| match &step.action {
+    let download = b.steps.iter().map(|added| &added.step).find(|step| match &step.action {
         Action::Fetch(fetch) => !fetch.pins.is_empty() && fetch.pins.iter().all(is_for_other),
         _ => false,
     });
