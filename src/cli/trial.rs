@@ -10,7 +10,7 @@ use crate::diagnostic::{self, Report, render};
 use crate::pipeline;
 use crate::resolve::{Member, Node, Project};
 use crate::trial::values::Values;
-use crate::trial::{Folder, Options, Results, Session, Signals, images, prepare, qemu, report};
+use crate::trial::{Folder, Options, Results, Runner, Signals, images, prepare, qemu, report};
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -87,7 +87,7 @@ pub fn run(args: Args) -> Outcome {
         let folder = options.keep.as_deref().map_or(Ok(scratch), Folder::kept)?;
         let say = |line: &str| note(&format!("{line}\n"));
         let publish = |results: &Results| printed.set(publish(results, &report, &limits, &project, args.format));
-        Session { options, folder: &folder, signals: &signals, say: &say, publish: &publish }.run(&trial)
+        Runner { options, folder: &folder, signals: &signals, say: &say, publish: &publish }.run(&trial)
     };
     let results = boot();
     if let Some(kept) = options.keep.as_ref().filter(|kept| results.is_ok() && kept.exists()) {

@@ -22,7 +22,7 @@ const GRACE: Duration = Duration::from_secs(60);
 /// Asking costs the node time, so the pause is this many times what the last question took.
 const PAUSE_FACTOR: u32 = 4;
 const SHORTEST_PAUSE: Duration = Duration::from_secs(1);
-const LONGEST_PAUSE: Duration = Duration::from_secs(15);
+const LONGEST_PAUSE: Duration = Duration::from_secs(60);
 const OLD_EXECUTOR: &str = "its executor has no `status --healthy`, so only its tasks and units were judged";
 
 /// Why an exchange with a node ended early.
@@ -135,7 +135,7 @@ impl<'a> Guest<'a> {
             let progress = match (answer.lines().next(), &status) {
                 (Some("verdict"), _) => return self.conclude(status),
                 (_, Some(status)) => status.progress(),
-                (Some("receiving"), None) => Progress::waiting("getting its executor and its bundle"),
+                (Some("receiving"), None) => Progress::working("getting its executor and its bundle"),
                 (_, None) => Progress::working("the system is starting"),
             };
             let is_new_wait = progress.is_waiting && progress != self.progress;

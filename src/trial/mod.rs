@@ -58,7 +58,7 @@ impl Results {
 }
 
 /// What one run needs besides the machines.
-pub struct Session<'a> {
+pub struct Runner<'a> {
     pub options: &'a Options,
     pub folder: &'a Folder,
     pub signals: &'a Signals,
@@ -67,7 +67,7 @@ pub struct Session<'a> {
     pub publish: &'a dyn Fn(&Results),
 }
 
-impl Session<'_> {
+impl Runner<'_> {
     /// `None` after a signal. No machine runs when this returns.
     pub fn run(&self, trial: &Trial<'_>) -> Result<Option<Results>, Invalid> {
         let mut obstacle = self.obstacle_to_kvm(trial);
