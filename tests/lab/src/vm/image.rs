@@ -38,6 +38,13 @@ while read -r line; do
 done
 "#;
 
+/// Emulation is slow, and slower still on a busy machine.
+pub(super) const LONG_TIMEOUTS: LayerFile = (
+    "usr/lib/systemd/system.conf.d/lab.conf",
+    0o644,
+    "[Manager]\nDefaultTimeoutStartSec=15min\nDefaultDeviceTimeoutSec=15min\n",
+);
+
 const FILES: &[LayerFile] = &[
     // Names reach the disk long before contents do, which makes a power cut as harmful as it can be.
     ("etc/fstab", 0o644, "/dev/vda / ext4 commit=1 0 0\n"),
@@ -54,12 +61,7 @@ const FILES: &[LayerFile] = &[
         "[Unit]\nDefaultDependencies=no\n[Service]\nEnvironment=HOME=/root\nExecStart=/usr/lib/lab/agent\n",
     ),
     ("usr/lib/systemd/system/sysinit.target.d/lab.conf", 0o644, "[Unit]\nWants=lab-agent.service\n"),
-    // Emulation is slow, and slower still on a busy machine.
-    (
-        "usr/lib/systemd/system.conf.d/lab.conf",
-        0o644,
-        "[Manager]\nDefaultTimeoutStartSec=15min\nDefaultDeviceTimeoutSec=15min\n",
-    ),
+    LONG_TIMEOUTS,
 ];
 
 /// Under emulation each program takes half a second to start, and no test needs these.
@@ -74,15 +76,20 @@ const SLOW_UNITS: &str = "dev-hugepages.mount dev-mqueue.mount getty-static.serv
 const SLOW_GENERATORS: &str = "debug getty gpt-auto hibernate-resume rc-local run ssh system-update sysv tpm2";
 
 pub(super) fn build() -> Option<Image> {
+    Some(without_slow_parts(Image::bootstrap()?.script("kernel", INSTALL), FILES))
+}
+
+/// Makes the root an image with these files, and masks what only costs time.
+pub(super) fn without_slow_parts(image: Image, own_files: &[LayerFile]) -> Image {
     // /etc/resolv.conf stays the link that systemd-resolved made.
     let common = IMAGE_FILES.iter().filter(|(path, ..)| *path != "etc/resolv.conf");
     let path = |name| format!("etc/systemd/system-generators/systemd-{name}-generator");
     let generators: Vec<String> = SLOW_GENERATORS.split(' ').map(path).collect();
     // An empty file masks a generator.
     let generators = generators.iter().map(|path| (path.as_str(), 0o644, ""));
-    let files: Vec<LayerFile> = common.chain(FILES).copied().chain(generators).collect();
+    let files: Vec<LayerFile> = common.chain(own_files).copied().chain(generators).collect();
     let masked: Vec<&str> = IDLE_UNITS.iter().copied().chain(SLOW_UNITS.split(' ')).collect();
-    Some(Image::bootstrap()?.script("kernel", INSTALL).files(&files, &masked))
+    image.files(&files, &masked)
 }
 
 /// The kernel and its initramfs.

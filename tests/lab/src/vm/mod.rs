@@ -13,6 +13,7 @@
 //! machine.boot();
 //! ```
 
+mod disk;
 mod image;
 
 use std::cell::RefCell;
@@ -30,6 +31,7 @@ use swc_tools::need;
 use swc_tools::process::{Daemon, Ran, Run, last_lines, wait_within};
 use tempfile::TempDir;
 
+pub use self::disk::{cloud_init_disk, ignition_disk};
 use crate::node::{faults, plain};
 use crate::{Lab, Node};
 
@@ -44,13 +46,17 @@ const KERNEL_OPTIONS: &str = "console=ttyS0 rw quiet panic=-1 mitigations=off no
 
 /// A lab whose nodes are for [`Vm::new`].
 pub fn lab() -> Option<Lab> {
+    qemu()?;
+    need::packages(&["e2fsprogs"])?;
+    Lab::with_image(image::build()?)
+}
+
+fn qemu() -> Option<PathBuf> {
     if std::env::consts::ARCH != "x86_64" {
         return need::skip("it needs an x86_64 host");
     }
     need::root()?;
-    need::backport(QEMU, "qemu-system-x86")?;
-    need::packages(&["e2fsprogs"])?;
-    Lab::with_image(image::build()?)
+    need::backport(QEMU, "qemu-system-x86")
 }
 
 /// A disk of zeros.
