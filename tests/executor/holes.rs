@@ -131,6 +131,9 @@ fn vault_is_read_once_and_each_refusal_is_named() {
         ran
     };
     apply(&node, &ca, "powerless", "n1", "token").exits(3).says("HTTP 403").says("permission denied");
+    let mut early = reading(&url, &ca, &jwt, "node", "n1", "token");
+    early.plan["openbao"]["mount"] = "not-yet".into();
+    apply_inside(&node, &early, "--update --patience 0").exits(1).says("auth/not-yet/login answered HTTP 403");
     apply(&node, &ca, "unknown", "n1", "token").exits(1).says("role \"unknown\" could not be found");
     apply(&node, &ca, "node", "n2", "token").exits(1).says("kv/data/n2 answered HTTP 404");
     apply(&node, &ca, "node", "n1", "tokn").exits(3).says("kv/data/n1: the field \"tokn\" is missing");

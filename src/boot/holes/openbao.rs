@@ -35,7 +35,7 @@ impl Holes<'_> {
         let role = self.text(&server.role)?;
         let body = json!({"role": role, "jwt": value::text(jwt.trim_ascii())?}).to_string();
         let login = format!("auth/{}/login", self.api_path(&server.mount)?);
-        let help = format!("check that the role {role:?} exists and accepts this machine's JWT");
+        let help = format!("check that the mount and the role {role:?} exist, and accept this machine's JWT");
         let posted = vec![("header", "Content-Type: application/json".into()), ("data-raw", body)];
         let answer = self.call(server, &login, posted, &help)?;
         let token = answer["auth"]["client_token"].as_str().filter(|token| token.chars().all(|c| c.is_ascii_graphic()));
@@ -65,6 +65,7 @@ impl Holes<'_> {
         if let Some(namespace) = &to.namespace {
             settings.push(("header", format!("X-Vault-Namespace: {}", self.api_path(namespace)?)));
         }
+        let is_login = settings.iter().any(|(name, _)| *name == "data-raw");
         let environment = &self.environment()?;
         let request =
             Request { url: &url, settings, environment, wait_limit: self.machine.wait_limit, limit: LARGEST_ANSWER };
@@ -74,7 +75,7 @@ impl Holes<'_> {
             Ok(())
         });
         match refusal.map_err(|fault| fault.about("OpenBao"))? {
-            Some(refusal) => Err(explain(&refusal, &url, help).about("OpenBao")),
+            Some(refusal) => Err(explain(&refusal, &url, help, is_login).about("OpenBao")),
             None => serde_json::from_slice(&body).map_err(|_| not_openbao(&shown(&url))),
         }
     }
@@ -98,15 +99,17 @@ impl Holes<'_> {
     }
 }
 
-fn explain(refusal: &Refusal, url: &str, help: &str) -> BootError {
+fn explain(refusal: &Refusal, url: &str, help: &str, is_login: bool) -> BootError {
     let body: Value = serde_json::from_slice(&refusal.body).unwrap_or_default();
     let errors = body["errors"].as_array().into_iter().flatten().filter_map(Value::as_str);
     let detail: String = errors
         .flat_map(|error| [":"].into_iter().chain(error.split_whitespace().flat_map(|word| [" ", word])))
         .collect();
     let fault = refusal.fault(url, &detail, if refusal.status == 503 { "unseal the server" } else { help });
-    // A role is often made after its machine, and a JWT looks expired to a clock that is still wrong.
-    BootError { is_final: fault.is_final && refusal.status != 400, ..fault }
+    // A role (400) or the mount to sign in at (403) is often made after its machine, and a JWT looks expired to a clock
+    // that is still wrong.
+    let may_pass = refusal.status == 400 || refusal.status == 403 && is_login;
+    BootError { is_final: fault.is_final && !may_pass, ..fault }
 }
 
 fn not_openbao(subject: &str) -> BootError {
