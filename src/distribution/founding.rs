@@ -3,7 +3,7 @@
 use minijinja::context;
 
 use crate::blueprint::{Builder, File, Phase, exec, step};
-use crate::bundle::{AbsPath, Action, Repeat, Step};
+use crate::bundle::{AbsPath, Action, Exec, Repeat, Step};
 use crate::diagnostic::Span;
 use crate::manifest::Endpoint;
 use crate::resolve::kubernetes::Kubernetes;
@@ -47,7 +47,8 @@ pub fn found_or_join(
     let choice = cluster.node_file("found-or-join.env");
     let text = builtin!("found-or-join.sh").render(context! { peers, ca, choice, to_found });
     b.file(script.clone(), File::new(text, origin));
-    let choose = step("ask whether the cluster exists", Action::Exec(exec(["/bin/sh", &*script])));
+    let choose =
+        step("ask whether the cluster exists", Action::Exec(Exec { forever: true, ..exec(["/bin/sh", &*script]) }));
 
     let description = format!("{} node: found the cluster, or join it if a peer answers", cluster.prefix());
     let task = b.task(FOUNDER_TASK, &description, |unit| unit.needs("network-online.target"), origin);
