@@ -18,6 +18,10 @@ pub struct PlatformProfile {
     pub images_without_user_data: &'static [Os],
     /// The systems whose stock images here start firewalld.
     pub images_with_firewalld: &'static [Os],
+    /// Where its agents and cloud-init ask about the machine. A proxy cannot reach these for them.
+    pub metadata_hosts: &'static [&'static str],
+    /// On some sizes of machine, cloud-init mounts a scratch disk at `/mnt`.
+    pub has_scratch_disks: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -37,8 +41,11 @@ pub enum Gzip {
 }
 
 const fn cloud(name: &'static str, bytes: usize, gzip: Gzip) -> PlatformProfile {
-    PlatformProfile { name, is_cloud: true, user_data: Some(UserDataLimit { bytes, gzip }), ..METAL }
+    let user_data = Some(UserDataLimit { bytes, gzip });
+    PlatformProfile { name, is_cloud: true, user_data, metadata_hosts: &[METADATA], ..METAL }
 }
+
+const METADATA: &str = "169.254.169.254";
 
 const METAL: PlatformProfile = PlatformProfile {
     name: "metal",
@@ -49,21 +56,33 @@ const METAL: PlatformProfile = PlatformProfile {
     starter_os: Os::Debian,
     images_without_user_data: &[],
     images_with_firewalld: &[],
+    metadata_hosts: &[],
+    has_scratch_disks: false,
 };
-const AWS: PlatformProfile = cloud("aws", 16_384, Gzip::Binary);
-const AZURE: PlatformProfile =
-    PlatformProfile { images_with_firewalld: &[Os::Rhel], ..cloud("azure", 65_535, Gzip::Binary) };
+const AWS: PlatformProfile = PlatformProfile {
+    metadata_hosts: &[METADATA, "fd00:ec2::254"],
+    has_scratch_disks: true,
+    ..cloud("aws", 16_384, Gzip::Binary)
+};
+const AZURE: PlatformProfile = PlatformProfile {
+    images_with_firewalld: &[Os::Rhel],
+    metadata_hosts: &[METADATA, "168.63.129.16"],
+    has_scratch_disks: true,
+    ..cloud("azure", 65_535, Gzip::Binary)
+};
 const DIGITALOCEAN: PlatformProfile = cloud("digitalocean", 65_536, Gzip::Refused);
 const GCP: PlatformProfile = PlatformProfile {
     mtu: Some(1460),
     private_mtu: Some(1460),
     starter_os: Os::Ubuntu,
     images_without_user_data: &[Os::Debian, Os::Rhel],
+    metadata_hosts: &[METADATA, "metadata.google.internal"],
     ..cloud("gcp", 262_144, Gzip::Refused)
 };
 const HETZNER: PlatformProfile = PlatformProfile { private_mtu: Some(1450), ..cloud("hetzner", 32_768, Gzip::Base64) };
 /// Its limit is 65,535 bytes of base64.
-const OPENSTACK: PlatformProfile = cloud("openstack", 49_149, Gzip::Binary);
+const OPENSTACK: PlatformProfile =
+    PlatformProfile { has_scratch_disks: true, ..cloud("openstack", 49_149, Gzip::Binary) };
 
 impl Platform {
     pub fn profile(self) -> &'static PlatformProfile {

@@ -5,6 +5,7 @@ mod health;
 mod node_agent;
 mod packages;
 mod secrets;
+mod stock;
 mod system;
 
 use swc_lab::{Carrier, Lab, Node, Project, executor};

@@ -3,7 +3,7 @@
 use super::super::programs::release_pins;
 use crate::blueprint::pins::go_arch;
 use crate::blueprint::{Builder, TaskId};
-use crate::bundle::{AbsPath, Arch, Fetch, Mode, PackageManager, UnitName, Unpack};
+use crate::bundle::{AbsPath, Arch, Fetch, Mode, PackageManager, SEARCH_PATH, UnitName, Unpack, full_search_path};
 use crate::diagnostic::Spanned;
 use crate::distribution::Setup;
 use crate::distribution::programs::program;
@@ -91,7 +91,7 @@ fn kubelet(b: &mut Builder<'_>, setup: &Setup<'_>, runtime: Option<&UnitName>) {
             &format!("--kubeconfig={}", setup.kubelet.kubeconfig),
             &format!("--config={KUBELET_CONFIG}"),
         ];
-        let unit = UnitFile::new("The Kubernetes node agent")
+        let mut unit = UnitFile::new("The Kubernetes node agent")
             .needs("network-online.target")
             .unit("StartLimitIntervalSec", 0)
             .service("EnvironmentFile", format!("-{KUBELET_FLAGS}"))
@@ -99,6 +99,10 @@ fn kubelet(b: &mut Builder<'_>, setup: &Setup<'_>, runtime: Option<&UnitName>) {
             .service("ExecStart", format!("{} $KUBELET_KUBEADM_ARGS $KUBELET_EXTRA_ARGS", unit::command(command)))
             .service("Restart", "always")
             .service("RestartSec", 10);
+        let bin_dir = node.system().bin_dir;
+        if !command[0].starts_with('/') && !SEARCH_PATH.contains(&bin_dir) {
+            unit = unit.service("ExecSearchPath", format!("{bin_dir}:{}", full_search_path()));
+        }
         b.unit(name, unit.installed(), origin);
     }
     // Until kubeadm has written the file, the kubelet would fail in a loop.

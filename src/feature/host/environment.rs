@@ -57,6 +57,7 @@ pub(super) fn proxy_variables(node: &Node<'_>, proxy: &Proxy) -> BTreeMap<String
 fn direct_hosts(node: &Node<'_>, proxy: &Proxy) -> Vec<String> {
     let mut hosts: Vec<String> = ["localhost", "127.0.0.1", "::1"].map(Into::into).into();
     hosts.extend(proxy.no_proxy.iter().map(ToString::to_string));
+    hosts.extend(node.platform().metadata_hosts.iter().map(ToString::to_string));
     if let Some(network) = &node.cluster.network {
         let ranges = || network.pods.iter().chain(&network.services).chain(&network.node_ranges);
         hosts.extend(ranges().map(ToString::to_string).chain([".svc".into(), ".cluster.local".into()]));

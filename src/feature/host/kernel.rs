@@ -2,10 +2,12 @@
 
 use super::overridden;
 use crate::blueprint::{Builder, File, Phase, TaskId, exec, step};
-use crate::bundle::{AbsPath, Action, Edit, EditLines, Exec, Step, UnitName, Units};
+use crate::bundle::{AbsPath, Action, Edit, EditLines, Exec, PackageManager, Step, Template, UnitName, Units};
 use crate::diagnostic::Span;
 use crate::profile::sysctls::Parameter;
 use crate::syntax::unit::UnitFile;
+
+pub(super) const MODULES_DIR: &str = "/etc/modules-load.d";
 
 /// Services that turn swap on without a swap unit.
 const SWAP_SERVICES: [&str; 3] = ["dphys-swapfile.service", "zram-config.service", "zramswap.service"];
@@ -22,9 +24,8 @@ pub(super) fn lower(b: &mut Builder<'_>) {
     }
     if let Some(&origin) = b.kernel_modules.values().next() {
         let names: String = b.kernel_modules.keys().map(|name| format!("{name}\n")).collect();
-        // A container cannot load modules. On a machine, the unit itself shows which one failed.
-        let load = Exec { optional: true, ..exec(["systemctl", "restart", "systemd-modules-load.service"]) };
-        configure(b, "load kernel modules", format!("/etc/modules-load.d/{prefix}-node.conf"), names, load, origin);
+        let load = load_modules(b);
+        configure(b, "load kernel modules", format!("{MODULES_DIR}/{prefix}-node.conf"), names, load, origin);
     }
     for (name, value) in &settings.sysctls {
         let spelt = Parameter::of(name).spell(value);
@@ -45,7 +46,23 @@ pub(super) fn lower(b: &mut Builder<'_>) {
     }
 }
 
-/// Writes the file that systemd reads on every boot, and has the same unit read it now.
+/// systemd's own unit passes over a module that is not there.
+fn load_modules(b: &Builder<'_>) -> Exec {
+    // RHEL 10's cloud images lack this package. Its bare name could bring the modules of a newer kernel.
+    const OR_INSTALL: &str =
+        r#"modprobe -a "$@" || { dnf -y install "kernel-modules-extra-$(uname -r)" && modprobe -a "$@"; }"#;
+    let has_dnf = b.node.system().package_manager() == Some(PackageManager::Dnf);
+    let loader: &[&str] = if has_dnf { &["sh", "-c", OR_INSTALL, "sh"] } else { &["modprobe", "-a"] };
+    let words = loader.iter().copied().chain(b.kernel_modules.keys().map(String::as_str));
+    Exec { unless: in_container(), retries: 2, ..exec(words) }
+}
+
+/// A container has its host's modules and swap.
+fn in_container() -> Vec<Template> {
+    exec(["systemd-detect-virt", "--quiet", "--container"]).command
+}
+
+/// Writes the file that systemd reads on every boot, and puts it in force now.
 fn configure(b: &mut Builder<'_>, name: &str, path: String, text: String, apply: Exec, origin: Span) {
     let path = AbsPath::known(path);
     b.file(path.clone(), File::new(text, origin));
@@ -60,9 +77,7 @@ fn turn_swap_off(b: &mut Builder<'_>, origin: Span) {
     let edits = vec![Edit::CommentOut { field: 2, equals: "swap".into() }];
     let fstab = Action::EditLines(EditLines { path: AbsPath::known("/etc/fstab"), edits });
     let services = Action::Units(Units { disable: SWAP_SERVICES.map(UnitName::known).into(), ..Units::default() });
-    // The swap that a container sees is its host's.
-    let unless = exec(["systemd-detect-virt", "--quiet", "--container"]).command;
-    let now = Action::Exec(Exec { unless, retries: 2, ..exec(["swapoff", "-a"]) });
+    let now = Action::Exec(Exec { unless: in_container(), retries: 2, ..exec(["swapoff", "-a"]) });
     for (name, action) in [("edit /etc/fstab", fstab), ("disable swap services", services), ("turn swap off", now)] {
         b.step(TaskId::MAIN, Phase::Kernel, step(name, action), origin);
     }

@@ -9,6 +9,8 @@ use crate::bundle::{
 };
 use crate::diagnostic::{Span, Spanned};
 use crate::manifest::{Mount, Settings};
+use crate::profile::FirstBoot;
+use crate::resolve::Node;
 use crate::syntax::unit::{self, UnitFile};
 
 /// How long a boot waits for an optional disk.
@@ -26,7 +28,7 @@ pub fn lower(b: &mut Builder<'_>) {
     // A folder sorts before those inside it, which is the order to mount them in.
     for (path, mount) in mounts {
         let Some(name) = UnitName::of_mount(path) else { continue };
-        b.unit(&name, mount_unit(&name, path, mount), path.span);
+        b.unit(&name, mount_unit(b.node, &name, path, mount), path.span);
         let filesystem = Filesystem { device: mount.device.value.clone(), format: mount.filesystem() };
         let prepare = step(format!("prepare {}", mount.device), Action::Filesystem(filesystem));
         // These run on every boot. A first boot that resumes without its disk must not write below the mount point.
@@ -71,9 +73,12 @@ fn optional_disk(b: &mut Builder<'_>, name: &UnitName, device: &Spanned<AbsPath>
     (Action::Exec(exec(["sh", "-c", &wait, device])), Action::Exec(exec(["sh", "-c", start, device, name])))
 }
 
-fn mount_unit(name: &UnitName, path: &AbsPath, mount: &Mount) -> UnitFile {
+fn mount_unit(node: &Node<'_>, name: &UnitName, path: &AbsPath, mount: &Mount) -> UnitFile {
     let mut options: Vec<&str> = mount.options.iter().map(|option| &*option.value).collect();
-    if mount.is_optional() && !mount.has_option("nofail") {
+    // A scratch disk is mounted after the network is up. Only with `nofail` is a mount below it not due before that.
+    let may_follow_scratch_disk =
+        node.platform().has_scratch_disks && node.system().first_boot == FirstBoot::CloudInit && path.is_under("/mnt");
+    if (mount.is_optional() || may_follow_scratch_disk) && !mount.has_option("nofail") {
         options.push("nofail");
     }
     // Only wanted: without its disk the machine still boots and can be reached.

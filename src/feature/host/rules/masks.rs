@@ -3,6 +3,7 @@
 use crate::blueprint::Compiled;
 use crate::bundle::{Action, Template, UNIT_DIR, file_name, path_below};
 use crate::diagnostic::{Report, Span};
+use crate::feature::host::kernel::MODULES_DIR;
 use crate::profile::{FirstBoot, NetworkForm};
 
 crate::diagnostic::codes! {
@@ -55,6 +56,10 @@ fn setting_needing(compiled: &Compiled<'_>, unit: &str, mask: Span) -> Option<(S
         "cloud-final.service" if system.first_boot == FirstBoot::CloudInit => ("the first boot", mask),
         "systemd-networkd.service" => ("an interface", interface(NetworkForm::Networkd)?),
         "NetworkManager.service" => ("an interface", interface(NetworkForm::NetworkManager)?),
+        "systemd-modules-load.service" => {
+            let mut files = compiled.blueprint.files.iter();
+            ("loading modules at each boot", files.find(|(path, _)| path.is_under(MODULES_DIR))?.1.origin)
+        }
         "systemd-tmpfiles-setup.service" => {
             ("a directory", settings.directories.keys().find(|path| compiled.node.is_volatile(path))?.span)
         }
