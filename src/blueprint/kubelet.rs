@@ -29,7 +29,11 @@ pub struct Kubelet {
     pub prep_unit: Option<UnitName>,
     /// Where a control plane answers load balancers and joining nodes.
     pub api_ports: Vec<u16>,
-    /// What the distribution, and its own CNI if that is used, send between nodes that run pods.
+    /// The TCP ports at which the distribution itself answers other nodes.
+    pub peer_ports: Vec<u16>,
+    /// It elects the holder of a virtual address.
+    pub uses_vrrp: bool,
+    /// What the distribution's own CNI, if that is used, sends between nodes that run pods.
     pub node_traffic: Traffic,
     pub cni_plugins: CniPlugins,
 }

@@ -14,6 +14,9 @@ crate::diagnostic::codes! {
     CONTAINERD_SETTING = Fatal "containerd-setting",
         "The containerd inside this k3s or k0s release would refuse or ignore the setting: it is of another \
          configuration format, or repeats a table that k3s writes.";
+    CONTAINERD_RUNTIME_TWICE = Warning "containerd-runtime-twice",
+        "k3s defines a runtime of this name by itself when it finds the runtime's program. The table would then be \
+         there twice, and containerd would not start.";
 }
 
 /// The CRI plugin of format 2, which format 3 splits in the other two.

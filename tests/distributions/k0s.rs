@@ -50,6 +50,26 @@ nodes:
 }
 
 #[test]
+fn a_worker_joins_through_port_443_with_or_without_balancing_on_workers() {
+    let Some(lab) = Lab::new() else { return };
+    balance(443, 6443);
+    let [mut controller, mut worker] = ["controller", "worker"].map(|name| lab.node(name));
+    for spec in ["{}", "{network: {nodeLocalLoadBalancing: {enabled: true}}}"] {
+        let nodes = format!(
+            "c: {{role: control-plane, addresses: [192.0.2.10], k0s: {{spec: {spec}}}}}, w: {{addresses: [192.0.2.11]}}"
+        );
+        let project = manifest(K0S, &format!("  endpoint: 192.0.2.1:443\nnodes: {{{nodes}}}\n"));
+        compile(&project);
+        boot(&mut controller, "k0s", &project, "nodes/c", Carrier::Tar);
+        told(&controller, "k0s");
+        boot(&mut worker, "k0s", &project, "nodes/w", Carrier::Tar);
+        told(&worker, "k0s");
+        controller.wipe();
+        worker.wipe();
+    }
+}
+
+#[test]
 fn a_decoded_token_authenticates_to_an_api_server_that_holds_the_secret() {
     let Some(lab) = Lab::new() else { return };
     let nodes = "  endpoint: 192.0.2.1:6443

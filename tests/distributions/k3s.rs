@@ -44,6 +44,13 @@ fn machines_join_in_any_order_and_rebuilt_ones_return_to_the_same_cluster() {
     founder.reboot();
     assert_eq!(told(&founder, "k3s")["origin"], "joined");
 
+    // A new agent token holds over any number of restarts, and the agents below join with it.
+    compile(project.write("secrets/demo/agent-token", "renewedagenttoken"));
+    for (node, name) in [(&founder, "server-1"), (&second, "server-2")] {
+        node.write("/root/next.tar.gz", project.bytes(&format!("out/nodes/{name}/bundle.tar.gz")), 0o600);
+        node.sh("swc-boot apply /root/next.tar.gz --update && for _ in 1 2 3; do systemctl restart k3s || exit; done");
+    }
+
     agent.wipe();
     boot(&mut agent, "k3s", &project, "pools/burst", Carrier::Tar);
     let elastic = told(&agent, "k3s");

@@ -53,6 +53,12 @@ fn settings_of_a_worker() {
             "containerd-setting",
             "new tables",
         ),
+        (
+            K3S,
+            "containerd: {plugins: {io.containerd.cri.v1.runtime: {containerd: {runtimes: {nvidia: {runtime_type: a}}}}}}",
+            "containerd-runtime-twice",
+            "another name",
+        ),
         (K0S, "containerd: {version: 3}", "containerd-setting", "leave out"),
         (K0S, "k0s: {enable-worker: true}", "flag-other-role", "control-plane"),
         (K0S, "k0s: {spec: {telemetry: {enabled: false}}}", "flag-other-role", "control-plane"),
@@ -111,6 +117,17 @@ fn limits_of_k0s() {
     assert_only(K0S, &(named(55, "") + " #!"), "k0s-name-long", "shorten");
     assert_only(K0S, &named(54, ""), "", "");
     assert_only(K0S, &named(63, ", k0s: {single: true}"), "", "");
+    let at_443 = |host: &str, mark: &str, more: &str| format!("  endpoint: {host}:443{mark}\n{}", named(1, more));
+    assert_only(K0S, &at_443("192.0.2.10", " #!", ""), "k0s-port-privileged", "6443");
+    assert_only("v1.33.5+k0s.0", &at_443("api.example.org", " #!", ""), "k0s-port-privileged", "6443");
+    assert_only("v1.33.6+k0s.0", &at_443("api.example.org", "", ""), "", "");
+    assert_only(K0S, &at_443("192.0.2.10", "", ", sysctls: {net.ipv4.ip_unprivileged_port_start: 443}"), "", "");
+    let small = |mark: &str| {
+        let node = "nodes: {c: {role: control-plane, addresses: ['2001:db8::10']}}";
+        format!("network:\n  pods: ['fd00::/56']\n  services: ['fd01::/112']{mark}\n{node}")
+    };
+    assert_only(K0S, &small(""), "", "");
+    assert_only("v1.35.1+k0s.0", &small(" #!"), "k0s-families", "/108");
     let node = "nodes:\n  c:\n    role: control-plane\n    addresses: [192.0.2.10, '2001:db8::10']\n";
     let dual = |pods: &str, services: &str| format!("network:\n  services: {services}\n  pods: {pods}\n{node}");
     assert_only(K0S, &dual("['fd00::/56', 10.244.0.0/16] #!", "[ula, 10.96.0.0/16]"), "k0s-families", "swap");

@@ -83,10 +83,70 @@ fn a_dual_stack_k0s_gets_a_node_mask_that_fits_its_range() {
         spec["network"]["dualStack"],
         json!({"enabled": true, "IPv6podCIDR": "fd00::/56", "IPv6serviceCIDR": "fd01::/108"})
     );
+    assert_eq!(spec["network"]["primaryAddressFamily"], "IPv4");
     assert_eq!(spec["controllerManager"]["extraArgs"], json!({"node-cidr-mask-size-ipv6": "64"}));
     assert_eq!(spec["api"], json!({"address": "192.0.2.10", "port": 6443, "extraArgs": {"profiling": "false"}}));
     let line = golden.command_line("nodes/cp", "k0scontroller");
     assert!(line.contains("--enable-worker") && line.contains("--node-ip=192.0.2.10,2001:db8::10 --v=2"), "{line}");
+}
+
+#[test]
+fn k0s_is_told_of_the_endpoint_in_a_way_that_its_release_takes() {
+    let on_workers = "{api: {sans: [other]}, network: {nodeLocalLoadBalancing: {enabled: true}}}";
+    for (version, endpoint, spec, api) in [
+        (K0S, "api.example.org:8443", "{}", json!({"externalAddress": "api.example.org", "port": 8443})),
+        (K0S, "api.example.org:443", "{}", json!({"externalAddress": "api.example.org:443", "port": 6443})),
+        (K0S, "[2001:db8::1]:443", "{}", json!({"externalAddress": "[2001:db8::1]:443", "port": 6443})),
+        (
+            "v1.30.9+k0s.0",
+            "api.example.org:443",
+            on_workers,
+            json!({"sans": ["other", "api.example.org"], "port": 6443}),
+        ),
+    ] {
+        let node = format!("cp: {{role: control-plane, addresses: [192.0.2.10], k0s: {{spec: {spec}}}}}");
+        let golden = Golden::of(manifest(version, &format!("  endpoint: '{endpoint}'\nnodes: {{{node}}}\n")));
+        let mut spec = golden.yaml("nodes/cp", "/etc/k0s/k0s.yaml")["spec"].take();
+        spec["api"].as_object_mut().unwrap().remove("address");
+        assert_eq!(spec["api"], api, "{endpoint}");
+        assert_eq!(spec["network"].get("primaryAddressFamily").is_some(), version == K0S);
+    }
+}
+
+#[test]
+fn a_closed_firewall_admits_what_raw_settings_switch_on() {
+    let rules = |version, raw: &str, member| {
+        let nodes = PAIR.replace("control-plane,", &format!("control-plane, {raw},"));
+        let golden = Golden::of(manifest(version, &format!("defaults: {{firewall: {{inbound: drop}}}}\n{nodes}")));
+        golden.text(member, "/etc/swc/node/firewall.nft")
+    };
+    let balanced = rules(K0S, "k0s: {spec: {network: {controlPlaneLoadBalancing: {enabled: true}}}}", "nodes/cp");
+    assert!(balanced.contains("6444") && balanced.contains("  meta l4proto 112 accept"), "{balanced}");
+    let plain = rules(K0S, "k0s: {}", "nodes/cp");
+    assert!(!plain.contains("6444") && !plain.contains("l4proto 112"), "{plain}");
+    assert!(rules(K3S, "k3s: {embedded-registry: true}", "nodes/w").contains("5001, 6443"));
+    assert!(!rules(K3S, "k3s: {}", "nodes/w").contains("6443"));
+}
+
+#[test]
+fn a_downloaded_k3s_is_linked_as_the_tools_that_the_node_lacks() {
+    let own = "defaults: {packages: {cri-tools: true}, files: {/opt/bin/ctr: {content: x}}}\n";
+    for (defaults, linked) in [("", [true; 3]), (own, [false, false, true])] {
+        let project = manifest(K3S, &format!("{defaults}{PAIR}"));
+        let download = format!("download: {{sha256: {}}}", swc_lab::sha256("k3s"));
+        project.replace("cluster.yaml", "install: image", &download);
+        let index = Golden::of(project).text("nodes/w", "/INDEX");
+        let has = |tool| index.contains(&format!("{{path: /usr/local/bin/{tool}, target: /usr/local/bin/k3s}}"));
+        assert_eq!(["crictl", "ctr", "kubectl"].map(has), linked, "{index}");
+    }
+}
+
+#[test]
+fn k0s_leaves_flatcars_own_etcd_account_as_it_is() {
+    let index = Golden::of(manifest(K0S, &format!("defaults: {{os: flatcar}}\n{PAIR}"))).text("nodes/cp", "/INDEX");
+    let has_shell =
+        |name| index.lines().find(|line| line.contains(&format!("\"user {name}\""))).map(|line| line.contains("shell"));
+    assert_eq!(["etcd", "kube-scheduler"].map(has_shell), [Some(false), Some(true)]);
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 use serde_json::{Map, Value, json};
 
+use super::api;
 use crate::blueprint::{Builder, File};
 use crate::bundle::{AbsPath, Family};
 use crate::distribution::service::node_addresses;
@@ -24,28 +25,27 @@ pub fn spec<'a>(node: &'a Node<'_>) -> Option<&'a Tree> {
 pub(super) fn lower(b: &mut Builder<'_>, kubernetes: &Kubernetes, flags: &mut Map<String, Value>) -> AbsPath {
     let node = b.node;
     let address = node_addresses(node).into_iter().next();
-    let is_own = |host: &str| address.as_ref().is_some_and(|address| address.as_literal() == Some(host));
-    let endpoint = kubernetes.endpoint.as_ref();
-    let external = endpoint.map(|endpoint| &*endpoint.host).filter(|host| !is_own(host));
     let raw = spec(node).filter(|spec| !spec.entries().is_empty());
     let has_etcd = stores_in_etcd(node);
     let mut spec = json!({});
     data::merge(
         &mut spec,
         json!({
-            // k0s knows one port, for its own listener and for the load balancer.
-            "api": {"address": address, "externalAddress": external, "port": endpoint.map(|endpoint| endpoint.port)},
+            "api": api::settings(node, kubernetes),
             "storage": address.as_ref().filter(|_| has_etcd).map(|address| json!({"etcd": {"peerAddress": address}})),
         }),
     );
     if let Some(network) = &node.cluster.network {
-        data::merge(&mut spec, of_network(network));
+        data::merge(&mut spec, of_network(network, kubernetes));
         if network.pods.iter().all(|range| range.addr().is_ipv6()) {
             flags.insert("feature-gates".into(), json!(["IPv6SingleStack=true"]));
         }
     }
     if let Some(raw) = raw {
         data::merge(&mut spec, raw.to_json());
+    }
+    if let Some(names) = api::names(node, kubernetes) {
+        data::merge(&mut spec, json!({"api": {"sans": names}}));
     }
     quote_arguments(&mut spec);
     let document = json!({"apiVersion": "k0s.k0sproject.io/v1beta1", "kind": "ClusterConfig", "metadata": {"name": "k0s"}, "spec": spec});
@@ -54,7 +54,7 @@ pub(super) fn lower(b: &mut Builder<'_>, kubernetes: &Kubernetes, flags: &mut Ma
     AbsPath::known(PATH)
 }
 
-fn of_network(network: &Network) -> Value {
+fn of_network(network: &Network, kubernetes: &Kubernetes) -> Value {
     let range = |list: &List<ipnet::IpNet>, at: usize| list.get(at).map(ToString::to_string);
     let is_dual = network.pods.len() > 1;
     let dual_stack = json!({"enabled": true, "IPv6podCIDR": range(&network.pods, 1), "IPv6serviceCIDR": range(&network.services, 1)});
@@ -73,8 +73,11 @@ fn of_network(network: &Network) -> Value {
         };
         arguments.extend(((family, length) != (Family::Ipv4, 24)).then(|| (name.to_owned(), length.into())));
     }
+    // Untold, k0s goes by the endpoint, and takes any name for IPv4.
+    let primary = if network.pods[0].addr().is_ipv4() { "IPv4" } else { "IPv6" };
     json!({
         "network": {
+            "primaryAddressFamily": (kubernetes.version.minor >= 34).then_some(primary),
             "provider": if network.cni.value == Cni::Distribution { "kuberouter" } else { "custom" },
             "podCIDR": range(&network.pods, 0),
             "serviceCIDR": range(&network.services, 0),

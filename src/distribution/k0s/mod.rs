@@ -1,5 +1,6 @@
 //! k0s: controllers, with or without a worker, and workers.
 
+mod api;
 mod config;
 pub mod rules;
 mod table;
@@ -43,13 +44,14 @@ impl Driver for K0s {
     fn kubelet(&self, node: &Node<'_>, kubernetes: &Kubernetes) -> Kubelet {
         let unit = format!("k0s{}.service", FLAGS.command(node.member.role));
         let has_own_cni = node.cluster.network.as_ref().is_some_and(|network| *network.cni == Cni::Distribution);
-        // k0s listens on the endpoint's own port. Joining controllers and konnectivity's agents use the load balancer.
-        let api_port = kubernetes.endpoint.as_ref().map_or(kubernetes.api_port, |endpoint| endpoint.port);
+        // Joining controllers and konnectivity's agents use the load balancer too.
         let mut api_ports = vec![
-            raw_port(&node.settings.k0s, &[SPEC, "api", "port"], api_port),
+            api::port(node, kubernetes),
             raw_port(&node.settings.k0s, &[SPEC, "konnectivity", "agentPort"], KONNECTIVITY_PORT),
             join_port(node),
         ];
+        let uses_vrrp = node.member.role == Role::ControlPlane && api::has_virtual_address(node);
+        api_ports.extend(uses_vrrp.then(|| api::proxy_port(node)));
         api_ports.dedup();
         Kubelet {
             unit: UnitName::known(unit),
@@ -59,6 +61,8 @@ impl Driver for K0s {
             crictl_host: None,
             prep_unit: None,
             api_ports,
+            peer_ports: Vec::new(),
+            uses_vrrp,
             node_traffic: if has_own_cni { OWN_CNI } else { Traffic::default() },
             cni_plugins: CniPlugins::None,
         }
@@ -218,7 +222,8 @@ fn command_line(
 
 fn add_accounts(b: &mut Builder<'_>, origin: Span) {
     for name in ACCOUNTS.into_iter().filter(|name| b.node.settings.users.keys().all(|user| &*user.value != *name)) {
-        let shell = Some(AbsPath::known("/usr/sbin/nologin"));
+        // One of the image's may be recorded under /usr, where `usermod` cannot change it.
+        let shell = b.node.system().accounts.user(name).is_none().then(|| AbsPath::known("/usr/sbin/nologin"));
         let user = User { name: name.to_owned(), system: true, shell, ..User::default() };
         b.step(TaskId::MAIN, Phase::Accounts, step(format!("user {name}"), Action::User(user)), origin);
     }

@@ -1,8 +1,8 @@
 //! What k0s refuses at start.
 
 use super::config::{self, SPEC};
-use super::runs_worker;
 use super::table::FLAGS;
+use super::{api, runs_worker};
 use crate::diagnostic::{Report, Spanned, suggest};
 use crate::distribution::rules::registration;
 use crate::distribution::{SharedSettings, flags};
@@ -17,7 +17,12 @@ crate::diagnostic::codes! {
     K0S_NAME_LONG = Error "k0s-name-long",
         "A k0s controller with etcd puts `k0s-ctrl-NAME` in a label, whose value has at most 63 characters.";
     K0S_FAMILIES = Error "k0s-families",
-        "k0s runs dual stack only with IPv4 first and, under Calico, in `bird` mode. IPv6 alone needs k0s 1.34.";
+        "k0s runs dual stack only with IPv4 first and, under Calico, in `bird` mode. IPv6 alone needs k0s 1.34, and \
+         from 1.35 a service range of /108.";
+    K0S_PORT_PRIVILEGED = Error "k0s-port-privileged",
+        "k0s before 1.37 runs the API server without the right to listen on a port below 1024.";
+    K0S_BALANCER_CONFLICT = Error "k0s-balancer-conflict",
+        "k0s refuses `nodeLocalLoadBalancing` beside `spec.api.externalAddress`.";
     K0S_NO_WORKER = Warning "k0s-no-worker",
         "The k0s controller runs no kubelet, so its taints and its `kubelet` and `containerd` settings have no effect.";
     K0S_CANNOT_JOIN = Fatal "k0s-cannot-join",
@@ -74,6 +79,16 @@ pub(super) fn cluster(cluster: &Cluster, kubernetes: &Kubernetes, report: &mut R
         }
         _ => {}
     }
+    if let [only] = network.services.as_slice()
+        && only.addr().is_ipv6()
+        && only.prefix_len() > 108
+        && kubernetes.version.minor >= 35
+    {
+        let message = "from 1.35, k0s refuses an IPv6 service range that is smaller than /108";
+        report
+            .add(K0S_FAMILIES, only.span, message, "write a /108, or `ula`")
+            .also(kubernetes.version.span, "this version");
+    }
 }
 
 pub(super) fn node(node: &Node<'_>, kubernetes: &Kubernetes, report: &mut Report) {
@@ -93,6 +108,7 @@ pub(super) fn node(node: &Node<'_>, kubernetes: &Kubernetes, report: &mut Report
         return;
     }
     check_spec(node, spec, report);
+    check_port(node, kubernetes, spec, report);
     check_storage(node, kubernetes, spec, report);
     if !runs_worker(node) {
         // What `defaults` says is meant for the nodes that have a kubelet.
@@ -134,7 +150,11 @@ fn check_spec(node: &Node<'_>, spec: Option<&Tree>, report: &mut Report) {
         }
     }
     for (path, setting) in DECIDED_BY {
-        if let Some(written) = at(spec, path) {
+        let Some(written) = at(spec, path) else { continue };
+        if path == "api.externalAddress" && !written.is_null() && api::balances_on_workers(node) {
+            let help = "remove it: `kubernetes.endpoint` goes into the tokens and the certificate";
+            report.add(K0S_BALANCER_CONFLICT, written.span, "k0s refuses this beside `nodeLocalLoadBalancing`", help);
+        } else {
             let message = format!("`spec.{path}` replaces what `{setting}` decides");
             report.add(flags::FLAG_OVERRIDES, written.span, message, format!("remove it, and use `{setting}`"));
         }
@@ -150,6 +170,15 @@ fn check_spec(node: &Node<'_>, spec: Option<&Tree>, report: &mut Report) {
     if let Some(("calico", span)) = text("network.provider").filter(|_| is_dual && !is_bird) {
         let message = "k0s runs Calico in dual stack only in `bird` mode";
         report.add(K0S_FAMILIES, span, message, "add `calico: {mode: bird}` beside it");
+    }
+}
+
+fn check_port(node: &Node<'_>, kubernetes: &Kubernetes, spec: Option<&Tree>, report: &mut Report) {
+    let port = api::port(node, kubernetes);
+    let setting = at(spec, "api.port").map(|port| port.span).or(kubernetes.endpoint.as_ref().map(|it| it.span));
+    if let Some(span) = setting.filter(|_| !api::can_bind(node, kubernetes, port)) {
+        let help = "use port 6443; or, from k0s 1.34, a load balancer that forwards this port to 6443";
+        report.add(K0S_PORT_PRIVILEGED, span, format!("k0s's API server cannot listen on port {port}"), help);
     }
 }
 

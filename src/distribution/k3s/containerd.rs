@@ -3,12 +3,17 @@
 use super::data_dir;
 use crate::blueprint::Builder;
 use crate::bundle::AbsPath;
-use crate::distribution::containerd::{self, CONTAINERD_SETTING, CRI, CRI_IMAGES, CRI_RUNTIME, Format, Kind};
+use crate::distribution::containerd::{
+    self, CONTAINERD_RUNTIME_TWICE, CONTAINERD_SETTING, CRI, CRI_IMAGES, CRI_RUNTIME, Format, Kind,
+};
 use crate::resolve::kubernetes::Kubernetes;
 use crate::source::Tree;
 
 /// Every release from this minor version on imports drop-ins.
 const IMPORTS_SINCE: u32 = 36;
+/// k3s defines each of these whose program is on its search path.
+const FOUND_RUNTIMES: &str =
+    "crun nvidia nvidia-experimental nvidia-cdi lunatic slight spin wws wasmedge wasmer wasmtime";
 
 pub(super) fn lower(b: &mut Builder<'_>, kubernetes: &Kubernetes) -> Option<AbsPath> {
     let raw = containerd::raw(b.node)?;
@@ -30,9 +35,23 @@ pub(super) fn lower(b: &mut Builder<'_>, kubernetes: &Kubernetes) -> Option<AbsP
                 "add only new tables, such as a runtime; use the `k3s` settings, or `registries.yaml`, for the rest";
             b.report.add(CONTAINERD_SETTING, table.span, message, help);
         }
+        for name in runtimes(raw).filter(|key| FOUND_RUNTIMES.split(' ').any(|found| key.as_str() == Some(found))) {
+            let message = "k3s defines this runtime itself once its program is installed";
+            b.report.add(CONTAINERD_RUNTIME_TWICE, name.span, message, "remove the table, or give it another name");
+        }
         (format!("{stem}.tmpl"), Kind::Appended)
     };
     containerd::write(b, AbsPath::known(path), format, kind)
+}
+
+fn cri_plugins(raw: &Tree) -> impl Iterator<Item = &Tree> {
+    [CRI, CRI_RUNTIME, CRI_IMAGES].into_iter().filter_map(|name| raw.get_in(["plugins", name]))
+}
+
+/// The keys that name runtimes.
+fn runtimes(raw: &Tree) -> impl Iterator<Item = &Tree> {
+    let tables = cri_plugins(raw).filter_map(|plugin| plugin.get_in(["containerd", "runtimes"]));
+    tables.flat_map(Tree::entries).map(|entry| &entry.key)
 }
 
 /// The keys that could not follow k3s's own text, since TOML lets no table appear twice.
@@ -41,14 +60,13 @@ fn repeated_tables(raw: &Tree) -> Vec<&Tree> {
     let top = raw.entries().iter().filter(|entry| !is_named(&entry.key, &["version", "plugins"]));
     let top = top.filter(|entry| entry.value.entries().is_empty() || is_named(&entry.key, &["grpc"]));
     let mut found: Vec<&Tree> = top.map(|entry| &entry.key).collect();
-    for plugin in [CRI, CRI_RUNTIME, CRI_IMAGES].iter().filter_map(|name| raw.get("plugins")?.get(name)) {
+    for plugin in cri_plugins(raw) {
         let inner = plugin.get("containerd");
         for (table, way_on) in [(Some(plugin), "containerd"), (inner, "runtimes")] {
             let keys = table.into_iter().flat_map(Tree::entries).map(|entry| &entry.key);
             found.extend(keys.filter(|key| !is_named(key, &[way_on])));
         }
-        let runtimes = inner.and_then(|inner| inner.get("runtimes")).into_iter().flat_map(Tree::entries);
-        found.extend(runtimes.map(|entry| &entry.key).filter(|key| is_named(key, &["runc"])));
     }
+    found.extend(runtimes(raw).filter(|key| is_named(key, &["runc"])));
     found
 }

@@ -13,12 +13,12 @@ use super::rules::agreement::SharedSettings;
 use super::rules::registration;
 use super::{Driver, Setup, flags, programs, service};
 use crate::blueprint::kubelet::{CniPlugins, Kubelet, Traffic, pin_token, raw_port};
-use crate::blueprint::{Builder, File};
-use crate::bundle::{AbsPath, Arch, Check, Hole, Mode, Source, Transform, UnitName};
-use crate::diagnostic::Report;
+use crate::blueprint::{Builder, File, TaskId};
+use crate::bundle::{AbsPath, Arch, Check, Hole, Mode, Source, Transform, UnitName, file_name};
+use crate::diagnostic::{Report, Span};
 use crate::distribution::{Needs, ca_hash};
 use crate::feature::socialweb;
-use crate::manifest::{Cni, Role};
+use crate::manifest::{Cni, Install, Role};
 use crate::profile::JoinSecrets;
 use crate::resolve::kubernetes::{JoinKind, Kubernetes};
 use crate::resolve::{Cluster, Node, hole_names};
@@ -30,6 +30,9 @@ const CONFIG: &str = "/etc/rancher/k3s/config.yaml";
 const REGISTRIES: &str = "/etc/rancher/k3s/registries.yaml";
 
 const PLUGINS: &[&str] = &["bandwidth", "bridge", "firewall", "flannel", "host-local", "loopback", "portmap"];
+/// Each with the starts of the names of packages that bring it.
+const TOOLS: [(&str, &[&str]); 3] =
+    [("crictl", &["cri-tools"]), ("ctr", &["containerd", "docker"]), ("kubectl", &["kubectl", "kubernetes-client"])];
 const EMBEDDED_REGISTRY_PORT: u16 = 5001;
 /// VXLAN and WireGuard.
 const FLANNEL_PORTS: &[u16] = &[8472, 51820, 51821];
@@ -52,11 +55,9 @@ impl Driver for K3s {
             crictl_host: Some(program),
             prep_unit: socialweb::prep_unit(node),
             api_ports: vec![raw_port(&node.settings.k3s, &["https-listen-port"], kubernetes.api_port)],
-            node_traffic: Traffic {
-                tcp: &[EMBEDDED_REGISTRY_PORT],
-                udp: if has_flannel { FLANNEL_PORTS } else { &[] },
-                ip_in_ip: false,
-            },
+            peer_ports: registry_ports(node, kubernetes),
+            uses_vrrp: false,
+            node_traffic: Traffic { udp: if has_flannel { FLANNEL_PORTS } else { &[] }, ..Traffic::default() },
             cni_plugins: CniPlugins::Multicall {
                 program: format!("{}/data/current/bin/cni", data_dir(node)),
                 names: PLUGINS,
@@ -76,6 +77,37 @@ impl Driver for K3s {
 
     fn shared_settings(&self, node: &Node<'_>) -> Option<SharedSettings> {
         rules::shared_settings(node)
+    }
+}
+
+/// With `embedded-registry` on the servers, agents too serve images, at the servers' port.
+fn registry_ports(node: &Node<'_>, kubernetes: &Kubernetes) -> Vec<u16> {
+    let servers = kubernetes.control_planes(&node.cluster.members).take(1);
+    let written = |name: &str| {
+        let layers = servers.clone().flat_map(|server| server.layers.0.iter().rev());
+        layers.filter_map(|layer| layer.tree.get_in(["k3s", name])?.as_str()).next()
+    };
+    // The servers of a cluster that was made elsewhere may have it.
+    let may_share = servers.len() == 0 || written("embedded-registry").is_some_and(|switch| switch != "false");
+    let port = written("https-listen-port").and_then(|port| port.parse().ok()).unwrap_or(kubernetes.api_port);
+    [EMBEDDED_REGISTRY_PORT]
+        .into_iter()
+        .chain((may_share && node.member.role == Role::Worker).then_some(port))
+        .collect()
+}
+
+/// Links the tools that k3s holds, unless the node gets one of that name from elsewhere.
+fn link_tools(b: &mut Builder<'_>, program: &AbsPath, origin: Span) {
+    let settings = &b.node.settings;
+    let paths = settings.files.keys().chain(settings.downloads.keys()).chain(settings.links.keys());
+    let own: Vec<&str> = paths.chain(&settings.provided.programs).map(|path| file_name(path)).collect();
+    for (tool, packages) in TOOLS {
+        let is_packaged = settings.packages.keys().any(|name| packages.iter().any(|start| name.starts_with(start)));
+        // A system without packages comes with containerd.
+        let is_stock = tool == "ctr" && b.node.system().packages.is_none();
+        if !own.contains(&tool) && !is_packaged && !is_stock {
+            b.link(TaskId::MAIN, AbsPath::known(format!("{}/{tool}", b.node.system().bin_dir)), program, origin);
+        }
     }
 }
 
@@ -106,6 +138,9 @@ fn lower(b: &mut Builder<'_>, setup: &Setup<'_>) {
     let origin = kubernetes.span;
     let command = FLAGS.command(node.member.role);
     let program = programs::install_program(b, kubernetes, release_url);
+    if *kubernetes.install == Install::Download {
+        link_tools(b, &program, kubernetes.install.span);
+    }
     let raw = FLAGS.read(node.settings.k3s.as_ref(), node.member.role, &[], b.report);
     let unit = service::daemon(needs, &format!("{} node: k3s {command}", node.cluster.prefix()))
         .service("Type", "notify")
@@ -232,6 +267,10 @@ impl Service {
         if kubernetes.has_own_secrets() {
             let token = b.generated_secret(JoinSecrets::role_password(Role::Worker), kubernetes.join.span);
             self.secret_file(b, "agent-token", token, kubernetes);
+            // k3s writes a new agent token here and not to its datastore, and at the next start refuses the difference.
+            // Without the file, it makes it again from the two tokens.
+            let passwords = format!("{}/server/cred/passwd", data_dir(node));
+            self.unit = self.unit.service("ExecStartPre", unit::command(["/usr/bin/rm", "-f", &passwords]));
         }
         // Servers that share a database meet there, and whichever starts first fills it.
         let may_found = kubernetes.is_founder(node.member) || (has_database && kubernetes.founder.is_some());

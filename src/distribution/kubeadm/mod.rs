@@ -47,6 +47,8 @@ impl Driver for Kubeadm {
             crictl_host: None,
             prep_unit: None,
             api_ports,
+            peer_ports: Vec::new(),
+            uses_vrrp: false,
             node_traffic: Traffic::default(),
             // The packages depend on them, and the release archive lacks them.
             cni_plugins: if *kubernetes.install == Install::Download {

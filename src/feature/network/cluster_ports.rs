@@ -12,6 +12,7 @@ use crate::resolve::network::{MESHD_LINK, Network};
 use crate::resolve::{Cluster, Member, Node};
 use crate::syntax::nft;
 
+const VRRP: u8 = 112;
 const KUBELET: u16 = 10250;
 const KUBE_PROXY_HEALTH: u16 = 10256;
 /// That of Calico (BGP on 179, Typha on 5473), Cilium (health on 4240, Geneve on 6081, WireGuard on 51871) and flannel.
@@ -48,6 +49,9 @@ pub(super) fn rules(node: &Node<'_>, kubelet: &Kubelet) -> (Vec<String>, String)
     if *network.mesh == Mesh::Wireguard {
         rules.push(format!("udp dport {WIREGUARD_PORT} accept comment \"WireGuard, which answers only its peers\""));
     }
+    if kubelet.uses_vrrp {
+        rules.push(format!("ip6 saddr fe80::/10 meta l4proto {VRRP} accept comment \"VRRP over IPv6\""));
+    }
     match node_addresses(node.cluster, network) {
         Some(sets) => rules.extend(sets.iter().map(|(ip, set)| format!("{ip} saddr {set} jump from-nodes"))),
         None => rules.push("jump from-nodes comment \"the nodes' addresses are unknown\"".into()),
@@ -57,7 +61,7 @@ pub(super) fn rules(node: &Node<'_>, kubelet: &Kubelet) -> (Vec<String>, String)
         Cni::External => EXTERNAL_CNI,
         _ => kubelet.node_traffic,
     };
-    let mut tcp = traffic.tcp.to_vec();
+    let mut tcp = [traffic.tcp, &kubelet.peer_ports].concat();
     if node.member.role == Role::ControlPlane {
         tcp.extend(ETCD_PORTS);
     }
@@ -70,6 +74,9 @@ pub(super) fn rules(node: &Node<'_>, kubelet: &Kubelet) -> (Vec<String>, String)
         ports.map(|(protocol, ports)| format!("    {protocol} dport {} accept\n", nft::set(ports))).collect();
     if traffic.ip_in_ip {
         lines += "    meta l4proto 4 accept comment \"IP in IP\"\n";
+    }
+    if kubelet.uses_vrrp {
+        lines += &format!("    meta l4proto {VRRP} accept comment \"VRRP\"\n");
     }
     (rules, format!("chain from-nodes {{\n{lines}}}\n"))
 }

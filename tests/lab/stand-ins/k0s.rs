@@ -75,10 +75,15 @@ fn control(flags: &Flags) -> Outcome<(Vec<Server>, Value)> {
     };
     write_file(&database, &origin, 0o600);
     let ca = Ca { certificate: system::read(&paths[0])?, key: system::read_secret(&paths[1])? };
-    let names = ["address", "externalAddress"].map(|key| spec["api"][key].as_str());
-    let address: IpAddr = names[0].ok_or("the stand-in needs spec.api.address")?.parse()?;
-    let identity = ca.server(&names.into_iter().flatten().collect::<Vec<_>>());
-    let api_port = u16::try_from(spec["api"]["port"].as_u64().unwrap_or(6443))?;
+    let api = &spec["api"];
+    let address = api["address"].as_str().ok_or("the stand-in needs spec.api.address")?;
+    let external = api["externalAddress"].as_str().map(host_of);
+    let others = api["sans"].as_array().into_iter().flatten().filter_map(Value::as_str);
+    let identity = ca.server(&[address].into_iter().chain(external).chain(others).collect::<Vec<_>>());
+    let address: IpAddr = address.parse()?;
+    let api_port = u16::try_from(api["port"].as_u64().unwrap_or(6443))?;
+    let first_port = system::read("/proc/sys/net/ipv4/ip_unprivileged_port_start")?.trim().parse()?;
+    require(api_port >= first_port, format!("kube-apiserver may not listen on port {api_port}"))?;
     let mut servers = Vec::new();
     for (port, path, usage, body) in [
         (api_port, "/api", "usage-bootstrap-authentication", String::new()),
@@ -94,6 +99,11 @@ fn control(flags: &Flags) -> Outcome<(Vec<Server>, Value)> {
     Ok((servers, origin.into()))
 }
 
+fn host_of(address: &str) -> &str {
+    let with_port = address.rsplit_once(':').filter(|_| address.parse::<IpAddr>().is_err());
+    with_port.map_or(address, |(host, _)| host.trim_matches(['[', ']']))
+}
+
 fn read_spec(path: &str) -> Outcome<Value> {
     let mut config: Value = serde_yaml::from_str(&system::read(path)?)?;
     let is_typed = config["apiVersion"] == "k0s.k0sproject.io/v1beta1" && config["kind"] == "ClusterConfig";
@@ -105,6 +115,11 @@ fn read_spec(path: &str) -> Outcome<Value> {
     let families = [&network["podCIDR"], &network["serviceCIDR"], &dual["IPv6podCIDR"], &dual["IPv6serviceCIDR"]];
     let is_in_order = families.map(is_ipv6) == [false, false, true, true].map(Some);
     require(dual["enabled"] != true || is_in_order, "dual stack needs IPv4 first, and both IPv6 ranges")?;
+    let is_external = !spec["api"]["externalAddress"].is_null();
+    require(
+        network["nodeLocalLoadBalancing"]["enabled"] != true || !is_external,
+        "node-local load balancing is refused beside an external address",
+    )?;
     let mut arguments = spec["controllerManager"]["extraArgs"].as_object().into_iter().flatten();
     require(arguments.all(|(_, value)| value.is_string()), "an extra argument is not text")?;
     Ok(spec)

@@ -109,6 +109,7 @@ fn join_as_agent(flags: &Flags, token: &Token, data: &str) -> Outcome {
 fn serve(flags: &Flags, token: &Token, data: &str) -> Outcome<(Server, Value)> {
     let (database, equal) = (format!("{data}/server/db/state.json"), json!(EQUAL.map(|name| flags.all(name))));
     let placed = |name: &str| system::read(&format!("{data}/server/tls/{name}"));
+    let passwords = format!("{}\n{}\n", token.password, Token::read(flags, "agent-token")?.password);
     let mut state: Value = match (system::read(&database), flags.one("server")) {
         (Ok(state), _) => serde_json::from_str(&state)?,
         (Err(_), Some(server)) => {
@@ -118,10 +119,16 @@ fn serve(flags: &Flags, token: &Token, data: &str) -> Outcome<(Server, Value)> {
         (Err(_), None) => {
             require(flags.is_on("cluster-init"), "without --cluster-init, no further server could join")?;
             placed("client-ca.crt").and(placed("client-ca.key"))?;
-            json!({"origin": "founded", "ca": [placed("server-ca.crt")?, placed("server-ca.key")?], "equal": equal})
+            let ca = [placed("server-ca.crt")?, placed("server-ca.key")?];
+            json!({"origin": "founded", "ca": ca, "equal": equal, "passwd": passwords})
         }
     };
     require(state["equal"] == equal, "critical configuration value mismatch between servers")?;
+    // The datastore keeps the passwords of the day that the cluster was founded.
+    let on_disk = format!("{data}/server/cred/passwd");
+    let differs = system::read(&on_disk).is_ok_and(|text| state["passwd"] != text);
+    require(!differs, format!("{on_disk} newer than datastore and could cause a cluster outage"))?;
+    write_file(&on_disk, passwords, 0o600);
     write_file(&database, state.to_string(), 0o600);
     let [certificate, key] = serde_json::from_value::<[String; 2]>(state["ca"].clone())?;
     token.pins(&certificate)?;
