@@ -68,9 +68,9 @@ fn claims(root: &Root, inputs: &Inputs, journals: &Journals) -> Claims {
 /// Whether `path` is as one of the plan's commands, accounts or edits left it.
 pub fn is_amended(root: &Root, plan: &Plan, journals: &Journals, path: &str) -> bool {
     journals.iter().any(|(task, journal)| {
-        // An older executor journalled a package's copy of the bundle's file, and that does not count either.
+        // A package's copy never counts in place of a file, link or download of the bundle's.
         let may_amend = |action: &Action| match action {
-            Action::Packages(_) => !plan.files.contains_key(path),
+            Action::Packages(_) => !plan.own_files().contains(path),
             other => other.amends(),
         };
         let is_claim =
