@@ -23,6 +23,9 @@ const EXIT_STATUS: &str = "Exit status:
 #[derive(Subcommand)]
 pub enum Job {
     /// Unpack BUNDLE if it is given, check the files against the plan, and run the main task
+    #[command(after_help = "Examples:
+  swc-boot apply bundle.tar.gz
+  swc-boot apply bundle.tar.gz --update --dry-run")]
     Apply {
         /// A bundle.tar.gz, as a file or a URL [default: the bundle that is on the node]
         bundle: Option<String>,
@@ -41,6 +44,8 @@ pub enum Job {
         limits: Limits,
     },
     /// Go back to the bundle that was in force before the last update
+    #[command(after_help = "Example:
+  swc-boot rollback --dry-run")]
     Rollback {
         #[command(flatten)]
         place: RootOption,
@@ -51,6 +56,8 @@ pub enum Job {
         limits: Limits,
     },
     /// Run one task of the plan, as the generated units do
+    #[command(after_help = "Example:
+  swc-boot task kubeadm")]
     Task {
         /// One of the tasks that `status` lists
         name: String,
@@ -58,6 +65,8 @@ pub enum Job {
         limits: Limits,
     },
     /// Show how far each task has come, and why one waits or has failed
+    #[command(after_help = "Example:
+  swc-boot status --healthy --wait --patience 600")]
     Status {
         /// Print JSON
         #[arg(long)]
@@ -78,11 +87,15 @@ pub enum Job {
     #[command(hide = true)]
     Conclude,
     /// Compare the machine with its bundle, and list what has drifted
+    #[command(after_help = "Example:
+  swc-boot verify --root /mnt/node")]
     Verify {
         #[command(flatten)]
         place: RootOption,
     },
     /// In an image build: install the downloads and packages of BUNDLE
+    #[command(after_help = "Example:
+  swc-boot bake bundle.tar.gz")]
     Bake {
         /// What `swc-gen image` wrote, as a file or a URL
         bundle: String,
@@ -95,6 +108,8 @@ pub enum Job {
         limits: Limits,
     },
     /// At the end of an image build: remove the machine's identity and first-boot state
+    #[command(after_help = "Example:
+  swc-boot seal --root /mnt/image")]
     Seal {
         #[command(flatten)]
         place: RootOption,
