@@ -14,8 +14,11 @@ use crate::released::released_executor;
 const IDLER: &str = "#!/bin/sh\nexec sleep infinity\n";
 const IDLING_UNIT: &str = "[Service]\nExecStart=sleep infinity\n[Install]\nWantedBy=multi-user.target\n";
 
-/// Of each example, the nodes whose bundles differ in more than names, each with the last part of its address.
-const BOOTED: [(&str, &[(&str, u8, Carrier)]); 8] = [
+/// A node's name, the last part of its address, and its carrier.
+type Booted = (&'static str, u8, Carrier);
+
+/// Of each example, the nodes whose bundles differ in more than names.
+const BOOTED: [(&str, &[Booted]); 8] = [
     ("homelab", &[("k3s-1", 11, CloudInit), ("k3s-2", 12, CloudInit)]),
     ("k0s-roles", &[("box-1", 10, Ignition), ("box-2", 11, Ignition)]),
     ("k3s-hetzner", &[("server-1", 11, CloudInit), ("ingress-1", 21, Ignition)]),
