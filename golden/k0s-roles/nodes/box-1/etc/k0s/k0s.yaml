@@ -8,6 +8,7 @@ spec:
     port: 6443
   network:
     podCIDR: "10.244.0.0/16"
+    primaryAddressFamily: "IPv4"
     provider: "kuberouter"
     serviceCIDR: "10.96.0.0/12"
   storage:
