@@ -7,7 +7,7 @@ use std::process::Command;
 use std::sync::LazyLock;
 
 use serde_json::Value;
-use swc_lab::{Project, Run, need, project, workspace};
+use swc_lab::{HEAD, Project, Run, need, project, workspace};
 
 use crate::{AWKWARD, compile, unpack, yaml};
 
@@ -38,6 +38,10 @@ static SCRIPTS: LazyLock<Scripts> = LazyLock::new(|| {
     for (case, manifest) in variants() {
         scripts.add_project(&case, project!().write("cluster.yaml", manifest), "cluster.yaml", &[]);
     }
+    // A build from source has no release, so only a golden tree shows this script.
+    let released = project!(format!("{HEAD}delivery: {{executor: release}}\nnodes: {{a: {{}}}}\n"));
+    released.golden(&[]).ok();
+    scripts.add("executor: release", &released.read("golden/nodes/a/etc/swc/executor.sh"));
     scripts
 });
 
