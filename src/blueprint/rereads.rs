@@ -17,6 +17,7 @@ impl Builder<'_> {
         let providers = Providers::new(self, steps);
         let mut stamps = BTreeMap::new();
         let mut watches: Vec<BTreeSet<AbsPath>> = Vec::new();
+        let mut rewritten: Vec<(&AbsPath, BTreeSet<AbsPath>)> = Vec::new();
         for AddedStep { step, .. } in steps.iter() {
             let mut watch = BTreeSet::new();
             for (_, definition) in self.declared_holes(providers.own_holes_of(&step.action)) {
@@ -30,13 +31,12 @@ impl Builder<'_> {
                 }
             }
             // What reads a file that will be written again must be looked at again too.
-            let earlier = steps.iter().zip(&watches).filter(|(_, watch)| !watch.is_empty());
-            let rewritten: Vec<_> = earlier.filter_map(|(it, watch)| Some((it.step.action.path()?, watch))).collect();
-            for read in if rewritten.is_empty() { Vec::new() } else { step.reads() } {
+            for read in step.reads() {
                 let inherited = rewritten.iter().filter(|(path, _)| is_within(path, &read));
                 watch.extend(inherited.flat_map(|(_, watch)| watch.iter().cloned()));
             }
             watch.retain(|path| step.can_repeat() && !step.watch.contains(path));
+            rewritten.extend(step.value.action.path().filter(|_| !watch.is_empty()).map(|path| (path, watch.clone())));
             watches.push(watch);
         }
         for (added, watch) in steps.iter_mut().zip(watches) {

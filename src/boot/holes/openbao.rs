@@ -65,7 +65,6 @@ impl Holes<'_> {
         if let Some(namespace) = &to.namespace {
             settings.push(("header", format!("X-Vault-Namespace: {}", self.api_path(namespace)?)));
         }
-        let is_login = settings.iter().any(|(name, _)| *name == "data-raw");
         let environment = &self.environment()?;
         let request =
             Request { url: &url, settings, environment, wait_limit: self.machine.wait_limit, limit: LARGEST_ANSWER };
@@ -75,7 +74,7 @@ impl Holes<'_> {
             Ok(())
         });
         match refusal.map_err(|fault| fault.about("OpenBao"))? {
-            Some(refusal) => Err(explain(&refusal, &url, help, is_login).about("OpenBao")),
+            Some(refusal) => Err(explain(&refusal, &url, help, path.starts_with("auth/")).about("OpenBao")),
             None => serde_json::from_slice(&body).map_err(|_| not_openbao(&shown(&url))),
         }
     }
