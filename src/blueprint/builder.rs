@@ -24,6 +24,7 @@ pub struct Builder<'a> {
     pub api: Option<ApiAccess>,
     /// Set by the distribution: the units that start pods, any of which may use any disk.
     pub pod_units: Vec<UnitName>,
+    pub shortcuts: Vec<super::Shortcut>,
     pub(super) holes: BTreeMap<HoleName, Definition>,
     pub(super) tasks: BTreeSet<TaskId>,
     pub(super) steps: Vec<AddedStep>,
@@ -60,6 +61,7 @@ impl<'a> Builder<'a> {
             ready_probe: None,
             api: None,
             pod_units: Vec::new(),
+            shortcuts: Vec::new(),
             holes: BTreeMap::new(),
             tasks: BTreeSet::from([TaskId::MAIN]),
             steps: Vec::new(),

@@ -12,6 +12,7 @@ use crate::source::codes::BOOT_VALUE_MISPLACED;
 
 impl Builder<'_> {
     pub fn finish(mut self) -> Blueprint {
+        self.link_shortcuts();
         executor::lower(&mut self);
         self.finish_units();
         self.assign_files();

@@ -16,6 +16,7 @@ pub mod pins;
 mod providers;
 mod rereads;
 mod restarts;
+mod shortcuts;
 mod started;
 mod tasks;
 mod units;
@@ -26,6 +27,7 @@ pub use executor::Executors;
 pub use graph::Graph;
 pub use inventory::{AccountKind, AtPath, is_sysusers_file};
 pub use model::{Blueprint, Content, File, Phase, PlannedTask, Published, Unit};
+pub use shortcuts::Shortcut;
 pub use tasks::TaskId;
 
 use crate::diagnostic::{Code, Report};

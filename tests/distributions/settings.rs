@@ -131,7 +131,13 @@ fn a_closed_firewall_admits_what_raw_settings_switch_on() {
 #[test]
 fn a_downloaded_k3s_is_linked_as_the_tools_that_the_node_lacks() {
     let own = "defaults: {packages: {cri-tools: true}, files: {/opt/bin/ctr: {content: x}}}\n";
-    for (defaults, linked) in [("", [true; 3]), (own, [false, false, true])] {
+    let commands = "defaults:
+  files: {/opt/setup: {content: 'ln -s k3s /usr/local/bin/ctr'}}
+  run:
+    fetch: {command: [curl, -o, /usr/local/bin/kubectl, 'https://files.example.org/kubectl']}
+    script: {command: [sh, /opt/setup]}
+    use: {command: [/usr/local/bin/crictl, info], stage: after-units}\n";
+    for (defaults, linked) in [("", [true; 3]), (own, [false, false, true]), (commands, [true, false, false])] {
         let project = manifest(K3S, &format!("{defaults}{PAIR}"));
         let download = format!("download: {{sha256: {}}}", swc_lab::sha256("k3s"));
         project.replace("cluster.yaml", "install: image", &download);

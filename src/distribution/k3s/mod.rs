@@ -13,8 +13,8 @@ use super::rules::agreement::SharedSettings;
 use super::rules::registration;
 use super::{Driver, Setup, flags, programs, service};
 use crate::blueprint::kubelet::{CniPlugins, Kubelet, Traffic, pin_token, raw_port};
-use crate::blueprint::{Builder, File, TaskId};
-use crate::bundle::{AbsPath, Arch, Check, Hole, Mode, Source, Transform, UnitName, file_name};
+use crate::blueprint::{Builder, File, Shortcut};
+use crate::bundle::{AbsPath, Arch, Check, Hole, Mode, Source, Transform, UnitName};
 use crate::diagnostic::{Report, Span};
 use crate::distribution::{Needs, ca_hash};
 use crate::feature::socialweb;
@@ -99,14 +99,13 @@ fn registry_ports(node: &Node<'_>, kubernetes: &Kubernetes) -> Vec<u16> {
 /// Links the tools that k3s holds, unless the node gets one of that name from elsewhere.
 fn link_tools(b: &mut Builder<'_>, program: &AbsPath, origin: Span) {
     let settings = &b.node.settings;
-    let paths = settings.files.keys().chain(settings.downloads.keys()).chain(settings.links.keys());
-    let own: Vec<&str> = paths.chain(&settings.provided.programs).map(|path| file_name(path)).collect();
     for (tool, packages) in TOOLS {
         let is_packaged = settings.packages.keys().any(|name| packages.iter().any(|start| name.starts_with(start)));
         // A system without packages comes with containerd.
         let is_stock = tool == "ctr" && b.node.system().packages.is_none();
-        if !own.contains(&tool) && !is_packaged && !is_stock {
-            b.link(TaskId::MAIN, AbsPath::known(format!("{}/{tool}", b.node.system().bin_dir)), program, origin);
+        if !is_packaged && !is_stock {
+            let path = AbsPath::known(format!("{}/{tool}", b.node.system().bin_dir));
+            b.shortcuts.push(Shortcut { path, target: program.clone(), origin });
         }
     }
 }
