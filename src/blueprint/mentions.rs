@@ -14,6 +14,11 @@ pub fn words(text: &str) -> impl Iterator<Item = &str> {
     text.split(|c| !is_in_path(c) && !"@+".contains(c)).filter(|word| !word.is_empty())
 }
 
+/// Whether one of the words is `name`, or a path that ends in it.
+pub fn has_name(text: &str, name: &str) -> bool {
+    words(text).any(|word| crate::bundle::file_name(word) == name)
+}
+
 /// Whether a word or value holds `path`, or a path below it, as a whole.
 pub fn names(text: &str, path: &str) -> bool {
     text.match_indices(path).any(|(at, _)| {

@@ -29,9 +29,9 @@ impl Builder<'_> {
 
     /// Such a command would fail on the link, or write through it and over its target.
     fn is_made_by_command(&self, path: &AbsPath) -> bool {
-        let has_word = |text: &str, name: &str| mentions::words(text).any(|word| file_name(word) == name);
-        let installs = |text: &str| ["ln", "mv", "install", "tar"].iter().any(|tool| has_word(text, tool));
-        let makes = |text: &str| mentions::writes(text, path) || installs(text) && has_word(text, file_name(path));
+        let installs = |text: &str| ["ln", "mv", "install", "tar"].iter().any(|tool| mentions::has_name(text, tool));
+        let makes =
+            |text: &str| mentions::writes(text, path) || installs(text) && mentions::has_name(text, file_name(path));
         let mut in_raw = |tree: &Tree| tree.as_str().is_some_and(|text| makes(text) || text == &**path);
         Providers::new(self, &self.steps).commands().any(|(_, texts)| texts.iter().any(|text| makes(text)))
             || self.node.settings.cloud_init.as_ref().is_some_and(|raw| raw.0.any(&mut in_raw))

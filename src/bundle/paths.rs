@@ -26,7 +26,9 @@ pub const INSTALLER_PATH: &str = "/etc/swc/executor.sh";
 pub const EMBEDDED_DIR: &str = "/etc/swc/executor";
 
 /// Where a secret of the kind `credential` is looked for, after the unit's own credentials.
-pub const CREDENTIAL_DIRS: [&str; 3] = ["/run/credentials/@system", "/etc/credstore", "/run/credstore"];
+pub const CREDENTIAL_DIRS: [&str; 3] = ["/run/credentials/@system", "/etc/credstore", VOLATILE_CREDENTIALS];
+/// The one of those that anyone with root may fill, and that a reboot empties.
+pub const VOLATILE_CREDENTIALS: &str = "/run/credstore";
 
 /// Where a bundle's units go.
 pub const UNIT_DIR: &str = "/etc/systemd/system";

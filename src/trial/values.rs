@@ -8,13 +8,11 @@ use super::Options;
 use super::limits::NOT_IMITATED;
 use crate::blueprint::Compiled;
 use crate::boot::console::conceal;
-use crate::bundle::{AbsPath, Invalid, Source};
+use crate::bundle::{AbsPath, Invalid, Source, VOLATILE_CREDENTIALS};
 use crate::diagnostic::{Report, suggest};
 use crate::resolve::{Member, Project};
 use crate::secrets::{self, Material};
 
-/// One of the places where the executor looks for a credential.
-const CREDENTIALS: &str = "/run/credstore";
 const REPLACEMENTS: &str = "/run/swc-try-values";
 
 #[derive(Clone, Copy, PartialEq)]
@@ -210,7 +208,7 @@ impl Values {
             };
             let path = match &hole.source {
                 Source::File(path) => path.clone(),
-                Source::Credential(credential) => AbsPath::known(format!("{CREDENTIALS}/{credential}")),
+                Source::Credential(credential) => AbsPath::known(format!("{VOLATILE_CREDENTIALS}/{credential}")),
                 _ => {
                     let message = format!("the {} `{name}` is not asked of {source}", kind.word());
                     limits.add(NOT_IMITATED, origin, message, "in this one point the plan is changed: it reads a file");

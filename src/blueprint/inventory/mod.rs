@@ -7,7 +7,7 @@ pub use accounts::{AccountKind, is_sysusers_file};
 pub use paths::{AtPath, MOST_LINKS};
 
 use super::{Compiled, Content, mentions};
-use crate::bundle::{Action, file_name};
+use crate::bundle::Action;
 use crate::profile::stock;
 
 impl Compiled<'_> {
@@ -25,8 +25,7 @@ impl Compiled<'_> {
 
     /// Whether one of the manifest's own commands or scripts names `word`, and so may be what makes it.
     pub fn is_scripted(&self, word: &str) -> bool {
-        let names =
-            |text: &str| mentions::names(text, word) || mentions::words(text).any(|found| file_name(found) == word);
+        let names = |text: &str| mentions::names(text, word) || mentions::has_name(text, word);
         let settings = &self.node.settings;
         let mut words = settings.run.0.iter().flat_map(|(_, run)| run.command.words());
         let files = settings.files.keys().filter_map(|path| self.blueprint.files.get(&path.value));

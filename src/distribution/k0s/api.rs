@@ -18,7 +18,7 @@ const BINDS_ANY_PORT_SINCE: u32 = 37;
 const PROXY_PORT: u16 = 6444;
 
 /// Whether one of the load balancers under `spec.network` is switched on.
-pub(super) fn is_enabled(node: &Node<'_>, balancer: &str) -> bool {
+fn is_enabled(node: &Node<'_>, balancer: &str) -> bool {
     let switch = spec(node).and_then(|spec| spec.get_in(["network", balancer, "enabled"]));
     switch.is_some_and(|switch| switch.to_json() == true)
 }

@@ -50,7 +50,7 @@ fn idle_triggers(b: &Builder<'_>) -> Vec<(UnitName, String)> {
     }
     let is_scripted = |name: &str| {
         let mut words = written.run.0.iter().flat_map(|(_, run)| run.command.words());
-        words.any(|word| mentions::words(word.as_marked()).any(|word| file_name(word) == name))
+        words.any(|word| mentions::has_name(word.as_marked(), name))
     };
     let is_installed = |name: &str| {
         let mut units = unit_file_names(name).into_iter().filter_map(|name| b.out.units.get(name.as_str()));
