@@ -35,6 +35,13 @@ createrepo_c -q .
 mkdir -p /etc/dnf/vars; echo 1 >/etc/dnf/vars/releasever
 "#;
 
+/// Debian has dnf 4. This adds a rule of dnf5, which knows a command's own options only after that command.
+const AS_STRICT_AS_DNF5: &str = r#"#!/bin/sh
+echo "$*" >>/dnf-calls
+case "$*" in *--downloadonly*install*) echo 'Unknown argument "--downloadonly" for command "dnf5"' >&2; exit 2 ;; esac
+exec /usr/bin/dnf "$@"
+"#;
+
 fn installing(manager: &str, source: (&str, &str), install: Value) -> Bundle {
     let step = json!({"name": "packages", "image": true, "do": {"packages": {"manager": manager, "install": install}}});
     Bundle::new().file(source.0, 0o644, source.1).file("/etc/tool.conf", 0o644, "mine").step_in("main", step)
@@ -90,9 +97,10 @@ fn under_root_packages_and_users_go_in_by_chroot() {
 
 #[test]
 fn dnf_installs_and_holds_a_version_and_refuses_an_unsigned_package() {
-    let Some(lab) = Image::with_packages(&["dnf", "rpm", "createrepo-c"]).and_then(Lab::with_image) else { return };
+    let Some(lab) = Image::with_package_tools().and_then(Lab::with_image) else { return };
     let (node, server) = (debian(&lab), Server::http((HOST, 8080)));
     node.offline(MAKE_RPMS).ok();
+    node.write("/usr/local/sbin/dnf", AS_STRICT_AS_DNF5, 0o755);
     let bundle = |checked: u8, version: &str| {
         let source = format!(
             "[tool]\nbaseurl={}\ngpgcheck={checked}\ngpgkey=file:///key\nexclude=tool\nretries=1\n",
@@ -109,4 +117,5 @@ fn dnf_installs_and_holds_a_version_and_refuses_an_unsigned_package() {
     assert_eq!(node.offline(&upgrade).ok(), "tool-1.0-1.noarch\nmine");
     apply_inside(&node, &bundle(0, "2.*"), "--update").ok();
     assert_eq!(node.offline(state).ok(), "tool-2.0-1.noarch\nmine");
+    assert!(node.read("/dnf-calls").contains("--downloadonly"));
 }

@@ -34,7 +34,8 @@ pub fn install(tools: &Tools, lacking: &[Wanted], plan: &Plan) -> Result<()> {
 pub fn fetch(tools: &Tools, lacking: &[Wanted], options: &[&str]) -> Result<()> {
     let mut command = tools.command("dnf")?;
     // Excluding is how a package is held, both here and in the repository files that Kubernetes publishes.
-    command.args(options).args(["--assumeyes", "--refresh", "--setopt=disable_excludes=all,*", "install"]);
+    // dnf 4 calls every exclusion `all`, and dnf5 `*`. dnf5 knows `options` only after their command.
+    command.args(["--assumeyes", "--refresh", "--setopt=disable_excludes=all,*", "install"]).args(options);
     command.args(lacking.iter().map(|(name, held)| held.map_or(name.to_string(), |held| format!("{name}-{held}"))));
     tools.change(&mut command, "dnf install")
 }

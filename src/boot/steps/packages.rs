@@ -42,7 +42,7 @@ const UNSIGNED: [&str; 11] = [
     "signature verification error",
     "GPG check FAILED",
     "Signature verification failed",
-    "OpenPGP check",
+    "OpenPGP check for package",
 ];
 
 /// A package's name, and the version that it is held at.

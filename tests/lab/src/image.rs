@@ -102,6 +102,13 @@ impl Image {
         Some(Self::bootstrap()?.install(packages).for_containers())
     }
 
+    /// [`Image::debian`] with dnf beside apt, the tools that make its repositories, and those for automatic updates.
+    pub fn with_package_tools() -> Option<Self> {
+        let image = Self::with_packages(&["dnf", "dnf-plugins-core", "rpm", "createrepo-c", "unattended-upgrades"])?;
+        // RHEL has this plugin in a package of its own. It would offer each download again, from a second repository.
+        Some(image.files(&[("etc/dnf/plugins/local.conf", 0o644, "[main]\nenabled=0\n")], &[]))
+    }
+
     /// Debian as it is installed, with its package sources.
     pub(crate) fn bootstrap() -> Option<Self> {
         need::root()?;
