@@ -25,7 +25,7 @@ pub use builder::{Builder, exec, step};
 pub use directives::{Merged, PULLS_IN};
 pub use executor::Executors;
 pub use graph::Graph;
-pub use inventory::{AccountKind, AtPath, is_sysusers_file};
+pub use inventory::{AccountKind, AtPath, MOST_LINKS, is_sysusers_file};
 pub use model::{Blueprint, Content, File, Phase, PlannedTask, Published, Unit};
 pub use shortcuts::Shortcut;
 pub use tasks::TaskId;

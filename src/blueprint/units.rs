@@ -88,6 +88,11 @@ impl<'a> Builder<'a> {
         unit
     }
 
+    /// Stops and disables a unit, if the image has it.
+    pub fn disable(&mut self, name: &UnitName, origin: Span) {
+        self.known_unit(name, origin).enabled = Some(Spanned::new(false, origin));
+    }
+
     /// Writes every unit's files, and the steps that tell systemd about them.
     pub(super) fn finish_units(&mut self) {
         let origin = self.node.span();

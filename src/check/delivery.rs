@@ -71,6 +71,16 @@ pub fn warn_unused(Compiled { node, blueprint }: &Compiled<'_>, carriers: &[Carr
             let message = format!("`{key}` has no effect, since no {} is written", readers[0].file_name());
             let help = format!("check `os`, which is {}, and `--emit`; or set `{key}: null` here", node.system().name);
             report.add(RAW_UNUSED, first.key.span, message, help);
+        } else if readers == CLOUD_INIT && node.takes_startup_script() {
+            let (system, platform) = (node.system().title, node.platform().name);
+            let message =
+                format!("`{key}` has no effect on a stock {system} image on {platform}, which has no cloud-init");
+            report.add(
+                RAW_UNUSED,
+                first.key.span,
+                message,
+                "use `files` and `run`, or waive this if your image has it",
+            );
         }
     }
 }

@@ -61,6 +61,7 @@ pub fn project(project: &Project, report: &mut Report) {
         (subject.cluster)(&project.cluster, report);
     }
     distribution::rules::agreement::control_planes_agree(project, report);
+    host::updates::rules::control_planes_take_turns(project, report);
     waive::apply(&project.cluster, report);
 }
 

@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::Target;
 use super::archive::tar;
 use super::payload::Payload;
-use crate::bundle::{AbsPath, BundleFile, Encoding, Mode, RECEIVED_PATH, REPLACED_DIR};
+use crate::bundle::{AbsPath, BundleFile, Encoding, Mode, RECEIVED_PATH};
 use crate::syntax::data::yaml;
 use crate::syntax::gzip::{Effort, gzip};
 use crate::syntax::shell;
@@ -49,8 +49,8 @@ pub fn cloud_config(target: &Target, payload: &Payload, files: Files, with_copie
         &format!("test -e {RECEIVED_PATH} || rm -f {marks}write_files {marks}runcmd {marks}scripts_user"),
         &mut out,
     );
-    if with_copies {
-        keep_replaced(target, payload, &mut out);
+    if let Some(script) = target.keep_replaced(payload).filter(|_| with_copies) {
+        command(&format!("test -e {RECEIVED_PATH} || {script}"), &mut out);
     }
     if files != Files::Archived {
         unlink_links(target, payload, &mut out);
@@ -81,17 +81,6 @@ pub fn cloud_config(target: &Target, payload: &Payload, files: Files, with_copie
     }
     hide_mime_header(&mut out);
     out.into_bytes()
-}
-
-/// Copies what `write_files` is about to replace, once, for the update that drops the bundle's file.
-fn keep_replaced(target: &Target, payload: &Payload, out: &mut String) {
-    let words: String = target.exposed(payload).map(|(path, _)| format!(" {}", shell::quote(path))).collect();
-    if !words.is_empty() {
-        let copy = r#"cp -aT "$f" "$d.new/$(printf %s "$f" | sha256sum | cut -c-64)""#;
-        let each = format!(r#"for f in{words}; do if test -f "$f" || test -L "$f"; then {copy}; fi; done"#);
-        let script = format!("rm -rf $d.new; mkdir -p $d.new; chmod 700 $d.new; {each}; sync -f $d.new; mv $d.new $d");
-        command(&format!("test -e {RECEIVED_PATH} || test -e {REPLACED_DIR} || (d={REPLACED_DIR}; {script})"), out);
-    }
 }
 
 /// `write_files` writes through a link, such as `/etc/resolv.conf`, where the other carriers replace it.

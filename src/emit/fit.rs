@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::cloud_config::{Files, cloud_config};
 use super::payload::Payload;
-use super::{Carrier, Shipment, Target, ignition, stub};
+use super::{Carrier, Shipment, Target, ignition, startup_script, stub};
 use crate::bundle::AbsPath;
 use crate::profile::{Gzip, UserDataLimit};
 use crate::syntax::gzip::{Effort, gunzip, gzip};
@@ -64,7 +64,7 @@ impl Fitted {
 
 pub(super) fn fit(shipment: &Shipment, carrier: Carrier) -> Fitted {
     let Shipment { target, payload, .. } = shipment;
-    let Some(limit) = target.limit else { return Fitted::new(plain(target, payload, carrier, true), Form::Plain) };
+    let Some(limit) = target.limit else { return first_form(target, payload, carrier, true) };
     let judged = |fitted: Fitted, payload: &Payload| {
         let too_large = (fitted.bytes.len() > limit.bytes).then(|| largest_files(payload));
         Fitted { too_large, ..fitted }
@@ -79,10 +79,12 @@ pub(super) fn fit(shipment: &Shipment, carrier: Carrier) -> Fitted {
     }
 }
 
-fn plain(target: &Target, payload: &Payload, carrier: Carrier, with_copies: bool) -> Vec<u8> {
+/// The most readable form that the carrier has.
+fn first_form(target: &Target, payload: &Payload, carrier: Carrier, with_copies: bool) -> Fitted {
     match carrier {
-        Carrier::Ignition => ignition::config(target, payload, false, with_copies),
-        _ => cloud_config(target, payload, Files::Readable, with_copies),
+        Carrier::Ignition => Fitted::new(ignition::config(target, payload, false, with_copies), Form::Plain),
+        Carrier::StartupScript => Fitted::new(startup_script::script(target, payload, with_copies), Form::Wrapped),
+        _ => Fitted::new(cloud_config(target, payload, Files::Readable, with_copies), Form::Plain),
     }
 }
 
@@ -94,8 +96,8 @@ fn shrink(target: &Target, payload: &Payload, carrier: Carrier, limit: UserDataL
 
 /// The first form that fits, or else the smallest.
 fn best_form(target: &Target, payload: &Payload, carrier: Carrier, limit: UserDataLimit, with_copies: bool) -> Fitted {
-    let plain = Fitted::new(plain(target, payload, carrier, with_copies), Form::Plain);
-    if plain.bytes.len() <= limit.bytes {
+    let plain = first_form(target, payload, carrier, with_copies);
+    if plain.bytes.len() <= limit.bytes || carrier == Carrier::StartupScript {
         return plain;
     }
     let is_ignition = carrier == Carrier::Ignition;

@@ -1,4 +1,4 @@
-//! Carriers: a bundle as a tarball, as cloud-init user-data, as an Ignition config or as a NoCloud ISO.
+//! Carriers: a bundle as a tarball, cloud-init user-data, an Ignition config, a NoCloud ISO or a startup script.
 
 mod archive;
 mod cloud_config;
@@ -6,6 +6,7 @@ mod fit;
 mod ignition;
 mod iso;
 mod payload;
+mod startup_script;
 mod stub;
 mod target;
 pub mod unpack;
@@ -33,6 +34,8 @@ pub enum Carrier {
     Ignition,
     /// seed.iso, a NoCloud seed
     Iso,
+    /// startup-script, for Google's Debian and RHEL images
+    StartupScript,
 }
 
 impl Carrier {
@@ -50,6 +53,7 @@ impl Carrier {
             Self::CloudInit => "user-data",
             Self::Ignition => "config.ign",
             Self::Iso => "seed.iso",
+            Self::StartupScript => "startup-script",
         }
     }
 }
@@ -70,7 +74,7 @@ impl Shipment {
     pub fn carry(&self, carrier: Carrier) -> Fitted {
         match carrier {
             Carrier::Tar => Fitted::new(tarball(&self.payload), Form::Plain),
-            Carrier::CloudInit | Carrier::Ignition => fit::fit(self, carrier),
+            Carrier::CloudInit | Carrier::Ignition | Carrier::StartupScript => fit::fit(self, carrier),
             Carrier::Iso => Fitted::new(iso::seed(&self.target, &self.payload), Form::Plain),
         }
     }

@@ -5,9 +5,10 @@ use std::collections::BTreeSet;
 use serde_json::{Map, Value};
 
 use super::Payload;
-use crate::bundle::{AbsPath, BUNDLE_DIR, BundleFile, UnitName};
+use crate::bundle::{AbsPath, BUNDLE_DIR, BundleFile, REPLACED_DIR, UnitName};
 use crate::profile::UserDataLimit;
 use crate::syntax::data::yaml;
+use crate::syntax::shell;
 
 pub struct Target {
     pub limit: Option<UserDataLimit>,
@@ -46,6 +47,15 @@ impl Target {
         let is_own =
             |path: &AbsPath| path.is_under(BUNDLE_DIR) || path.is_under("/etc/systemd") || path.contains(".d/");
         payload.0.iter().filter(move |(path, _)| named.contains(&***path) || !is_own(path))
+    }
+
+    /// A script that copies what the carrier is about to replace, once, for the update that drops the bundle's file.
+    pub(super) fn keep_replaced(&self, payload: &Payload) -> Option<String> {
+        let words: String = self.exposed(payload).map(|(path, _)| format!(" {}", shell::quote(path))).collect();
+        let copy = r#"cp -aT "$f" "$d.new/$(printf %s "$f" | sha256sum | cut -c-64)""#;
+        let each = format!(r#"for f in{words}; do if test -f "$f" || test -L "$f"; then {copy}; fi; done"#);
+        let script = format!("rm -rf $d.new; mkdir -p $d.new; chmod 700 $d.new; {each}; sync -f $d.new; mv $d.new $d");
+        (!words.is_empty()).then(|| format!("test -e {REPLACED_DIR} || (d={REPLACED_DIR}; {script})"))
     }
 
     pub fn network_config_file(&self) -> Option<Vec<u8>> {

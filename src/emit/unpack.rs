@@ -9,7 +9,7 @@ use saphyr_parser::{Event, Parser};
 use serde_json::Value;
 
 use super::cloud_config::ARCHIVE_PATH;
-use super::iso;
+use super::{iso, startup_script};
 use crate::bundle::{Mode, SPARE_DIR, UNIT_DIR, path_below};
 use crate::syntax::gzip::gunzip;
 
@@ -35,6 +35,8 @@ fn add(bytes: &[u8], depth: usize, files: &mut Files) -> Option<()> {
         add(&BASE64_STANDARD.decode(bytes.trim_ascii()).ok()?, depth, files)
     } else if bytes.starts_with(b"#cloud-config") {
         add_cloud_config(std::str::from_utf8(bytes).ok()?, depth, files)
+    } else if bytes.starts_with(b"#!/bin/sh\n") {
+        add(startup_script::archive(std::str::from_utf8(bytes).ok()?)?.as_bytes(), depth, files)
     } else if bytes.get(257..262) == Some(b"ustar") {
         add_tar(bytes, files)
     } else if bytes.starts_with(b"{") {

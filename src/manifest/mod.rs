@@ -13,6 +13,7 @@ mod run;
 mod schema;
 mod settings;
 mod units;
+mod updates;
 mod users;
 mod values;
 
@@ -29,6 +30,7 @@ pub use run::*;
 pub use schema::{manifest_schema, module_schema, plan_schema};
 pub use settings::*;
 pub use units::*;
+pub use updates::*;
 pub use users::*;
 pub use values::*;
 

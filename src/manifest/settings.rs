@@ -3,7 +3,8 @@
 use super::{
     AccountName, Directory, Download, EnvName, File, Firewall, Interface, InterfaceName, KernelModule, KernelModules,
     LabelKey, Line, List, Map, Maybe, ModuleUse, Mount, Name, NodeAddress, Ordered, PackageName, PackageWish, Provided,
-    Proxy, Range, RawMap, Repository, Run, Service, ServiceName, SysctlName, Taint, Unit, User, choices, sections,
+    Proxy, Range, RawMap, Repository, Run, Service, ServiceName, SysctlName, Taint, Unit, Updates, User, choices,
+    sections,
 };
 use crate::bundle::{AbsPath, Arch, UnitName};
 use crate::diagnostic::Spanned;
@@ -66,6 +67,9 @@ sections! {
         pub kernel_modules: KernelModules<KernelModule>,
         /// `false` turns swap off, now and for good. That is the default on Kubernetes nodes.
         pub swap: Maybe<bool>,
+        /// When the system updates itself and reboots. The default is the image's way, but a Kubernetes node on Fedora
+        /// CoreOS or Flatcar gets a window of its own.
+        pub updates: Maybe<Updates>,
         /// The proxy for downloads, packages, commands, services and logins.
         pub proxy: Maybe<Proxy>,
         /// Named commands, each run once, in the order written, lower layers first.

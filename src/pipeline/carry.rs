@@ -14,10 +14,12 @@ pub fn shipment(compiled: &Compiled<'_>, inputs: &Inputs, report: &mut Report) -
     Shipment::new(compiled.blueprint.pack(&compiled.node, &inputs.material, report), target(compiled))
 }
 
-/// User-data cannot configure the network, so a node with `interfaces` also gets a seed.
+/// User-data cannot configure the network, so a node with `interfaces` also gets a seed. A manifest does not say
+/// whether an image is stock, so a startup script too comes beside the user-data.
 pub fn default_carriers(compiled: &Compiled<'_>) -> Vec<Carrier> {
     let seed = compiled.blueprint.network_config.is_some().then_some(Carrier::Iso);
-    [Carrier::native(compiled.node.system())].into_iter().chain(seed).collect()
+    let script = compiled.node.takes_startup_script().then_some(Carrier::StartupScript);
+    [Carrier::native(compiled.node.system())].into_iter().chain(seed).chain(script).collect()
 }
 
 fn target(Compiled { node, blueprint }: &Compiled<'_>) -> Target {

@@ -166,7 +166,7 @@ impl Writer {
             check::delivery::size(compiled, &fitted, report);
             let output = self.file(format!("{folder}/{}", carrier.file_name()), &fitted.bytes, private)?;
             let published = fitted.published.map(|archive| self.publish(&stubbed(archive))).transpose()?;
-            let is_user_data = matches!(carrier, Carrier::CloudInit | Carrier::Ignition);
+            let is_user_data = matches!(carrier, Carrier::CloudInit | Carrier::Ignition | Carrier::StartupScript);
             if is_user_data && (entry.user_data.is_none() || carrier == Carrier::native(node.system())) {
                 let (path, limit, stub) = (output.path.clone(), limit.map(|it| it.bytes), published.is_some());
                 entry.user_data = Some(UserData { path, size: output.size, limit, form: fitted.form, stub });

@@ -108,6 +108,6 @@ fn lower(node: &Node<'_>, sources: &Sources, inputs: &Inputs, report: &mut Repor
     }
     network::lower(&mut builder, kubelet);
     // The manifest's own settings come last, since they lie over what is generated.
-    host::lower(&mut builder);
+    host::lower(&mut builder, kubelet);
     builder.finish()
 }

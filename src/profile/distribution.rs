@@ -24,12 +24,21 @@ pub struct DistributionProfile {
     /// The keys of `kubernetes.join` that it reads.
     pub join_keys: &'static [&'static str],
     pub has_own_containerd: bool,
+    pub selinux_policy: Option<SelinuxPolicy>,
     pub has_own_cni: bool,
     /// That CNI wraps pods' packets, so the network between nodes never sees a pod's address.
     pub own_cni_tunnels: bool,
     pub default_pods: Ipv4Net,
     pub default_services: Ipv4Net,
     pub secrets: Secrets,
+}
+
+/// A package with the distribution's own SELinux policy, and its dnf repository.
+#[derive(Clone, Copy, serde::Serialize)]
+pub struct SelinuxPolicy {
+    pub package: &'static str,
+    pub url: &'static str,
+    pub key_url: &'static str,
 }
 
 /// What `swc-gen secrets` makes for a cluster.
@@ -125,6 +134,7 @@ pub(super) const KUBEADM: DistributionProfile = DistributionProfile {
     programs_vary_in_place: true,
     join_keys: &["token", "caHash", "certificateKey"],
     has_own_containerd: false,
+    selinux_policy: None,
     has_own_cni: false,
     own_cni_tunnels: false,
     default_pods: private(244, 16),
@@ -152,6 +162,11 @@ pub(super) const K3S: DistributionProfile = DistributionProfile {
     programs_vary_in_place: false,
     join_keys: &["token", "caHash", "openbao"],
     has_own_containerd: true,
+    selinux_policy: Some(SelinuxPolicy {
+        package: "k3s-selinux",
+        url: "https://rpm.rancher.io/k3s/stable/common/centos/9/noarch",
+        key_url: "https://rpm.rancher.io/public.key",
+    }),
     has_own_cni: true,
     own_cni_tunnels: true,
     default_pods: private(42, 16),
@@ -178,6 +193,7 @@ pub(super) const K0S: DistributionProfile = DistributionProfile {
     programs_vary_in_place: false,
     join_keys: &["token"],
     has_own_containerd: true,
+    selinux_policy: None,
     has_own_cni: true,
     own_cni_tunnels: false,
     default_pods: private(244, 16),

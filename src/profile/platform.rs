@@ -14,10 +14,8 @@ pub struct PlatformProfile {
     pub private_mtu: Option<u16>,
     /// What `swc-gen init` writes unless it is told otherwise.
     pub starter_os: Os,
-    /// The systems whose stock images here have no cloud-init.
+    /// The systems whose stock images here have no cloud-init, and run a startup script instead.
     pub images_without_user_data: &'static [Os],
-    /// The systems whose stock images here start firewalld.
-    pub images_with_firewalld: &'static [Os],
     /// Where its agents and cloud-init ask about the machine. A proxy cannot reach these for them.
     pub metadata_hosts: &'static [&'static str],
     /// On some sizes of machine, cloud-init mounts a scratch disk at `/mnt`.
@@ -55,7 +53,6 @@ const METAL: PlatformProfile = PlatformProfile {
     private_mtu: None,
     starter_os: Os::Debian,
     images_without_user_data: &[],
-    images_with_firewalld: &[],
     metadata_hosts: &[],
     has_scratch_disks: false,
 };
@@ -65,7 +62,6 @@ const AWS: PlatformProfile = PlatformProfile {
     ..cloud("aws", 16_384, Gzip::Binary)
 };
 const AZURE: PlatformProfile = PlatformProfile {
-    images_with_firewalld: &[Os::Rhel],
     metadata_hosts: &[METADATA, "168.63.129.16"],
     has_scratch_disks: true,
     ..cloud("azure", 65_535, Gzip::Binary)

@@ -19,6 +19,9 @@ pub struct System {
     /// Its links to folders beyond those of every system, each with its target.
     pub linked_folders: &'static [(&'static str, &'static str)],
     pub enforces_selinux: bool,
+    /// Some of its images start firewalld.
+    pub may_have_firewalld: bool,
+    pub updater: Updater,
     /// The form that `interfaces` takes.
     pub network_form: NetworkForm,
     pub may_use_networkd: bool,
@@ -50,6 +53,16 @@ pub struct OldestRelease {
 pub enum FirstBoot {
     CloudInit,
     Ignition,
+}
+
+/// What keeps the system up to date.
+#[derive(Clone, Copy)]
+pub enum Updater {
+    Apt,
+    Dnf,
+    Zincati,
+    /// With update-engine.
+    Locksmith,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -131,6 +144,8 @@ const DEBIAN: System = System {
     writable: Writable::Everywhere,
     linked_folders: &[],
     enforces_selinux: false,
+    may_have_firewalld: false,
+    updater: Updater::Apt,
     network_form: NetworkForm::CloudInit,
     may_use_networkd: true,
     has_own_name_in_hosts: true,
@@ -170,6 +185,8 @@ const RHEL: System = System {
     writable: Writable::Everywhere,
     linked_folders: &[],
     enforces_selinux: true,
+    may_have_firewalld: true,
+    updater: Updater::Dnf,
     network_form: NetworkForm::CloudInit,
     may_use_networkd: false,
     has_own_name_in_hosts: false,
@@ -205,6 +222,8 @@ const FEDORA_COREOS: System = System {
         ("/usr/local", "/var/usrlocal"),
     ],
     enforces_selinux: true,
+    may_have_firewalld: false,
+    updater: Updater::Zincati,
     network_form: NetworkForm::NetworkManager,
     may_use_networkd: false,
     has_own_name_in_hosts: false,
@@ -227,6 +246,8 @@ const FLATCAR: System = System {
     writable: Writable::Except(&["/usr", "/bin", "/sbin", "/lib", "/lib64"]),
     linked_folders: &[],
     enforces_selinux: false,
+    may_have_firewalld: false,
+    updater: Updater::Locksmith,
     network_form: NetworkForm::Networkd,
     may_use_networkd: true,
     has_own_name_in_hosts: false,

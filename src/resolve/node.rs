@@ -46,6 +46,16 @@ impl Node<'_> {
         self.settings.platform.map(|platform| platform.value).unwrap_or_default()
     }
 
+    /// Whether any key or value of the settings holds one of these words.
+    pub fn mentions_any(&self, words: &[&str]) -> bool {
+        self.tree.any(&mut |each| each.as_str().is_some_and(|text| words.iter().any(|word| text.contains(word))))
+    }
+
+    /// Whether the platform's stock image of this system runs a startup script, and ignores user-data.
+    pub fn takes_startup_script(&self) -> bool {
+        self.platform().images_without_user_data.contains(&self.settings.os.map(|os| os.value).unwrap_or_default())
+    }
+
     /// The origin of what no one setting causes.
     pub fn span(&self) -> Span {
         self.member.name.span

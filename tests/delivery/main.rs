@@ -6,6 +6,7 @@ mod images;
 mod integrations;
 mod limits;
 mod raw;
+mod startup_script;
 mod stubs;
 
 use std::process::Command;

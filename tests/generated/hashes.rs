@@ -9,7 +9,7 @@ use std::process::Command;
 use sha2::{Digest, Sha256};
 use swc_lab::{Project, Run, elf, project, workspace};
 
-const SYSTEMS: [&str; 5] = ["debian", "ubuntu", "rhel", "fedora-coreos", "flatcar"];
+pub const SYSTEMS: [&str; 5] = ["debian", "ubuntu", "rhel", "fedora-coreos", "flatcar"];
 /// The versions lie on both sides of those at which the output changes.
 const RELEASES: [(&str, &str); 7] = [
     ("kubeadm", "1.30.4"),
@@ -98,7 +98,10 @@ fn build(case: &Case, stored: &Project) -> Project {
     };
     run("secrets", &[]);
     fix_secrets(&project, stored);
-    run("bundle", &["-o", "all/out", "--emit=tar,cloud-init,ignition,iso", "--executor=x86_64", "--executor=arm"]);
+    // Packing a startup script is slow, and the same for any bundle. Its hash is in `index.json`.
+    let script = if case.manifest == "host.yaml" { ",startup-script" } else { "" };
+    let emit = format!("--emit=tar,cloud-init,ignition,iso{script}");
+    run("bundle", &["-o", "all/out", &emit, "--executor=x86_64", "--executor=arm"]);
     run("golden", &["all/trees"]);
     let index: serde_json::Value = serde_json::from_str(&project.read("all/out/index.json")).unwrap();
     let first = |kind: &str| Some((kind.to_owned(), index[format!("{kind}s")].as_object()?.iter().next()?));

@@ -5,6 +5,7 @@
 mod docs;
 mod examples;
 mod hashes;
+mod systems;
 
 use swc_lab::{project, workspace};
 

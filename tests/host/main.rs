@@ -5,8 +5,10 @@ mod health;
 mod node_agent;
 mod packages;
 mod secrets;
+mod selinux;
 mod stock;
 mod system;
+mod updates;
 
 use swc_lab::{Carrier, Lab, Node, Project, executor};
 

@@ -38,6 +38,11 @@ static SCRIPTS: LazyLock<Scripts> = LazyLock::new(|| {
     for (case, manifest) in variants() {
         scripts.add_project(&case, project!().write("cluster.yaml", manifest), "cluster.yaml", &[]);
     }
+    let updates = "{a: {updates: immediate}, b: {os: rhel, updates: {start: '03:00'}}}";
+    scripts.add_project("updates", &project!(format!("{HEAD}nodes: {updates}\n")), "cluster.yaml", &[]);
+    let on_gcp = project!(format!("{HEAD}nodes: {{a: {{platform: gcp}}}}\n"));
+    on_gcp.bundle(&[]);
+    scripts.add("startup-script", &on_gcp.read("out/nodes/a/startup-script"));
     // A build from source has no release, so only a golden tree shows this script.
     let released = project!(format!("{HEAD}delivery: {{executor: release}}\nnodes: {{a: {{}}}}\n"));
     released.golden(&[]).ok();

@@ -88,6 +88,7 @@ fn what_the_flags_cannot_settle_is_said_at_once() {
         ("--distribution k3s", "Its addresses are examples"),
         ("--platform aws", "set `delivery.executor: download`"),
         ("--platform gcp --os debian", "have no cloud-init"),
+        ("--platform gcp --os rhel", "out/nodes/host-1/startup-script"),
         ("--worker 192.0.2.10/24", "does not make an address static"),
         ("--distribution k3s --control-plane 192.0.2.10,192.0.2.11", "warning[control-planes-even]"),
         (&format!("--distribution k0s {three}"), "all nodes reach the API at control-1"),

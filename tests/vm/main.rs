@@ -3,6 +3,7 @@
 mod disks;
 mod kernel;
 mod power_cuts;
+mod selinux;
 mod trials;
 
 use std::path::PathBuf;

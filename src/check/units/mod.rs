@@ -11,6 +11,7 @@ mod mounts;
 mod node;
 mod order;
 mod references;
+mod selinux;
 mod sockets;
 mod stock;
 mod text;
@@ -26,7 +27,8 @@ use graph::{Cause, Graph};
 use node::Node;
 use unit::{NEEDS, Unit, template_of};
 
-pub const SUBJECT: Subject = Subject { title: "Units", codes: &[codes::CODES], cluster: |_, _| {}, node: check };
+pub const SUBJECT: Subject =
+    Subject { title: "Units", codes: &[codes::CODES, selinux::CODES], cluster: |_, _| {}, node: check };
 
 /// Templates that want ever longer instances of each other would never end.
 const MOST_INSTANCES: usize = 1000;
@@ -49,6 +51,7 @@ fn check(compiled: &Compiled<'_>, report: &mut Report) {
         if !unit.masked && node.units[unit.name].has_text() {
             whole::check(unit, report);
             access::check(compiled, unit, report);
+            selinux::check(compiled, unit, report);
         }
         whole::check_install(unit, report);
     }

@@ -6,6 +6,7 @@ use std::path::Path;
 use anstyle::{AnsiColor, Style};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
+use crate::emit::Carrier;
 use crate::pipeline::index::{Entry, Index};
 use crate::review::count;
 
@@ -69,6 +70,10 @@ pub fn sizes(index: &Index, folder: &Path) -> String {
     }
     let green = AnsiColor::Green.on_default().bold();
     writeln!(out, "{green}Wrote{green:#} {} to {}", count(total, "bundle"), folder.display()).ok();
+    let script = Carrier::StartupScript.file_name();
+    if index.nodes.values().chain(index.pools.values()).any(|entry| entry.files.contains_key(script)) {
+        writeln!(out, "Google's Debian and RHEL images ignore user-data: give them {script} instead").ok();
+    }
     if let Some(url) = index.base_url.as_ref().filter(|_| downloads) {
         writeln!(out, "Publish what {} holds at {url}", folder.join("downloads").display()).ok();
     }

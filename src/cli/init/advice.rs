@@ -66,7 +66,7 @@ impl Advice<'_> {
         }
         if platform.images_without_user_data.contains(&starter.os) {
             notes.push(format!(
-                "the stock {} images on {} have no cloud-init, and ignore user-data. Use one that has it, or Ubuntu.",
+                "the stock {} images on {} have no cloud-init, and ignore user-data. Give them the startup script.",
                 starter.os.profile().title,
                 platform.name
             ));
@@ -89,8 +89,10 @@ impl Advice<'_> {
 
     /// What the machines are given. Without a cloud, nothing passes user-data to cloud-init but a seed.
     fn carrier(&self) -> Carrier {
+        let platform = self.starter.platform.profile();
         match Carrier::native(self.starter.os.profile()) {
-            Carrier::CloudInit if !self.starter.platform.profile().is_cloud => Carrier::Iso,
+            Carrier::CloudInit if !platform.is_cloud => Carrier::Iso,
+            _ if platform.images_without_user_data.contains(&self.starter.os) => Carrier::StartupScript,
             native => native,
         }
     }
@@ -118,6 +120,7 @@ impl Advice<'_> {
         let (image, given) = match self.carrier() {
             Carrier::Iso => ("cloud image", "in its CD-ROM drive"),
             Carrier::Ignition => ("image", "as its Ignition config"),
+            Carrier::StartupScript => ("image", "under the metadata key `startup-script`"),
             Carrier::CloudInit | Carrier::Tar => ("image", "as its user-data"),
         };
         let arch = starter.arch.map(|arch| format!(" for {arch}")).unwrap_or_default();

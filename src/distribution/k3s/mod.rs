@@ -3,6 +3,7 @@
 mod config;
 mod containerd;
 mod rules;
+pub(super) mod selinux;
 mod table;
 
 use serde_json::{Map, Value};
@@ -71,7 +72,8 @@ impl Driver for K3s {
 
     fn check_cluster(&self, _: &Cluster, _: &Kubernetes, _: &mut Report) {}
 
-    fn check_node(&self, node: &Node<'_>, _: &Kubernetes, report: &mut Report) {
+    fn check_node(&self, node: &Node<'_>, kubernetes: &Kubernetes, report: &mut Report) {
+        selinux::check(node, kubernetes, report);
         registration::raw_labels(&FLAGS, node.settings.k3s.as_ref(), report);
     }
 

@@ -44,6 +44,7 @@ pub const SUBJECT: Subject = Subject {
         super::kubeadm::CODES,
         super::kubeadm::rules::CODES,
         super::k0s::rules::CODES,
+        super::k3s::selinux::CODES,
         crate::resolve::lock::CODES,
         crate::secrets::CODES,
     ],

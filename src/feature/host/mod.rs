@@ -4,6 +4,7 @@ mod accounts;
 mod commands;
 mod environment;
 mod files;
+mod firewalld;
 mod homes;
 mod identity;
 pub mod interfaces;
@@ -16,10 +17,12 @@ pub mod rules;
 mod services;
 mod triggers;
 mod units;
+pub mod updates;
 
 pub use packages::{Repository, SigningKey};
 
 use crate::blueprint::Builder;
+use crate::blueprint::kubelet::Kubelet;
 use crate::diagnostic::Span;
 
 crate::diagnostic::codes! {
@@ -35,7 +38,8 @@ crate::diagnostic::codes! {
          `api-ready` a control plane.";
 }
 
-pub fn lower(b: &mut Builder<'_>) {
+/// `kubelet` is `None` on a plain host.
+pub fn lower(b: &mut Builder<'_>, kubelet: Option<&Kubelet>) {
     identity::lower(b);
     interfaces::lower(b);
     mounts::lower(b);
@@ -45,6 +49,8 @@ pub fn lower(b: &mut Builder<'_>) {
     homes::lower(b);
     environment::lower(b);
     kernel::lower(b);
+    firewalld::lower(b);
+    updates::lower(b, kubelet);
     commands::lower(b);
     services::lower(b);
     units::lower(b);

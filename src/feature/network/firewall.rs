@@ -62,7 +62,11 @@ pub(super) fn lower(b: &mut Builder<'_>, kubelet: Option<&Kubelet>) {
         format!("# Removes the tables of the last load, in the same transaction.\ninclude \"{loaded}/*.nft\"\n");
     script.extend(tables.iter().map(|(name, body)| format!("\n{}", nft::replace_table(name, body))));
 
-    let after_load = Some(format!("install -D {unload} {loaded}/unload.nft"));
+    let mut after_load = vec![format!("install -D {unload} {loaded}/unload.nft")];
+    if node.system().enforces_selinux {
+        // nft may read what is labelled like `/etc`, but not like `/run`. This fails where SELinux is turned off.
+        after_load.push(format!("-chcon -R --reference={unload} {loaded}"));
+    }
     let unload = format!("nft -f {loaded}/unload.nft");
     ruleset::add(b, Ruleset { name: UNIT, job: "the firewall", script, after_load, unload }, firewall.span);
 }

@@ -60,5 +60,5 @@ fn masquerade(b: &mut Builder<'_>, network: &Network) {
     let origin = network.written.masquerade.map_or(network.pods[0].span, |wanted| wanted.span);
     let job = "SNAT only what leaves the cluster's pod range";
     let unload = format!("nft delete table {table}");
-    ruleset::add(b, Ruleset { name: MASQUERADE, job, script, after_load: None, unload }, origin);
+    ruleset::add(b, Ruleset { name: MASQUERADE, job, script, after_load: Vec::new(), unload }, origin);
 }

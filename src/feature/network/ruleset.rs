@@ -19,8 +19,8 @@ pub(super) struct Ruleset<'a> {
     pub name: &'a str,
     pub job: &'a str,
     pub script: String,
-    /// A command that follows each start.
-    pub after_load: Option<String>,
+    /// Commands that follow each start.
+    pub after_load: Vec<String>,
     /// A shell command that removes the tables.
     pub unload: String,
 }

@@ -71,6 +71,7 @@ impl Starter {
 
     fn kubernetes(&self, distribution: Distribution) -> Value {
         let fragile = self.fragile_endpoint();
+        let takes_policy = self.os.profile().enforces_selinux && self.os.profile().packages.is_some();
         let has_no_package = self.os.profile().packages.is_some_and(|packages| packages.containerd.is_none());
         context! {
             distribution => distribution.profile().name,
@@ -78,7 +79,7 @@ impl Starter {
             endpoint => self.endpoint.as_ref().or(fragile.as_ref()).map(|endpoint| quoted(&endpoint.to_string())),
             is_endpoint_fragile => fragile.is_some(),
             lacks_containerd => has_no_package && !distribution.profile().has_own_containerd,
-            has_firewalld => self.platform.profile().images_with_firewalld.contains(&self.os),
+            policy => distribution.profile().selinux_policy.filter(|_| takes_policy),
         }
     }
 

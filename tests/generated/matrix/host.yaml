@@ -67,9 +67,9 @@ nodes:
     mounts: {/var/lib/data: {device: /dev/disk/by-id/virtio-data, format: xfs, options: [noatime]}}
     cloudInit: {timezone: UTC, runcmd: [[touch, /run/raw]]}
     ignition: {kernelArguments: {shouldExist: [quiet]}}
-  aws: {platform: aws}
-  azure: {platform: azure}
-  digitalocean: {platform: digitalocean}
+  aws: {platform: aws, updates: off}
+  azure: {platform: azure, updates: immediate}
+  digitalocean: {platform: digitalocean, updates: {day: sun, start: "03:30", minutes: 90}}
   gcp: {platform: gcp}
   hetzner: {platform: hetzner}
   stub: {pools: [large]}

@@ -18,6 +18,7 @@ pub const SUBJECT: Subject = Subject {
     codes: &[
         blueprint::CODES,
         super::CODES,
+        super::updates::rules::CODES,
         blueprint::pins::CODES,
         blueprint::order::CODES,
         contents::CODES,

@@ -75,8 +75,12 @@ const SLOW_UNITS: &str = "dev-hugepages.mount dev-mqueue.mount getty-static.serv
 /// These would run again at every reload.
 const SLOW_GENERATORS: &str = "debug getty gpt-auto hibernate-resume rc-local run ssh system-update sysv tpm2";
 
-pub(super) fn build() -> Option<Image> {
-    Some(without_slow_parts(Image::bootstrap()?.script("kernel", INSTALL), FILES))
+pub(super) fn build(packages: &[&str], files: &[LayerFile]) -> Option<Image> {
+    let mut image = Image::bootstrap()?.script("kernel", INSTALL);
+    if !packages.is_empty() {
+        image = image.install(packages);
+    }
+    Some(without_slow_parts(image, &[FILES, files].concat()))
 }
 
 /// Makes the root an image with these files, and masks what only costs time.

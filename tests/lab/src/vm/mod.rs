@@ -15,6 +15,7 @@
 
 mod disk;
 mod image;
+mod selinux;
 
 use std::cell::RefCell;
 use std::fs::{self, File};
@@ -32,8 +33,9 @@ use swc_tools::process::{Daemon, Ran, Run, last_lines, wait_within};
 use tempfile::TempDir;
 
 pub use self::disk::{cloud_init_disk, ignition_disk};
+pub use self::selinux::selinux_lab;
 use crate::node::{faults, plain};
-use crate::{Lab, Node};
+use crate::{Image, Lab, Node};
 
 /// How long anything may take under emulation.
 pub const LIMIT: Duration = Duration::from_secs(1200);
@@ -46,9 +48,13 @@ const KERNEL_OPTIONS: &str = "console=ttyS0 rw quiet panic=-1 mitigations=off no
 
 /// A lab whose nodes are for [`Vm::new`].
 pub fn lab() -> Option<Lab> {
+    lab_of(|| image::build(&[], &[]))
+}
+
+fn lab_of(image: impl FnOnce() -> Option<Image>) -> Option<Lab> {
     qemu()?;
     need::packages(&["e2fsprogs"])?;
-    Lab::with_image(image::build()?)
+    Lab::with_image(image()?)
 }
 
 fn qemu() -> Option<PathBuf> {
@@ -94,6 +100,10 @@ impl Agent {
 impl Vm {
     /// A machine with a copy of the node's files and the node's MAC address.
     pub fn new(lab: &Lab, node: &Node) -> Self {
+        Self::with_kernel_options(lab, node, "")
+    }
+
+    fn with_kernel_options(lab: &Lab, node: &Node, options: &str) -> Self {
         let folder = TempDir::new_in(lab.scratch()).expect("make a scratch folder");
         let system = folder.path().join("system.img");
         blank_disk(&system, 3072);
@@ -113,7 +123,8 @@ impl Vm {
              -device virtio-net-pci,netdev=lab,romfile=,mac={}",
             node.mac()
         );
-        let boot = ["-kernel", &kernel, "-initrd", &initramfs, "-append", KERNEL_OPTIONS];
+        let options = format!("{KERNEL_OPTIONS} {options}");
+        let boot = ["-kernel", &kernel, "-initrd", &initramfs, "-append", &options];
         let arguments = machine.split_whitespace().chain(boot).map(str::to_owned).collect();
         let mut vm = Self { running: None, name: node.name().to_owned(), folder, arguments, tap, lab: lab.clone() };
         vm.attach("system", &system);

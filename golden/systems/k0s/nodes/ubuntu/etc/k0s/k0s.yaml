@@ -1,0 +1,17 @@
+apiVersion: "k0s.k0sproject.io/v1beta1"
+kind: "ClusterConfig"
+metadata:
+  name: "k0s"
+spec:
+  api:
+    address: "192.0.2.11"
+    externalAddress: "api.example.org"
+    port: 6443
+  network:
+    podCIDR: "10.244.0.0/16"
+    primaryAddressFamily: "IPv4"
+    provider: "kuberouter"
+    serviceCIDR: "10.96.0.0/12"
+  storage:
+    etcd:
+      peerAddress: "192.0.2.11"

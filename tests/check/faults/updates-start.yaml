@@ -1,0 +1,7 @@
+# error[value-invalid] at line 7: no such time of day; suggest 23:59
+apiVersion: swc/v1
+name: t
+nodes:
+  host-1:
+    updates:
+      start: "24:00"
