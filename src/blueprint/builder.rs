@@ -6,7 +6,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::holes::Definition;
 use super::kubelet::ApiAccess;
 use super::{Blueprint, CHOICE_UNCLEAR, File, Inputs, PATH_CONFLICT, Phase, TaskId};
-use crate::bundle::{AbsPath, Action, Directory, Exec, HoleName, Link, Mode, Owner, Repeat, Step, UnitName};
+use crate::bundle::{
+    AbsPath, Action, Directory, Exec, HoleName, Link, Mode, Owner, Repeat, Step, UnitName, VersionCheck,
+};
 use crate::diagnostic::{Report, Span, Spanned};
 use crate::resolve::Node;
 use crate::source::Sources;
@@ -20,6 +22,8 @@ pub struct Builder<'a> {
     pub out: Blueprint,
     /// Set by the distribution: succeeds once this node is Ready. `run` commands of stage `cluster-ready` follow it.
     pub ready_probe: Option<Exec>,
+    /// Set by the distribution, where the bundle upgrades it.
+    pub version_check: Option<VersionCheck>,
     /// Set by the distribution, on a control plane.
     pub api: Option<ApiAccess>,
     /// Set by the distribution: the units that start pods, any of which may use any disk.
@@ -59,6 +63,7 @@ impl<'a> Builder<'a> {
             report,
             out: Blueprint::default(),
             ready_probe: None,
+            version_check: None,
             api: None,
             pod_units: Vec::new(),
             shortcuts: Vec::new(),
@@ -91,6 +96,15 @@ impl<'a> Builder<'a> {
 
     pub fn step(&mut self, task: TaskId, phase: Phase, step: Step, origin: Span) {
         self.steps.push(AddedStep { task, phase, step: Spanned::new(step, origin) });
+    }
+
+    /// Runs `add`. If `is_once`, no update repeats the steps that it adds.
+    pub fn once_if(&mut self, is_once: bool, add: impl FnOnce(&mut Self)) {
+        let first = self.steps.len();
+        add(self);
+        for added in self.steps.iter_mut().skip(first).filter(|_| is_once) {
+            added.step.value.repeat = Repeat::Never;
+        }
     }
 
     /// A file that has been added, as a review shows it.

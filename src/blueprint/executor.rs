@@ -24,12 +24,17 @@ crate::diagnostic::codes! {
     EXECUTOR_NOT_STATIC = Warning "executor-not-static",
         "The executor to deliver is linked dynamically, and the oldest supported release of the node's system lacks \
          the C library that it needs. Waive this if your nodes run a later release that has it.";
+    EXECUTOR_LIMIT = Warning "executor-limit",
+        "Not every `swc-boot` can be given this bundle. It is too large to apply or update as an archive, though a \
+         carrier can write its files; or a setting needs a newer executor than the one that an image may hold.";
     EXECUTOR_OTHER_ARCH = Warning "executor-other-arch",
         "The node has no `arch`. Its downloads are for one architecture and the only executor is for the other, so one \
          of them fails on any machine.";
 }
 
 pub const PASS_STATIC: &str = "pass a static swc-boot, such as a release's, with `--executor FILE`";
+pub const NEWER_EXECUTOR: &str =
+    "put this release's swc-boot in the image and waive this, or set `delivery.executor: download`";
 pub const NO_RELEASE: &str = "this swc-gen was built from source, so it knows no release to fetch swc-boot from";
 pub const INSTEAD_OF_RELEASE: &str = "use a released swc-gen, or set `delivery.executor: download` and \
     `delivery.baseUrl`, and publish the output's `downloads` folder there";

@@ -3,10 +3,12 @@
 use super::{Builder, Phase, TaskId, step};
 use crate::bundle::{AbsPath, Action, Arch, Fetch, Mode, Owner, Pin, Sha256, Step};
 use crate::diagnostic::{Span, Spanned};
-use crate::manifest::{ByArch, Url};
+use crate::manifest::{ByArch, OneOr, Url};
 
 crate::diagnostic::codes! {
     PIN_MISSING = Fatal "pin-missing", "A download has no hash in the manifest or the lock file. Nothing is fetched unpinned.";
+    PIN_ADVISED = Warning "pin-advised",
+        "The node needs a program that its image may lack. The bundle brings it once `swc-gen lock` has pinned it.";
     PIN_OTHER_ARCH = Fatal "pin-other-arch", "A download has no URL or no hash for the node's architecture.";
     PIN_SAME_HASH = Warning "pin-same-hash",
         "Different URLs for two architectures share one hash, or one URL has two, so one download is bound to fail.";
@@ -86,6 +88,15 @@ impl Builder<'_> {
         pins
     }
 
+    /// As `pins`, for a download that an image may make needless. `None` until the lock file has it.
+    pub fn pins_if_locked(&mut self, url: &ByArch<Url>) -> Option<Vec<Pin>> {
+        let wanted = Arch::ALL.into_iter().filter(|arch| self.node.settings.arch.is_none_or(|own| *own == *arch));
+        let urls: Vec<String> = wanted.filter_map(|arch| Some(url.for_arch(arch)?.to_string())).collect();
+        let is_locked = urls.iter().all(|url| self.node.cluster.lock.hashes.contains_key(url));
+        self.out.locked_urls.extend(urls);
+        is_locked.then(|| self.pins(url, None))
+    }
+
     fn compare_pins(&mut self, url: &ByArch<Url>, sha256: Option<&ByArch<Sha256>>) {
         let pair = |arch| url.for_arch(arch).zip(sha256?.for_arch(arch));
         let [Some((first_url, first)), Some((second_url, second))] = Arch::ALL.map(pair) else { return };
@@ -97,6 +108,12 @@ impl Builder<'_> {
         let help = "give each architecture its own URL and hash";
         self.report.add(PIN_SAME_HASH, second.span, message, help).also(first.span, "the other");
     }
+}
+
+/// The URL that a project gives its release for each of these architectures.
+pub fn release_urls(wanted: impl IntoIterator<Item = Arch>, span: Span, url: impl Fn(Arch) -> String) -> ByArch<Url> {
+    let urls = wanted.into_iter().filter_map(|arch| Some((arch, Spanned::new(url(arch).parse().ok()?, span))));
+    Spanned::new(OneOr::Many(urls.collect()), span)
 }
 
 /// An architecture as the releases of Go programs name it.

@@ -21,7 +21,8 @@ impl Builder<'_> {
         }
     }
 
-    fn has_program_named(&self, name: &str) -> bool {
+    /// Whether the manifest brings one, or says that the image has it.
+    pub fn has_program_named(&self, name: &str) -> bool {
         let settings = &self.node.settings;
         let paths = settings.files.keys().chain(settings.downloads.keys()).chain(settings.links.keys());
         paths.chain(&settings.provided.programs).any(|path| file_name(path) == name)

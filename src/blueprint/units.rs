@@ -180,7 +180,7 @@ impl<'a> Builder<'a> {
     fn health_checks(&mut self) {
         let Some(probe) = &self.ready_probe else { return };
         let ready = probe.command.iter().map(|word| Text::of_template(word).to_string()).collect();
-        let content = data::json(&serde_json::json!(HealthChecks { ready }));
+        let content = data::json(&serde_json::json!(HealthChecks { ready, version: self.version_check.take() }));
         self.file(AbsPath::known(HEALTH_PATH), File::new(content, self.node.span()));
     }
 

@@ -40,6 +40,9 @@ pub enum Job {
         /// Replace the node's bundle or, with no BUNDLE, mend what has drifted; no join or `run` command is repeated
         #[arg(long)]
         update: bool,
+        /// Allow a downgrade of Kubernetes, a skipped minor version, or one ahead of the API server
+        #[arg(long, requires = "update")]
+        any_version: bool,
         #[command(flatten)]
         limits: Limits,
     },
@@ -52,6 +55,9 @@ pub enum Job {
         /// Print what would change, and change nothing
         #[arg(long)]
         dry_run: bool,
+        /// Allow going back to an earlier minor version of Kubernetes
+        #[arg(long)]
+        any_version: bool,
         #[command(flatten)]
         limits: Limits,
     },

@@ -32,6 +32,9 @@ pub fn journals<'a>(root: &Root, plan: &'a Plan) -> Result<Journals<'a>> {
 }
 
 fn left_by(root: &Root, plan: &Plan, journal: &Journal, step: &Step) -> BTreeMap<String, FileState> {
+    if step.installs_once() {
+        return BTreeMap::new();
+    }
     let mut left = journal.steps.get(&step.name).map(|record| record.left.clone()).unwrap_or_default();
     if let Action::Fetch(fetch) = &step.action
         && journal.done(&step.name).is_some()
@@ -219,6 +222,7 @@ pub fn report(machine: &Machine, inputs: &Inputs) -> Result<Vec<String>> {
             drifted.extend(broken_promises(root, step)?);
             if let Action::Packages(wanted) = &step.action
                 && machine.is_live
+                && !step.installs_once()
             {
                 let lacking = packages::missing(&Tools { machine, environment: BTreeMap::new() }, wanted)?;
                 drifted.extend(

@@ -8,14 +8,13 @@ use serde::Serialize;
 
 use super::console::say;
 use super::fault::{BootError, Result};
-use super::paths::RUN_DIR;
-use super::process::{self, Output};
+use super::process;
 use super::receive::Accepted;
 use super::root::Root;
 use super::state::Lock;
 use super::status::{State, Status};
 use super::steps::systemd::{self, UnitState};
-use crate::bundle::{HEALTH_PATH, HealthChecks, MAIN_TASK, Plan};
+use crate::bundle::{HEALTH_PATH, HealthChecks, MAIN_TASK, Plan, ReleaseNumber, VersionCheck};
 
 /// A program with a bad setting ends this soon after its start.
 const SETTLED: Duration = Duration::from_secs(3);
@@ -25,7 +24,6 @@ const STEADY: Duration = Duration::from_secs(10);
 const LOOP_RESTARTS: u64 = 4;
 /// A hopeless state must last this long, since one job may end just before the next is made.
 const GRACE: Duration = Duration::from_secs(1);
-const PROBE_LIMIT: Duration = Duration::from_secs(10);
 const SHORTEST_PAUSE: Duration = Duration::from_millis(250);
 const LONGEST_PAUSE: Duration = Duration::from_secs(10);
 /// How long the console waits for good news.
@@ -173,17 +171,15 @@ impl Watch<'_> {
     /// Why the node does not count as Ready.
     fn unreadiness(&self) -> Result<Option<String>> {
         let Some(bytes) = self.root.read(HEALTH_PATH)? else { return Ok(None) };
-        let Ok(HealthChecks { ready }) = serde_json::from_slice(&bytes) else {
+        let Ok(HealthChecks { ready, version }) = serde_json::from_slice(&bytes) else {
             return Ok(Some(format!("{HEALTH_PATH} is damaged")));
         };
-        let Some((program, arguments)) = ready.split_first() else { return Ok(None) };
-        // Asking must leave no cache on the disk.
-        let mut command = process::command(program);
-        let cause = match process::run(command.args(arguments).env("HOME", RUN_DIR), Output::Quiet, Some(PROBE_LIMIT)) {
-            Ok(finished) if finished.succeeded() => return Ok(None),
-            Ok(finished) => finished.messages.back().map(|line| format!(" ({line})")).unwrap_or_default(),
-            Err(error) => format!(" (cannot run `{program}`: {error})"),
-        };
-        Ok(Some(format!("the node is not Ready{cause}")))
+        if let Err(cause) = process::probe(&ready) {
+            return Ok(Some(format!("the node is not Ready{cause}")));
+        }
+        Ok(version.and_then(|VersionCheck { command, least }| {
+            let found = ReleaseNumber::find(&process::probe(&command).ok()?)?;
+            (Some(found) < ReleaseNumber::find(&least)).then(|| format!("the node still runs {found}, and not {least}"))
+        }))
     }
 }

@@ -31,6 +31,7 @@ mod replaced;
 mod retry;
 mod root;
 mod runner;
+mod skew;
 mod state;
 mod status;
 mod steps;
@@ -85,14 +86,15 @@ fn exit_code(is_final: bool) -> ExitCode {
 
 fn run(job: Job) -> Result<ExitCode> {
     match job {
-        Job::Apply { bundle, sha256, place, dry_run, update, limits } => {
+        Job::Apply { bundle, sha256, place, dry_run, update, any_version, limits } => {
             if let Some(bundle) = &bundle {
                 require_pin(bundle, sha256);
             }
-            apply(&Offer { location: bundle.as_deref(), sha256, update, rollback: false }, &place, dry_run, &limits)?;
+            let offer = Offer { location: bundle.as_deref(), sha256, update, rollback: false, any_version };
+            apply(&offer, &place, dry_run, &limits)?;
         }
-        Job::Rollback { place, dry_run, limits } => {
-            apply(&Offer { update: true, rollback: true, ..Offer::default() }, &place, dry_run, &limits)?;
+        Job::Rollback { place, dry_run, any_version, limits } => {
+            apply(&Offer { update: true, rollback: true, any_version, ..Offer::default() }, &place, dry_run, &limits)?;
         }
         Job::Task { name, limits } => {
             let machine = open(&RootOption::default(), &limits, true)?;

@@ -51,7 +51,7 @@ pub fn prefetch(machine: &Machine, old: &Plan, inputs: &Inputs) -> Result<()> {
             let fetched = match &step.action {
                 Action::Fetch(fetch) => worker.prefetch(fetch, new),
                 Action::Packages(packages) if machine.is_live && !may_add_packages && !was_begun => {
-                    worker.prefetch_packages(packages)
+                    worker.prefetch_packages(step, packages)
                 }
                 _ => Ok(()),
             };
@@ -63,7 +63,8 @@ pub fn prefetch(machine: &Machine, old: &Plan, inputs: &Inputs) -> Result<()> {
             }
             let is_command = step.name.starts_with(USER_COMMAND);
             may_open_way |= is_command;
-            may_add_packages |= is_command;
+            // The only commands that an image runs prepare for packages, as by fetching a repository's key.
+            may_add_packages |= is_command || step.image && matches!(step.action, Action::Exec(_));
         }
     }
     Ok(())

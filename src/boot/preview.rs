@@ -6,6 +6,7 @@ use super::fingerprint::Inputs;
 use super::machine::Machine;
 use super::receive::{Offer, Verdict, judge, obtain};
 use super::runner::{is_due, skipped_commands};
+use super::skew;
 use super::state::Journal;
 use super::sweep::{Dropped, Fate};
 use crate::bundle::{MAIN_TASK, Repeat};
@@ -18,6 +19,7 @@ pub fn preview(machine: &Machine, offer: &Offer) -> Result<()> {
     let (plan, received, archive) = match &verdict {
         Verdict::InForce(accepted) => (&accepted.plan, &accepted.received, None),
         Verdict::New(new) => {
+            skew::check(machine, new, offer)?;
             for old in &new.earlier {
                 for (path, fate) in Dropped::between(old, &new.archive.plan).fates(root)? {
                     lines.push(match fate {

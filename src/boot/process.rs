@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 
 use super::console::{mask, say};
 use super::fault::{BootError, Result};
+use super::paths::RUN_DIR;
 
 pub type Environment = BTreeMap<String, OsString>;
 
@@ -20,6 +21,7 @@ const LINES_KEPT: usize = 200;
 const LINES_QUOTED: usize = 8;
 /// A command may leave a daemon behind that holds its output open.
 const LINGER: Duration = Duration::from_secs(2);
+const PROBE_LIMIT: Duration = Duration::from_secs(10);
 
 /// A command that sees the same folder and finds the same programs by hand as it does in a unit.
 pub fn command(program: impl AsRef<OsStr>) -> Command {
@@ -137,6 +139,17 @@ fn forward(pipe: Option<impl Read + Send + 'static>, is_answer: bool, sender: Sy
             let _ = sender.send((is_answer, std::mem::take(&mut line)));
         }
     });
+}
+
+/// Asks one of the bundle's questions. Gives the answer, or else why there is none, as the end of a sentence.
+pub fn probe(words: &[String]) -> std::result::Result<String, String> {
+    let Some((program, arguments)) = words.split_first() else { return Ok(String::new()) };
+    // Asking must leave no cache on the disk.
+    match run(command(program).args(arguments).env("HOME", RUN_DIR), Output::Answer, Some(PROBE_LIMIT)) {
+        Ok(finished) if finished.succeeded() => Ok(finished.text()),
+        Ok(finished) => Err(finished.messages.back().map(|line| format!(" ({line})")).unwrap_or_default()),
+        Err(error) => Err(format!(" (cannot run `{program}`: {error})")),
+    }
 }
 
 /// Runs one of the system's own tools, whose messages the executor reads.

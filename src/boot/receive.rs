@@ -16,7 +16,7 @@ use super::retry::WaitLimit;
 use super::root::{Root, split};
 use super::state::{self, Lock, Received};
 use super::sweep::Dropped;
-use super::{kept, replaced};
+use super::{kept, replaced, skew};
 use crate::bundle::{AbsPath, PLAN_PATH, Plan, RECEIVED_PATH, SPARE_DIR, Sha256};
 
 const SUBJECT: &str = "bundle";
@@ -36,6 +36,8 @@ pub struct Offer<'a> {
     pub update: bool,
     /// The bundle is the one before the last update. This is an update too.
     pub rollback: bool,
+    /// No change of the Kubernetes release is refused.
+    pub any_version: bool,
 }
 
 pub enum Verdict {
@@ -265,6 +267,7 @@ fn admit(machine: &Machine, archive: Option<&Archive>, offer: &Offer) -> Result<
     let accepted = match judge(root, archive.cloned(), offer.update)? {
         Verdict::InForce(accepted) => *accepted,
         Verdict::New(candidate) => {
+            skew::check(machine, &candidate, offer)?;
             candidate.install(machine, offer.rollback)?;
             let Archive { plan, plan_bytes, .. } = candidate.archive;
             Accepted { plan, plan_bytes, received: candidate.received }

@@ -25,7 +25,10 @@ const COMPARE: &str = "compare";
 
 /// Whether a step has yet to be done for the bundle in force.
 pub fn is_due(root: &Root, inputs: &Inputs, journal: &Journal, step: &Step) -> bool {
-    let Some(done) = journal.done(&step.name) else { return true };
+    let Some(done) = journal.done(&step.name) else {
+        // Under --root, an earlier bundle may have installed the programs and journalled nothing.
+        return !(inputs.received.generation > 1 && step.installs_once() && fetch::has_any_version(root, &step.action));
+    };
     done.generation != inputs.received.generation
         && step.can_repeat()
         && (done.fingerprint != inputs.fingerprint(step)

@@ -122,6 +122,7 @@ impl<'a> Dropped<'a> {
             match step.undo() {
                 Undo::Access(user) => revoke(machine, &self.update.dropped_access(user))?,
                 Undo::Lines(lines) => self.unset_lines(root, lines)?,
+                Undo::Members(fetch) if self.update.keeps_members(fetch) => {}
                 // The old files serve until the new archive is in place.
                 Undo::Members(fetch) => {
                     let is_dropped = |path: &String| root.exists(path) && !records(self.new).any(|kept| kept == *path);

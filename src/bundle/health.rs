@@ -11,4 +11,13 @@ pub const HEALTH_PATH: &str = "/etc/swc/health.json";
 pub struct HealthChecks {
     /// A command that succeeds when the node is Ready in its cluster.
     pub ready: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub version: Option<VersionCheck>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct VersionCheck {
+    /// Prints the version that the cluster knows the node by.
+    pub command: Vec<String>,
+    pub least: String,
 }

@@ -3,7 +3,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Action, Edit, EditLines, Outline, Repeat, Step, Undo, User, Written};
+use super::{Action, Edit, EditLines, Fetch, Outline, Repeat, Step, Undo, User, Written};
 
 pub struct Update<'a> {
     pub old: Outline<'a>,
@@ -16,10 +16,15 @@ impl Step {
         self.repeat != Repeat::Never
     }
 
+    /// Whether it installs programs once, and others may replace them from then on.
+    pub fn installs_once(&self) -> bool {
+        !self.can_repeat() && matches!(self.action, Action::Fetch(_) | Action::Link(_) | Action::Packages(_))
+    }
+
     /// What an update that drops the step takes back. A file that is written only once is the node's identity.
     pub fn undo(&self) -> Undo<'_> {
         match self.action.undo() {
-            Undo::File(_) if !self.can_repeat() => Undo::Nothing,
+            Undo::File(_) | Undo::Members(_) if !self.can_repeat() => Undo::Nothing,
             undo => undo,
         }
     }
@@ -41,6 +46,11 @@ impl Update<'_> {
             }
         }
         dropped.into_iter().filter(|path| !self.new.files.contains(*path)).map(str::to_owned).collect()
+    }
+
+    /// Whether the members of an old archive stay for good, since no new archive will take their place.
+    pub fn keeps_members(&self, old: &Fetch) -> bool {
+        self.new.steps().any(|step| step.installs_once() && step.action.path() == Some(&old.path))
     }
 
     /// The edits of an old step that no new one carries on.

@@ -2,6 +2,7 @@
 
 use std::io::{self, Read};
 
+use crate::blueprint::executor::{EXECUTOR_LIMIT, NEWER_EXECUTOR};
 use crate::blueprint::{Blueprint, Compiled, Content};
 use crate::bundle::{
     Excess, FIRST_FORMAT, Flaw, LARGEST_ARCHIVE, LARGEST_CONTENT, LONGEST_PATH, MOST_MEMBERS, Outline, StepFlaw,
@@ -16,9 +17,6 @@ crate::diagnostic::codes! {
     PLAN_REFUSED = Fatal "plan-refused",
         "`swc-boot` would refuse the node's bundle, so the node would stop before its first step. This is the \
          executor's own validation, and it cannot be waived.";
-    EXECUTOR_LIMIT = Warning "executor-limit",
-        "Not every `swc-boot` can be given this bundle. It is too large to apply or update as an archive, though a \
-         carrier can write its files; or a setting needs a newer plan format than the executor in an image may read.";
 }
 
 /// More than tar's headers and the plan's entries take for one file, besides its path.
@@ -60,8 +58,7 @@ pub(super) fn check(compiled: &Compiled<'_>, report: &mut Report) {
 fn check_format(blueprint: &Blueprint, readable: u32, report: &mut Report) {
     for (format, span) in blueprint.formats().filter(|(format, _)| *format > readable) {
         let message = format!("this needs plan format {format}, and the image's swc-boot may read only {readable}");
-        let help = "put this release's swc-boot in the image and waive this, or set `delivery.executor: download`";
-        report.add(EXECUTOR_LIMIT, span, message, help);
+        report.add(EXECUTOR_LIMIT, span, message, NEWER_EXECUTOR);
     }
 }
 

@@ -7,7 +7,7 @@ use crate::bundle::{AbsPath, Action, Exec, Repeat, Step};
 use crate::diagnostic::Span;
 use crate::manifest::Endpoint;
 use crate::resolve::kubernetes::Kubernetes;
-use crate::syntax::templates::builtin;
+use crate::syntax::templates::{builtin, concatenate};
 use crate::syntax::unit::UnitFile;
 
 const FOUNDER_TASK: &str = "found-or-join";
@@ -45,7 +45,8 @@ pub fn found_or_join(
     }
     let script = cluster.node_file("found-or-join.sh");
     let choice = cluster.node_file("found-or-join.env");
-    let text = builtin!("found-or-join.sh").render(context! { peers, ca, choice, to_found });
+    let sections = [builtin!("probe.sh"), builtin!("found-or-join.sh")];
+    let text = concatenate(sections.into_iter(), &context! { peers, ca, choice, to_found });
     b.file(script.clone(), File::new(text, origin));
     let choose =
         step("ask whether the cluster exists", Action::Exec(Exec { forever: true, ..exec(["/bin/sh", &*script]) }));

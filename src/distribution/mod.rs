@@ -9,16 +9,18 @@ mod k0s;
 mod k3s;
 mod kubeadm;
 mod labels;
-mod manifests;
+pub mod manifests;
 mod programs;
 pub mod rules;
 mod service;
+mod upgrades;
 
 use rules::agreement::SharedSettings;
+use upgrades::Installed;
 
 use crate::blueprint::kubelet::{Kubelet, Needs};
 use crate::blueprint::{Builder, exec};
-use crate::bundle::Exec;
+use crate::bundle::{AbsPath, Exec};
 use crate::diagnostic::Report;
 use crate::feature::{network, socialweb};
 use crate::manifest::Distribution;
@@ -31,6 +33,13 @@ trait Driver {
     fn kubelet(&self, node: &Node<'_>, kubernetes: &Kubernetes) -> Kubelet;
 
     fn lower(&self, b: &mut Builder<'_>, setup: &Setup<'_>);
+
+    /// The default is for one program, which takes the new release's place as it restarts.
+    fn installed(&self, node: &Node<'_>, kubernetes: &Kubernetes) -> Installed {
+        let profile = kubernetes.profile();
+        let program = programs::program(node, profile.name);
+        Installed { download: AbsPath::known(&program), running: vec![program, profile.version_argument.to_owned()] }
+    }
 
     fn check_cluster(&self, cluster: &Cluster, kubernetes: &Kubernetes, report: &mut Report);
 
@@ -68,7 +77,9 @@ impl<'a> Setup<'a> {
 
     pub fn lower(&self, b: &mut Builder<'_>) {
         b.pod_units.push(self.kubelet.unit.clone());
-        driver(self.kubernetes.distribution).lower(b, self);
+        let driver = driver(self.kubernetes.distribution);
+        driver.lower(b, self);
+        upgrades::lower(b, self, driver.installed(b.node, self.kubernetes));
     }
 }
 

@@ -71,7 +71,9 @@ sections! {
         pub components: List<Line>,
         /// Where the signing key is. It is ASCII-armoured, unless the URL ends in `.gpg`.
         pub key_url: Maybe<Url>,
-        /// The key's hash. Left out, it comes from the lock file: run `swc-gen lock`.
+        /// The key's fingerprint, which stays when the key is extended.
+        pub key_fingerprint: Maybe<super::Fingerprint>,
+        /// The key's hash. With no fingerprint either, it comes from the lock file: run `swc-gen lock`.
         pub key_sha256: Maybe<Sha256>,
         /// A local file with the signing key, which then travels in the bundle.
         pub key_source: Maybe<String>,

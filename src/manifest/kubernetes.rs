@@ -4,7 +4,7 @@ mod values;
 
 pub use values::*;
 
-use super::{ByArch, Line, List, Map, Maybe, Name, OpenBaoSecret, PerNode, Url, choices, sections};
+use super::{ByArch, Fingerprint, Line, List, Map, Maybe, Name, OpenBaoSecret, PerNode, Url, choices, sections};
 use crate::bundle::Sha256;
 use crate::diagnostic::Spanned;
 use crate::syntax::Text;
@@ -21,6 +21,10 @@ sections! {
         pub download: Maybe<KubernetesDownload>,
         /// Where `install: packages` finds the packages.
         pub repository: Maybe<KubernetesRepository>,
+        /// Who upgrades a running node. The default is `update`.
+        pub upgrades: Maybe<Upgrades>,
+        /// For kubeadm: containerd from its own release, in place of the system's.
+        pub runtime: Maybe<Runtime>,
         /// `host:port` of the API. The default is the one control plane's address; with several it is required.
         pub endpoint: Maybe<Line>,
         /// `true` once the cluster exists: every control plane then joins, so none can start a second cluster.
@@ -46,8 +50,26 @@ sections! {
         pub url: Maybe<Url>,
         /// The default is the key beside `url`.
         pub key_url: Maybe<Url>,
-        /// The key's hash. Left out, it comes from the lock file: run `swc-gen lock`.
+        /// The key's fingerprint, which stays when the key is extended. That of the Kubernetes project is known.
+        pub key_fingerprint: Maybe<Fingerprint>,
+        /// The key's hash. With no fingerprint either, it comes from the lock file: run `swc-gen lock`.
         pub key_sha256: Maybe<Sha256>,
+    }
+
+    pub struct Runtime {
+        /// A tar.gz with `bin/containerd`, its shim and `bin/ctr`.
+        pub containerd: RuntimeDownload,
+        /// The program itself. Left out, it is the system's.
+        pub runc: Option<RuntimeDownload>,
+    }
+
+    pub struct RuntimeDownload {
+        /// Three numbers, such as `2.3.4`.
+        pub version: Spanned<ProgramVersion>,
+        /// One URL, or one for each architecture. The default is the project's own release.
+        pub url: Option<ByArch<Url>>,
+        /// One hash, or one for each architecture. Left out, it comes from the lock file: run `swc-gen lock`.
+        pub sha256: Option<ByArch<Sha256>>,
     }
 
     pub struct Join {
@@ -92,5 +114,12 @@ choices! {
         Image,
         Download,
         Packages,
+    }
+
+    pub enum Upgrades {
+        /// `swc-boot apply --update`, with a bundle of the new version.
+        Update,
+        /// Another tool. The bundle installs the programs at the first boot, and then leaves them alone.
+        External,
     }
 }

@@ -35,7 +35,8 @@ sections! {
         pub link_mtu: Maybe<u16>,
         /// The default is the link's MTU less the mesh's overhead, or 1160 with meshd.
         pub pod_mtu: Maybe<u16>,
-        /// Whether pod traffic that leaves the cluster's ranges takes the node's address. The default is `true`.
+        /// Whether pod traffic that leaves the cluster's ranges takes the node's address. The default is `true`,
+        /// but for `cni: external`.
         pub masquerade: Maybe<bool>,
         /// An address on a dummy link of each node, where a DNS cache answers that node's pods.
         pub node_local_dns: Maybe<Address>,

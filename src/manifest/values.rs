@@ -123,6 +123,31 @@ checked_string!(
     }
 );
 
+/// Names an OpenPGP key. It prints in capitals, without spaces.
+#[derive(Clone, Debug)]
+pub struct Fingerprint(String);
+
+impl FromStr for Fingerprint {
+    type Err = Invalid;
+
+    fn from_str(text: &str) -> Result<Self, Invalid> {
+        let digits = text.trim_start_matches("0x").replace(' ', "").to_ascii_uppercase();
+        if [40, 64].contains(&digits.len()) && digits.bytes().all(|digit| digit.is_ascii_hexdigit()) {
+            return Ok(Self(digits));
+        }
+        let fix = "write all 40 hexadecimal digits, as `gpg --show-keys FILE` prints them; a short ID can be forged";
+        Err(Invalid::new(format!("{text:?} is not a key's fingerprint"), fix))
+    }
+}
+
+impl fmt::Display for Fingerprint {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+string_form!(Fingerprint);
+
 checked_string!(
     /// One line of `authorized_keys`.
     SshKey,

@@ -11,7 +11,7 @@ use std::process::{Command, Stdio};
 use sha2::Digest;
 
 use crate::blueprint::Inputs;
-use crate::blueprint::pins::PIN_MISSING;
+use crate::blueprint::pins::{PIN_ADVISED, PIN_MISSING};
 use crate::bundle::{Invalid, Sha256};
 use crate::diagnostic::Report;
 use crate::resolve::Project;
@@ -21,7 +21,7 @@ use crate::resolve::lock::Lock;
 pub fn urls(project: &Project, report: &mut Report) -> BTreeSet<String> {
     let members = project.cluster.all_members();
     let each = project.compile_each(&members, &Inputs::STAND_IN, report, |node, _| node.blueprint.locked_urls.clone());
-    report.retain(|diagnostic| diagnostic.code.name != PIN_MISSING.name);
+    report.retain(|diagnostic| ![PIN_MISSING.name, PIN_ADVISED.name].contains(&diagnostic.code.name));
     each.into_iter().flatten().collect()
 }
 

@@ -13,8 +13,10 @@ pub struct DistributionProfile {
     pub build: Option<(&'static str, u32)>,
     /// What `swc-gen init` writes.
     pub starter_version: &'static str,
-    /// The newest minor version that is known, and the words that say how.
-    pub newest_minor: (u32, &'static str),
+    /// The newest minor version whose settings are known.
+    pub newest_minor: u32,
+    /// Makes its first program print its version.
+    pub version_argument: &'static str,
     pub default_install: Install,
     pub has_packages: bool,
     /// What it puts on a node, however it is installed.
@@ -127,7 +129,8 @@ pub(super) const KUBEADM: DistributionProfile = DistributionProfile {
     name: "kubeadm",
     build: None,
     starter_version: "1.34.3",
-    newest_minor: (34, "that the tests boot"),
+    newest_minor: 36,
+    version_argument: "version",
     default_install: Install::Packages,
     has_packages: true,
     programs: &["kubeadm", "kubectl", "kubelet"],
@@ -155,7 +158,8 @@ pub(super) const K3S: DistributionProfile = DistributionProfile {
     name: "k3s",
     build: Some(("+k3s", 1)),
     starter_version: "v1.34.3+k3s1",
-    newest_minor: (36, "whose flags are known"),
+    newest_minor: 36,
+    version_argument: "--version",
     default_install: Install::Download,
     has_packages: false,
     programs: &["k3s"],
@@ -186,7 +190,8 @@ pub(super) const K0S: DistributionProfile = DistributionProfile {
     name: "k0s",
     build: Some(("+k0s.", 0)),
     starter_version: "v1.34.3+k0s.0",
-    newest_minor: (36, "whose flags are known"),
+    newest_minor: 36,
+    version_argument: "version",
     default_install: Install::Download,
     has_packages: false,
     programs: &["k0s"],

@@ -2,7 +2,7 @@
 
 use super::accounts::{self, DefaultUser, StockAccounts};
 use crate::bundle::{AbsPath, PackageManager};
-use crate::manifest::Os;
+use crate::manifest::{Os, ProgramVersion};
 
 pub struct System {
     /// As the manifest writes it.
@@ -36,6 +36,9 @@ pub struct System {
     pub units: &'static str,
     /// How to run containerd so that it reads `/etc/containerd`, where the stock unit does not.
     pub containerd_command: Option<&'static str>,
+    /// The newest containerd of any of its releases, where that does not follow containerd's own.
+    pub newest_containerd: Option<ProgramVersion>,
+    pub has_crictl: bool,
 }
 
 /// The newest specification that every supported system with Ignition reads.
@@ -157,6 +160,8 @@ const DEBIAN: System = System {
     ssh_unit: "ssh.service",
     units: "",
     containerd_command: None,
+    newest_containerd: Some(ProgramVersion([1, 7, 24])),
+    has_crictl: false,
 };
 
 const UBUNTU: System = System {
@@ -165,6 +170,7 @@ const UBUNTU: System = System {
     oldest: OldestRelease { title: "Ubuntu 22.04", glibc: 35 },
     default_user: DefaultUser { name: "ubuntu", name_on_aws: "ubuntu", uid: 1000, keys_folder: None },
     accounts: &accounts::UBUNTU,
+    newest_containerd: None,
     ..DEBIAN
 };
 
@@ -197,6 +203,8 @@ const RHEL: System = System {
     ssh_unit: "sshd.service",
     units: "",
     containerd_command: None,
+    newest_containerd: None,
+    has_crictl: false,
 };
 
 /// What Fedora CoreOS and Flatcar bring, since they install no packages.
@@ -234,6 +242,8 @@ const FEDORA_COREOS: System = System {
     ssh_unit: "sshd.service",
     units: CONTAINER_HOST_UNITS,
     containerd_command: None,
+    newest_containerd: None,
+    has_crictl: false,
 };
 
 const FLATCAR: System = System {
@@ -262,4 +272,6 @@ const FLATCAR: System = System {
     ssh_unit: "sshd.socket",
     units: CONTAINER_HOST_UNITS,
     containerd_command: Some("/usr/bin/containerd"),
+    newest_containerd: None,
+    has_crictl: true,
 };

@@ -2,7 +2,7 @@
 
 use super::Member;
 use crate::diagnostic::{Report, Span, Spanned};
-use crate::manifest::{self, Distribution, Endpoint, Install, LabelKey, Manifest, Maybe, Name, Role};
+use crate::manifest::{self, Distribution, Endpoint, Install, LabelKey, Manifest, Maybe, Name, Role, Upgrades};
 use crate::profile::{DistributionProfile, Version};
 use crate::source::codes::VALUE_INVALID;
 
@@ -12,6 +12,8 @@ pub struct Kubernetes {
     pub distribution: Distribution,
     pub version: Spanned<Version>,
     pub install: Spanned<Install>,
+    /// Where the manifest leaves upgrades to another tool, if it does.
+    pub external_upgrades: Option<Span>,
     /// `None` when nodes learn it at boot, or after an error.
     pub endpoint: Maybe<Endpoint>,
     /// Where a control plane itself listens. A load balancer's port is the endpoint's alone.
@@ -81,13 +83,14 @@ pub fn resolve(manifest: &Manifest, members: &[Member], report: &mut Report) -> 
     // A stand-in for a bad version lets the other mistakes be found.
     let version = Version::parse(&written.version, profile)
         .map_or_else(|invalid| refuse(invalid, written.version.span, report), Some)
-        .unwrap_or(Version { minor: profile.newest_minor.0, patch: 0, suffix: String::new() });
+        .unwrap_or(Version { minor: profile.newest_minor, patch: 0, suffix: String::new() });
 
     Some(Kubernetes {
         span: written.span,
         distribution,
         version: Spanned::new(version, written.version.span),
         install: written.install.unwrap_or(Spanned::new(profile.default_install, written.distribution.span)),
+        external_upgrades: written.upgrades.filter(|it| it.value == Upgrades::External).map(|it| it.span),
         endpoint,
         api_port: direct_port.unwrap_or(Endpoint::DEFAULT_PORT),
         founder: founder.filter(|_| !founded && join.value != JoinKind::Token).map(|node| node.name.value.clone()),

@@ -92,7 +92,8 @@ impl Project {
 
         let mut lock = Lock::load(path, &manifest.name, report);
         let kubernetes = kubernetes::resolve(&manifest, &members, report);
-        let network = kubernetes.as_ref().map(|it| network::resolve(&manifest, it, &mut members, &mut lock, report));
+        let network =
+            kubernetes.as_ref().map(|it| network::resolve(&manifest, &documents, it, &mut members, &mut lock, report));
         let cluster = Cluster { manifest, kubernetes, network, members, lock };
         let cluster_view = node::cluster_view(&cluster);
         Some(Self {

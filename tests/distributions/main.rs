@@ -7,3 +7,4 @@ mod manifests;
 mod rules;
 mod settings;
 mod support;
+mod upgrades;

@@ -119,3 +119,24 @@ fn dnf_installs_and_holds_a_version_and_refuses_an_unsigned_package() {
     assert_eq!(node.offline(state).ok(), "tool-2.0-1.noarch\nmine");
     assert!(node.read("/dnf-calls").contains("--downloadonly"));
 }
+
+#[test]
+fn a_step_that_installs_once_leaves_any_version_alone() {
+    let Some(lab) = Lab::new() else { return };
+    let (node, server) = (with_debs(&lab), Server::http((HOST, 8080)));
+    server.folder("/repo", node.path("/srv/repo"));
+    let once = |name: &str, version: &str| {
+        let mut bundle = with_apt(&server.url("/repo"), json!({"tool": version}));
+        let step = &mut bundle.plan["tasks"]["main"]["steps"][0];
+        (step["name"], step["repeat"]) = (name.into(), "never".into());
+        bundle
+    };
+    apply_inside(&node, &once("first", "1.0"), "").ok();
+    assert_eq!(node.offline(APT_STATE).ok(), "hi 2:1.0-1\nmine");
+    node.offline("apt-get -qy --allow-change-held-packages install tool").ok();
+    // Under a new name, the journal does not hold it back.
+    for name in ["first", "second"] {
+        apply_inside(&node, &once(name, "1.0"), "--update").ok();
+        assert!(node.offline(&format!("swc-boot verify && {APT_STATE}")).ok().ends_with("2:1.01-1\nmine"));
+    }
+}

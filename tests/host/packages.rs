@@ -21,7 +21,9 @@ printf 'Date: %s\nSHA256:\n %s %s Packages\n' "$(date -Ru)" $(sha256sum <Package
 for key in right wrong; do
     gpg -q --batch --passphrase '' --quick-generate-key $key ed25519 sign never
     gpg --armor --export $key >$key.asc
+    gpg -k --with-colons $key | awk -F: '$1 == "fpr" { printf "%s", $10 }' >$key.fingerprint
 done
+gpg --armor --export >both.asc
 gpg -q --batch -u right --clearsign -o InRelease Release
 gpgconf --kill all
 "#;
@@ -32,7 +34,12 @@ const HOLD_SCRIPT: &str = "import fcntl, signal, subprocess\nlock = open('/var/l
     fcntl.lockf(lock, fcntl.LOCK_EX)\nsubprocess.run(['systemd-notify', '--ready'])\nsignal.pause()\n";
 
 fn node_with_key(lab: &Lab, server: &Server, signer: &Node, name: &str, key: &str) -> (Project, Node) {
-    let (url, hash) = (server.url("/repo"), sha256(signer.read(&format!("/srv/repo/{key}.asc"))));
+    let hash = sha256(signer.read(&format!("/srv/repo/{key}.asc")));
+    node_with_pin(lab, server, name, key, &format!("keySha256: {hash}"))
+}
+
+fn node_with_pin(lab: &Lab, server: &Server, name: &str, key: &str, pin: &str) -> (Project, Node) {
+    let url = server.url("/repo");
     let project = project!();
     bundle(project.write(
         "cluster.yaml",
@@ -42,7 +49,7 @@ name: demo
 nodes:
   {name}:
     repositories:
-      tools: {{url: '{url}', keyUrl: '{url}/{key}.asc', keySha256: {hash}}}
+      tools: {{url: '{url}', keyUrl: '{url}/{key}.asc', {pin}}}
     packages: {{tool: '1.0'}}
     files: {{/etc/tool.conf: {{content: mine}}}}
 "
@@ -85,4 +92,13 @@ fn apt_waits_for_the_lock_holds_the_version_and_refuses_a_wrong_key() {
     assert!(!status.success() && status.output().contains("install packages"), "{}", status.output());
     assert!(status.output().contains("sign") && node.console().contains("sign"), "{}", status.output());
     assert!(!node.run("dpkg -s tool").success());
+
+    // The server's file holds both keys, so only the fingerprint tells them apart.
+    for (key, status) in [("right", 0), ("wrong", 3)] {
+        let pin = format!("keyFingerprint: '{}'", signer.read(&format!("/srv/repo/{key}.fingerprint")));
+        let (_project, mut node) = node_with_pin(&lab, &server, key, "both", &pin);
+        node.boot();
+        node.run("swc-boot status --wait").exits(status);
+        assert_eq!(node.run("dpkg -s tool").success(), status == 0);
+    }
 }

@@ -3,7 +3,7 @@
 use std::process::Command;
 
 use serde_json::{Value, json};
-use swc_lab::{ApiServer, HEAD, LOOPBACK, Project, Run, free_port, need, project};
+use swc_lab::{ApiServer, Carrier, HEAD, LOOPBACK, Lab, Project, Run, free_port, need, project};
 
 use crate::findings;
 
@@ -104,4 +104,55 @@ fn the_api_server_takes_meshds_role_and_the_dns_cache() {
     assert_eq!(api.kubectl(&selector).ok(), r#"{"socialweb.computer/node-local-dns":"true"}"#);
     let label = Command::new("grep").args(["-r", "node-local-dns=true"]).arg(project.path("golden/nodes/w")).run();
     assert!(label.success(), "the worker lacks the label");
+}
+
+#[test]
+fn an_external_cni_gets_no_masquerade_and_no_fixed_ranges_unless_the_cluster_has_a_use_for_them() {
+    let has = |project: &Project| {
+        let index = project.read("golden/nodes/w/INDEX");
+        ["pod-masquerade", "pod-range "].map(|part| index.contains(part))
+    };
+    let plain = reviewed(&cluster(KUBEADM, "cni: external", ""));
+    assert_eq!(has(&plain), [false, false]);
+    assert!(!plain.read("golden/nodes/cp/etc/swc/node/kubeadm-init.yaml").contains("allocate-node-cidrs"));
+    assert_eq!(has(&reviewed(&cluster(KUBEADM, "cni: external, masquerade: true", ""))), [true, false]);
+    assert_eq!(
+        has(&reviewed(&cluster(KUBEADM, "cni: external, pods: 'fd00::/32'", "").replace("192.0.2.", "2001:db8::"))),
+        [false, true]
+    );
+    let labelled = "labels: {range: \"${{ node.podRanges | length }}\"}";
+    assert_eq!(has(&reviewed(&cluster(KUBEADM, "cni: external", labelled))), [false, true]);
+
+    // The controller manager of a cluster that was founded with fixed ranges hands out none.
+    let founded = project!(cluster(KUBEADM, "cni: bridge", ""));
+    founded.swc_gen(&["lock"]).ok();
+    founded.replace("cluster.yaml", "bridge", "external").golden(&[]).ok();
+    assert_eq!(has(&founded), [false, true]);
+}
+
+#[test]
+fn an_external_cni_finds_copies_of_the_plugins_that_it_leaves_to_others() {
+    let Some(lab) = Lab::new() else { return };
+    for (name, distribution) in [("k0s", K0S), ("k3s", K3S)] {
+        let project = project!(cluster(distribution, "cni: external", ""));
+        project.compile(&[]);
+        let mut node = lab.node_at(name, 11);
+        node.install_executor(swc_lab::executor!());
+        // k3s unpacks its programs as it first starts.
+        let unpack = "install -D /usr/lib/cni/loopback /var/lib/rancher/k3s/data/current/bin/cni";
+        node.write(&format!("/usr/local/bin/{name}"), format!("#!/bin/sh\n{unpack}\nexec sleep inf\n"), 0o755);
+        node.write("/opt/cni/bin/portmap", "the CNI's own", 0o755);
+        node.provision(Carrier::Tar, project.path("out/nodes/w"));
+        node.start();
+        node.wait_for("swc-boot status");
+        assert_eq!(
+            node.sh("cd /opt/cni/bin; find * -type f | xargs; cat portmap"),
+            "bridge host-local loopback portmap\nthe CNI's own"
+        );
+        let add =
+            "CNI_COMMAND=ADD CNI_CONTAINERID=a CNI_NETNS=/run/netns/pod CNI_IFNAME=lo CNI_PATH=/ /opt/cni/bin/loopback";
+        let settings = json!({"cniVersion": "1.0.0", "name": "lo", "type": "loopback"}).to_string();
+        node.run_with(&format!("ip netns add pod && {add} && ip netns exec pod ping -qc1 127.0.0.1"), settings).ok();
+        node.kill();
+    }
 }

@@ -3,14 +3,14 @@ use swc_lab::Project;
 use crate::{manifest, run};
 
 /// `old.yaml` is the manifest as it was, and `cluster.yaml` has the edits.
-fn edited(rest: &str, edits: &[(&str, &str)]) -> Project {
+pub fn edited(rest: &str, edits: &[(&str, &str)]) -> Project {
     let project = manifest(rest);
     project.write("old.yaml", project.read("cluster.yaml"));
     edits.iter().fold(&project, |project, (old, new)| project.replace("cluster.yaml", old, new));
     project
 }
 
-fn diff(project: &Project) -> String {
+pub fn diff(project: &Project) -> String {
     run(project, "diff old.yaml cluster.yaml").exits(1).stdout
 }
 

@@ -7,6 +7,7 @@ mod graph;
 mod guides;
 mod inspect;
 mod terminal;
+mod upgrades;
 
 use swc_lab::{Project, Ran};
 

@@ -1,4 +1,4 @@
-//! A k3s founder's choice between founding and joining.
+//! A founder's choice between founding and joining.
 
 use std::process::Command;
 
@@ -7,17 +7,20 @@ use swc_lab::{Ca, LOOPBACK, Project, Run, Server, free_port, project, write_file
 use crate::{AWKWARD, compile, unpack, yaml};
 
 fn founder() -> Project {
+    founder_of("k3s, version: v1.34.3+k3s1", &format!("k3s: {{data-dir: {}}}", yaml(AWKWARD)))
+}
+
+fn founder_of(release: &str, settings: &str) -> Project {
     let manifest = format!(
         "apiVersion: swc/v1
 name: shop
-kubernetes: {{distribution: k3s, version: v1.34.3+k3s1, install: image, endpoint: '[2001:db8::1]:443'}}
-defaults: {{role: control-plane, k3s: {{data-dir: {}}}}}
+kubernetes: {{distribution: {release}, install: image, endpoint: '[2001:db8::1]:443'}}
+defaults: {{role: control-plane, {settings}}}
 nodes:
   a: {{addresses: [192.0.2.10], init: true}}
   b: {{addresses: [192.0.2.11]}}
   c: {{addresses: [192.0.2.12]}}
-",
-        yaml(AWKWARD)
+"
     );
     let project = project!();
     compile(project.write("cluster.yaml", manifest), "cluster.yaml", &[]);
@@ -76,4 +79,27 @@ fn a_founder_that_cannot_tell_whether_the_cluster_exists_makes_no_choice() {
     let early = "#!/bin/sh\necho 'curl: (60) SSL certificate problem: certificate is not yet valid' >&2\nexit 60\n";
     write_file(project.path("bin/curl"), early, 0o755);
     assert_eq!(ask(port(&peer), "ca.crt", project.path("bin").to_str().unwrap()), "");
+}
+
+#[test]
+fn a_kubeadm_founder_that_cannot_tell_whether_the_cluster_exists_founds_none() {
+    let project = founder_of("kubeadm, version: 1.34.3", "");
+    let script = std::fs::read_to_string(unpack(&project, "nodes/a").join("etc/swc/node/kubeadm.sh")).unwrap();
+    let functions = script.split("# A node that has joined").next().unwrap().replace("/var/lib/swc/", "");
+    project.write("script", functions + "if should_found; then echo founds; else echo joins; fi\n");
+    let own = Ca::new("cluster");
+    project.write("pki/ca.crt", &own.certificate);
+    let ask = |url: &str, pki: &str| {
+        let variables = [("ENDPOINT", url), ("PEERS", ""), ("PKI", pki)];
+        Command::new("sh").arg("script").envs(variables).current_dir(project.root()).run()
+    };
+    let peer = Server::https((LOOPBACK, 0), &own);
+    let stranger = Server::https((LOOPBACK, 0), &Ca::new("cluster"));
+    let misnamed = Server::https_as((LOOPBACK, 0), &own.server(&["elsewhere"]));
+    assert_eq!(ask(&peer.url(""), "pki").ok(), "joins\n");
+    assert_eq!(ask(&stranger.url(""), "pki").ok(), "founds\n");
+    assert_eq!(ask(&format!("https://{LOOPBACK}:{}", free_port(LOOPBACK)), "pki").ok(), "founds\n");
+    for (server, pki) in [(&misnamed, "pki"), (&peer, "absent")] {
+        assert_eq!(ask(&server.url(""), pki).exits(1).says("cannot tell whether the cluster exists").stdout, "");
+    }
 }

@@ -75,6 +75,8 @@ nodes:
     let moved = cluster(&format!("certificatesDir: {path}, etcd: {{local: {{dataDir: {path}}}}}"));
     let external = cluster("etcd: {external: {endpoints: ['https://etcd.example.org:2379']}}");
     let download = "delivery: {executor: download, baseUrl: \"https://files.example.org/bob's/$a&b\"}";
+    let named =
+        format!("{{url: 'https://example.org', keyUrl: 'https://example.org/a', keyFingerprint: {}}}", "5c".repeat(20));
     let foreign = format!(
         "join: {{token: '${{{{ secrets.a }}}}', certificateKey: '${{{{ secrets.a }}}}', caHash: 'sha256:{}'}}",
         "5c".repeat(32)
@@ -82,6 +84,8 @@ nodes:
     [
         ("kubeadm's folders moved", manifest(kubeadm, "", &moved, download)),
         ("external etcd", manifest(kubeadm, "", &external, "delivery: {executor: embed}")),
+        ("a preview", manifest(("kubeadm", "1.35.0-rc.1"), "", "", "").replace("mesh: routes", "cni: external")),
+        ("a key by its fingerprint", manifest(k3s, "", &format!("os: rhel, repositories: {{tools: {named}}}"), "")),
         ("founded", manifest(kubeadm, "founded: true", "", "")),
         ("made elsewhere", manifest(kubeadm, &foreign, "", "secrets: {a: {file: /run/a}}").replace(", init: true", "")),
         ("k3s's folder moved", manifest(k3s, "", &format!("k3s: {{data-dir: {path}}}"), "")),

@@ -2,6 +2,7 @@
 
 mod etcd;
 mod founding;
+mod keys;
 mod lint;
 mod watches;
 

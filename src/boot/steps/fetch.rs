@@ -18,7 +18,7 @@ use crate::boot::paths::{PREFETCHED_DIR, UNPACKED_DIR};
 use crate::boot::root::Root;
 use crate::boot::state::{self, Record};
 use crate::boot::write::{self, Access, Batch};
-use crate::bundle::{Action, DONE_PATH, FIRST_FORMAT, Fetch, MAIN_TASK, Mode, Pin, Plan, Sha256};
+use crate::bundle::{Action, DONE_PATH, FIRST_FORMAT, Fetch, MAIN_TASK, Mode, Pin, Plan, Sha256, Written, is_within};
 
 #[derive(Serialize, Deserialize)]
 pub struct Unpacked {
@@ -54,6 +54,21 @@ pub fn unpacked(root: &Root, fetch: &Fetch, plan: &Plan) -> Option<BTreeMap<Stri
     let own = plan.own_files();
     members.retain(|path, _| !own.contains(&**path));
     Some(members)
+}
+
+/// Whether the path of a download or a link holds what some bundle, or another tool, has installed there.
+pub fn has_any_version(root: &Root, action: &Action) -> bool {
+    let fills = |record: &String, folder: &str| {
+        let found: Option<Unpacked> = state::load(root, record).ok().flatten();
+        found.is_some_and(|found| found.members.keys().any(|member| is_within(member, folder)))
+    };
+    match action.writes() {
+        Some((folder, Written::Archive)) => {
+            root.list(UNPACKED_DIR).unwrap_or_default().iter().any(|it| fills(it, folder))
+        }
+        Some((path, _)) => root.stat(path).is_ok_and(|found| found.is_some()),
+        None => false,
+    }
 }
 
 fn prefetched_path(pin: &Pin) -> String {

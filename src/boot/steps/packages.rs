@@ -115,11 +115,23 @@ pub fn missing<'a>(tools: &Tools, packages: &'a Packages) -> Result<Vec<Wanted<'
     }
 }
 
+/// The packages that `step` has to install. One that installs only once takes any version that it finds.
+fn lacking<'a>(tools: &Tools, step: &Step, packages: &'a Packages) -> Result<Vec<Wanted<'a>>> {
+    let mut lacking = missing(tools, packages)?;
+    if step.installs_once() {
+        let install = packages.install.keys().map(|name| (name.clone(), None)).collect();
+        let any_version = Packages { install, ..*packages };
+        let absent = missing(tools, &any_version)?;
+        lacking.retain(|(name, _)| absent.contains(&(name, None)));
+    }
+    Ok(lacking)
+}
+
 impl Worker<'_> {
     /// Downloads the packages that are missing into the package manager's cache.
-    pub fn prefetch_packages(&mut self, packages: &Packages) -> Result<()> {
+    pub fn prefetch_packages(&mut self, step: &Step, packages: &Packages) -> Result<()> {
         let mut tools = Tools { machine: self.machine, environment: Environment::new() };
-        let lacking = missing(&tools, packages)?;
+        let lacking = lacking(&tools, step, packages)?;
         if lacking.is_empty() {
             return Ok(());
         }
@@ -132,7 +144,7 @@ impl Worker<'_> {
 
     pub(super) fn packages(&mut self, step: &Step, packages: &Packages) -> Result<StepResult> {
         let mut tools = Tools { machine: self.machine, environment: Environment::new() };
-        let lacking = missing(&tools, packages)?;
+        let lacking = lacking(&tools, step, packages)?;
         let was_interrupted = self.unfinished(step).is_some();
         if !lacking.is_empty() || was_interrupted {
             tools.environment = self.holes.environment()?;
@@ -141,7 +153,7 @@ impl Worker<'_> {
                 PackageManager::Apt => apt::install(&tools, &lacking)?,
                 PackageManager::Dnf => dnf::install(&tools, &lacking, self.plan)?,
             }
-            if let Some((name, _)) = missing(&tools, packages)?.first() {
+            if let Some((name, _)) = self::lacking(&tools, step, packages)?.first() {
                 let cause = format!("{name} is still not installed as the plan wants it");
                 return Err(BootError::lasting(
                     cause,

@@ -12,6 +12,7 @@ use crate::blueprint::{Builder, File, exec, step};
 use crate::bundle::{AbsPath, Action, Exec, Mode, Repeat, STATE_DIR, Step};
 use crate::distribution::programs::program;
 use crate::profile::ETCD_PORTS;
+use crate::resolve::Node;
 use crate::resolve::kubernetes::Kubernetes;
 use crate::syntax::Text;
 use crate::syntax::templates::{self, Builtin, builtin};
@@ -45,11 +46,26 @@ const SIGNED: [&str; 7] = [
     "etcd/healthcheck-client",
 ];
 
+pub(super) fn made(is_control_plane: bool) -> &'static [&'static str] {
+    if is_control_plane { MADE_BY_CONTROL_PLANE } else { MADE_BY_WORKER }
+}
+
+/// Exists from an attempt's first change until the node has joined.
+pub(super) fn mark() -> String {
+    format!("{STATE_DIR}/kubeadm-unfinished")
+}
+
+/// What a script adds to its search path.
+pub(super) fn program_folders(node: &Node<'_>) -> BTreeSet<String> {
+    let programs = ["kubeadm", "kubelet", "kubectl"].map(|name| program(node, name));
+    programs.iter().filter_map(|path| Some(path.rsplit_once('/')?.0.to_owned())).collect()
+}
+
 /// Writes the script, and gives the step that runs it.
 pub(super) fn lower(b: &mut Builder<'_>, kubernetes: &Kubernetes, part: Part, config: &Config) -> Step {
     let node = b.node;
     let origin = kubernetes.span;
-    let pki = config.cluster["certificatesDir"].as_str().unwrap_or("/etc/kubernetes/pki");
+    let pki = config.pki();
     let mut variables = variables(b, kubernetes, part, config);
     if part.is_control_plane {
         variables.insert("PKI".to_owned(), pki.into());
@@ -61,17 +77,16 @@ pub(super) fn lower(b: &mut Builder<'_>, kubernetes: &Kubernetes, part: Part, co
         }
     }
     let is_own = |path: String| path.parse::<AbsPath>().is_ok_and(|path| node.settings.files.contains_key(&path));
-    let made = if part.is_control_plane { MADE_BY_CONTROL_PLANE } else { MADE_BY_WORKER };
+    let made = made(part.is_control_plane);
     let is_signed = |name: &&str| config.etcd_data().is_some() || !name.contains("etcd");
-    let programs = ["kubeadm", "kubelet", "kubectl"].map(|name| program(node, name));
     let local_etcd = config.etcd_data().is_some();
     let values = context! {
         control_plane => part.is_control_plane,
         founds => part.founds,
         joins => part.joins,
         local_etcd,
-        folders => programs.iter().filter_map(|path| Some(path.rsplit_once('/')?.0)).collect::<BTreeSet<_>>(),
-        mark => format!("{STATE_DIR}/kubeadm-unfinished"),
+        folders => program_folders(node),
+        mark => mark(),
         made => made.iter().filter(|name| !is_own(format!("/etc/kubernetes/{name}"))).collect::<Vec<_>>(),
         signed => SIGNED.into_iter().filter(is_signed).filter(|name| !is_own(format!("{pki}/{name}.crt"))).collect::<Vec<_>>(),
         restores,
@@ -81,7 +96,6 @@ pub(super) fn lower(b: &mut Builder<'_>, kubernetes: &Kubernetes, part: Part, co
         kubelet_flags => install::KUBELET_FLAGS,
         etcd_client_port => ETCD_PORTS[0],
         etcd_peer_port => ETCD_PORTS[1],
-        annotates => variables.contains_key("SOCKET"),
     };
     let script = templates::concatenate(sections(part, restores, local_etcd), &values);
     let path = node.cluster.node_file("kubeadm.sh");
@@ -111,6 +125,7 @@ fn sections(part: Part, restores: bool, local_etcd: bool) -> impl Iterator<Item 
         (part.founds, builtin!("kubeadm/found.sh")),
         (part.joins, builtin!("kubeadm/join.sh")),
         (chooses || joins_etcd, builtin!("kubeadm/etcd-client.sh")),
+        (chooses, builtin!("probe.sh")),
         (chooses, builtin!("kubeadm/peers.sh")),
         (joins_etcd, builtin!("kubeadm/etcd-members.sh")),
         (joins_control_plane, builtin!("kubeadm/control-plane.sh")),
@@ -145,8 +160,8 @@ fn variables(b: &Builder<'_>, kubernetes: &Kubernetes, part: Part, config: &Conf
         variables.push(("PEERS", hosts.collect::<Vec<_>>().join(" ").into()));
         variables.push(("API_PORT", super::joined_api_port(node, kubernetes).to_string().into()));
     }
-    // Before 1.34, a join's last act is to annotate the Node with this, which upgrades need.
-    if !part.is_control_plane && kubernetes.version.minor < 34 {
+    // Before 1.34, a join's last act is to annotate the Node with this, which upgrades need. Later ones ignore it.
+    if !part.is_control_plane {
         variables.push(("SOCKET", text(&config.registration["criSocket"])));
     }
     variables.into_iter().map(|(name, value)| (name.to_owned(), value)).collect()

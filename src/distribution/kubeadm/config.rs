@@ -38,6 +38,8 @@ pub(super) struct Config {
     pub init_path: AbsPath,
     pub join_path: AbsPath,
     pub patches_folder: AbsPath,
+    /// The folder of patches that kubeadm is given, which raw settings may have moved.
+    pub patches: Option<String>,
     /// `nodeRegistration`, as it came out.
     pub registration: Value,
     /// The address that a control plane advertises.
@@ -47,6 +49,10 @@ pub(super) struct Config {
 }
 
 impl Config {
+    pub fn pki(&self) -> &str {
+        self.cluster["certificatesDir"].as_str().unwrap_or("/etc/kubernetes/pki")
+    }
+
     /// `None` with an external etcd.
     pub fn etcd_data(&self) -> Option<&str> {
         etcd_data(&self.cluster)
@@ -67,6 +73,7 @@ pub(super) fn lower(b: &mut Builder<'_>, setup: &Setup<'_>, network: &Network, p
         init_path: node.cluster.node_file("kubeadm-init.yaml"),
         join_path: node.cluster.node_file("kubeadm-join.yaml"),
         patches_folder: node.cluster.node_file("kubeadm-patches"),
+        patches: None,
         registration: Value::Null,
         address: Value::Null,
         cluster: writer.document("ClusterConfiguration", cluster(node, kubernetes, network)),
@@ -112,6 +119,7 @@ pub(super) fn lower(b: &mut Builder<'_>, setup: &Setup<'_>, network: &Network, p
         b.file(config.join_path.clone(), File::new(data::yaml([&finish("JoinConfiguration", own)]), origin));
     }
     patch_folders.dedup();
+    config.patches = patch_folders.last().cloned();
     if let Some((patch, origin)) = kubelet {
         let path =
             |folder: &String| format!("{}/kubeletconfiguration+merge.json", folder.trim_end_matches('/')).parse();

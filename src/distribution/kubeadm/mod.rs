@@ -5,14 +5,16 @@ mod config;
 mod containerd;
 mod install;
 pub mod rules;
+mod runtime;
 mod tokens;
+mod upgrade;
 
-pub use containerd::CODES;
+pub use runtime::CODES;
 use serde_json::Value;
 
 use super::programs::program;
 use super::rules::agreement::SharedSettings;
-use super::{Driver, Setup, manifests, node_is_ready};
+use super::{Driver, Installed, Setup, manifests, node_is_ready};
 use crate::blueprint::kubelet::{CniPlugins, Kubelet, Traffic, raw_port};
 use crate::blueprint::{Builder, Phase};
 use crate::bundle::{AbsPath, UnitName};
@@ -63,8 +65,13 @@ impl Driver for Kubeadm {
         lower(b, setup);
     }
 
-    fn check_cluster(&self, _: &Cluster, kubernetes: &Kubernetes, report: &mut Report) {
+    fn installed(&self, node: &Node<'_>, _: &Kubernetes) -> Installed {
+        Installed { running: upgrade::running(node), download: install::release_folder(node) }
+    }
+
+    fn check_cluster(&self, cluster: &Cluster, kubernetes: &Kubernetes, report: &mut Report) {
         rules::version(kubernetes, report);
+        install::check(cluster, kubernetes, report);
     }
 
     fn check_node(&self, node: &Node<'_>, kubernetes: &Kubernetes, report: &mut Report) {
@@ -97,6 +104,7 @@ fn lower(b: &mut Builder<'_>, setup: &Setup<'_>) {
     let runtime = containerd::lower(b, kubernetes, &config);
     b.pod_units.extend(runtime.clone());
     install::lower(b, setup, runtime.as_ref());
+    upgrade::lower(b, setup, &config);
 
     b.known_unit(&kubelet.unit, origin)
         .uses

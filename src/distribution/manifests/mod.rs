@@ -4,7 +4,7 @@ mod objects;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use self::objects::Objects;
+pub use self::objects::Objects;
 use super::Setup;
 use crate::blueprint::kubelet::ApiAccess;
 use crate::blueprint::{Builder, Content, File, Phase, TaskId, exec, step};
@@ -15,6 +15,8 @@ use crate::resolve::Node;
 use crate::syntax::data;
 
 const TASK: &str = "manifests";
+/// Starts the name of each step that applies a file.
+const APPLYING: &str = "apply ";
 
 /// Applied on the client's side, a large CRD would not fit in the annotation that records it.
 const APPLY: [&str; 5] = ["apply", "--server-side", "--force-conflicts", "--field-manager=swc-boot", "-f"];
@@ -88,7 +90,12 @@ fn apply_each(b: &mut Builder<'_>, api: &ApiAccess, first: &UnitName) -> Vec<Uni
 /// A manifest may need a webhook on a worker that is powered on much later, so no failure is final.
 fn applying(path: AbsPath, mut apply: Exec) -> Step {
     apply.command.push(Template::literal(&*path));
-    Step { watch: vec![path.clone()], ..step(format!("apply {path}"), Action::Exec(apply)) }
+    Step { watch: vec![path.clone()], ..step(format!("{APPLYING}{path}"), Action::Exec(apply)) }
+}
+
+/// Whether the step applies the objects in the file at `path`.
+pub fn is_applying(step: &Step, path: &str) -> bool {
+    step.name.strip_prefix(APPLYING) == Some(path)
 }
 
 fn waiting_for(unit: &UnitName) -> Step {

@@ -27,7 +27,7 @@ impl Thing {
 }
 
 #[derive(Default)]
-pub(super) struct Objects {
+pub struct Objects {
     makes: BTreeSet<Thing>,
     uses: BTreeSet<Thing>,
     /// Each object's kind, namespace and name.
@@ -73,6 +73,14 @@ impl Objects {
             }
         }
         found
+    }
+
+    /// Names each object that `other` does not hold.
+    pub fn lacking_in(&self, other: &Self) -> Vec<String> {
+        let named = |[kind, namespace, name]: &[String; 3]| {
+            format!("{kind} {namespace}{}{name}", if namespace.is_empty() { "" } else { "/" })
+        };
+        self.holds.difference(&other.holds).map(named).collect()
     }
 
     fn add(&mut self, fields: &BTreeMap<String, String>) {

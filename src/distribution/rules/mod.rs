@@ -19,11 +19,10 @@ use clap::ValueEnum;
 
 crate::diagnostic::codes! {
     VERSION_UNTESTED = Warning "version-untested",
-        "The version is newer than the kubeadm that the tests boot, or than the k3s or k0s whose flags are known, so a \
-         setting may have changed.";
+        "The version is newer than the last whose settings are known, so one of them may have changed.";
     VERSION_TOO_OLD = Fatal "version-too-old", "kubeadm is supported from 1.22, and a node's own kubelet settings from 1.25.";
     INSTALL_UNAVAILABLE = Fatal "install-unavailable",
-        "`install: packages` needs kubeadm, and a system with a package manager.";
+        "`install: packages` needs kubeadm, a system with a package manager, and a repository for the version.";
     WRONG_DISTRIBUTION = Error "wrong-distribution",
         "The settings are for another distribution, or for Kubernetes on a plain host, and would be ignored.";
     SETTING_IGNORED = Warning "kubernetes-setting-ignored", "The setting has no effect beside the others that are given.";
@@ -156,9 +155,9 @@ fn plain_hosts(cluster: &Cluster, report: &mut Report) {
 
 fn version(kubernetes: &Kubernetes, report: &mut Report) {
     let version = &kubernetes.version;
-    let (newest, known_by) = kubernetes.profile().newest_minor;
+    let newest = kubernetes.profile().newest_minor;
     if version.minor > newest {
-        let message = format!("{version} is newer than 1.{newest}, the newest version {known_by}");
+        let message = format!("{version} is newer than 1.{newest}, the newest version whose settings are known");
         report.add(VERSION_UNTESTED, version.span, message, "upgrade swc-gen, or try one node and waive this code");
     }
 }
@@ -170,6 +169,9 @@ fn installation(cluster: &Cluster, kubernetes: &Kubernetes, report: &mut Report)
         report.add(INSTALL_UNAVAILABLE, install.span, format!("{name} has no packages"), "use `download` or `image`");
     }
     let Some(written) = &cluster.manifest.kubernetes else { return };
+    if let Some(runtime) = written.runtime.as_ref().filter(|_| kubernetes.profile().has_own_containerd) {
+        report.add(WRONG_DISTRIBUTION, runtime.span, format!("{name} brings its own containerd"), "remove `runtime`");
+    }
     for (key, span, needed, word) in [
         ("download", written.download.as_ref().map(|it| it.span), Install::Download, "download"),
         ("repository", written.repository.as_ref().map(|it| it.span), Install::Packages, "packages"),

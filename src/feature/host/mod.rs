@@ -4,6 +4,7 @@ mod accounts;
 mod commands;
 mod environment;
 mod files;
+mod fingerprints;
 mod firewalld;
 mod homes;
 mod identity;
@@ -19,6 +20,7 @@ mod triggers;
 mod units;
 pub mod updates;
 
+pub use fingerprints::NamedKey;
 pub use packages::{Repository, SigningKey};
 
 use crate::blueprint::Builder;

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use super::fingerprints::{self, NamedKey};
 use crate::blueprint::{Builder, File, Phase, TaskId, step};
 use crate::bundle::{AbsPath, Action, Fetch, Mode, PackageManager, Packages, Pin, Step};
 use crate::diagnostic::{Span, Spanned};
@@ -19,17 +20,28 @@ pub struct Repository<'a> {
 
 pub enum SigningKey {
     Pinned(Pin),
+    Named(NamedKey),
     Carried(Arc<[u8]>),
 }
 
 impl Builder<'_> {
+    /// A step of its own for these packages, which an image build runs too.
+    pub fn install(&mut self, name: &str, packages: Packages, origin: Span) {
+        self.step(
+            TaskId::MAIN,
+            Phase::Packages,
+            Step { image: true, ..step(name, Action::Packages(packages)) },
+            origin,
+        );
+    }
+
     /// Adds an apt or dnf source, where the system has a package manager.
     pub fn repository(&mut self, repository: Repository<'_>, origin: Span) {
         let Some(manager) = self.node.system().package_manager() else { return };
         let Repository { name, url, suite, components, key } = repository;
         // apt tells the two forms of a key apart by the file's name.
         let is_binary = match &key {
-            SigningKey::Pinned(pin) => pin.url.ends_with(".gpg"),
+            SigningKey::Pinned(Pin { url, .. }) | SigningKey::Named(NamedKey { url, .. }) => url.ends_with(".gpg"),
             SigningKey::Carried(bytes) => !bytes.is_ascii(),
         };
         let key_path = AbsPath::known(match manager {
@@ -43,7 +55,11 @@ impl Builder<'_> {
                 } else {
                     format!("Components: {}\n", components.join(" "))
                 };
-                let text = format!("Types: deb\nURIs: {url}\nSuites: {suite}\n{components}Signed-By: {key_path}\n");
+                let signer = match &key {
+                    SigningKey::Named(key) => format!("{key_path} {}", key.fingerprint),
+                    SigningKey::Pinned(_) | SigningKey::Carried(_) => key_path.to_string(),
+                };
+                let text = format!("Types: deb\nURIs: {url}\nSuites: {suite}\n{components}Signed-By: {signer}\n");
                 (format!("/etc/apt/sources.list.d/{name}.sources"), text)
             }
             PackageManager::Dnf => {
@@ -61,6 +77,7 @@ impl Builder<'_> {
                     origin,
                 );
             }
+            SigningKey::Named(key) => fingerprints::lower(self, name, &key, &key_path, origin),
             SigningKey::Carried(bytes) => {
                 self.file(key_path, File::new(bytes, origin).in_task(TaskId::MAIN, Phase::Repositories))
             }
@@ -100,13 +117,18 @@ pub(super) fn lower(b: &mut Builder<'_>) {
     if let (Some(manager), Some(first)) = (b.node.system().package_manager(), b.packages.values().next()) {
         let install: BTreeMap<_, _> =
             b.packages.iter().map(|(name, version)| (name.clone(), version.value.clone())).collect();
-        let step = Step { image: true, ..step("install packages", Action::Packages(Packages { manager, install })) };
-        b.step(TaskId::MAIN, Phase::Packages, step, first.span);
+        b.install("install packages", Packages { manager, install }, first.span);
     }
 }
 
 fn signing_key(b: &mut Builder<'_>, written: &manifest::Repository, origin: Span) -> Option<SigningKey> {
     b.exactly_one(&[("keyUrl", written.key_url.is_some()), ("keySource", written.key_source.is_some())], origin);
+    if let Some(fingerprint) = &written.key_fingerprint {
+        let others = [("keySha256", written.key_sha256.is_some()), ("keySource", written.key_source.is_some())];
+        b.exactly_one(&[("keyFingerprint", true), others[0], others[1]], fingerprint.span);
+        let url = written.key_url.as_ref()?.to_string();
+        return Some(SigningKey::Named(NamedKey { url, fingerprint: fingerprint.value.clone(), renewed_with: None }));
+    }
     if let Some(source) = &written.key_source {
         return Some(SigningKey::Carried(b.sources.bytes(Spanned::new(source, source.span), b.report)?.value));
     }

@@ -32,8 +32,7 @@ pub(super) fn lower(b: &mut Builder<'_>, network: &Network, kubelet: &Kubelet) {
             let origin = network.written.cni_plugins.as_ref().map_or(network.cni.span, |plugins| plugins.span());
             (node.cni_plugins.iter().map(|plugin| plugin.0.to_json()).collect(), origin)
         }
-        // Its installer writes its own plugins, which would go through links into what they point at.
-        Cni::External => return plugins::supply(b, network, kubelet, &[], TaskId::MAIN),
+        Cni::External => return plugins::supply_for_external(b, network, kubelet),
         Cni::Distribution => return,
     };
     plugins::supply(b, network, kubelet, &plugins::used_by(&list), ranges_known_in);

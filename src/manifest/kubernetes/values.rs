@@ -94,6 +94,30 @@ impl fmt::Display for Taint {
 
 string_form!(Taint);
 
+/// A release of a program other than Kubernetes.
+#[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
+pub struct ProgramVersion(pub [u32; 3]);
+
+impl FromStr for ProgramVersion {
+    type Err = Invalid;
+
+    fn from_str(text: &str) -> Result<Self, Invalid> {
+        let numbers: Option<Vec<u32>> = text.trim_start_matches('v').split('.').map(|it| it.parse().ok()).collect();
+        let version = numbers.and_then(|numbers| numbers.try_into().ok()).map(Self);
+        version
+            .ok_or_else(|| Invalid::new(format!("{text:?} is not a release"), "write all three numbers, as in `2.3.4`"))
+    }
+}
+
+impl fmt::Display for ProgramVersion {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let [major, minor, patch] = self.0;
+        write!(f, "{major}.{minor}.{patch}")
+    }
+}
+
+string_form!(ProgramVersion);
+
 /// Where the API answers. It prints as `host:port`, with an IPv6 address in brackets.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Endpoint {

@@ -17,9 +17,13 @@ use crate::diagnostic::{Report, Span, Spanned};
 use crate::manifest::{self, Cni, Line, List, Manifest, Maybe, Mesh, Range};
 use crate::profile::DistributionProfile;
 use crate::source::codes::VALUE_INVALID;
+use crate::source::{Stack, Tree, Value};
 
 /// What meshd's tunnel carries unless it is told otherwise.
 pub const MESHD_MTU: u16 = 1160;
+
+/// The controller manager divides a pod range into at most 2 to this power of parts.
+pub const MOST_RANGE_BITS: u8 = 16;
 
 pub const MESHD_LINK: &str = "swmesh0";
 
@@ -42,7 +46,7 @@ pub struct Network {
     pub underlay: Family,
     pub link_mtu: Spanned<u16>,
     pub pod_mtu: Spanned<u16>,
-    /// Whether the bundle masquerades. A distribution's own CNI does that itself.
+    /// Whether the bundle masquerades. Any CNI that it does not generate does that itself.
     pub masquerade: bool,
     pub node_local_dns: Maybe<IpAddr>,
     /// The cluster gives each Node its pod range, so the node learns it at boot. Otherwise the controller manager must
@@ -114,6 +118,7 @@ pub fn nth_address(range: IpNet, offset: u8) -> IpAddr {
 /// Also gives each member its pod ranges, and records them in `lock`.
 pub fn resolve(
     manifest: &Manifest,
+    documents: &Stack,
     kubernetes: &Kubernetes,
     members: &mut [Member],
     lock: &mut Lock,
@@ -153,19 +158,32 @@ pub fn resolve(
         underlay,
         link_mtu,
         pod_mtu: link_mtu,
-        masquerade: *cni != Cni::Distribution && written.masquerade.is_none_or(|wanted| *wanted),
+        masquerade: *cni != Cni::Distribution && written.masquerade.map_or(cni.is_generated(), |wanted| *wanted),
         node_local_dns: written.node_local_dns.map(|address| Spanned::new(address.0, address.span)),
         hands_out_ranges,
         made_elsewhere,
         shared: Shared::default(),
         written,
     };
+    network.hands_out_ranges |= *cni == Cni::External && !needs_fixed_ranges(&network, documents, lock);
     network.pod_mtu = network.written.pod_mtu.unwrap_or(match *mesh {
         Mesh::Meshd => Spanned::new(MESHD_MTU, mesh.span),
         _ => Spanned::new(link_mtu.saturating_sub(network.mesh_overhead()), link_mtu.span),
     });
     pod_ranges::assign(&network, members, lock, report);
     network
+}
+
+/// Whether a cluster with an external CNI has a use for fixed ranges. One that was founded with them hands out none.
+fn needs_fixed_ranges(network: &Network, documents: &Stack, lock: &Lock) -> bool {
+    let mut names_them = |tree: &Tree| match &tree.value {
+        Value::Expression(text) => text.source().contains("podRanges"),
+        _ => tree.as_str() == Some("podRanges"),
+    };
+    let is_too_wide = |pods| network.node_prefix(pods).saturating_sub(pods.prefix_len()) > MOST_RANGE_BITS;
+    !lock.pod_ranges.is_empty()
+        || network.pods.iter().any(is_too_wide)
+        || documents.0.iter().any(|layer| layer.tree.any(&mut names_them))
 }
 
 /// The pod ranges, the service ranges, and whether all that were written could be read.

@@ -2,6 +2,8 @@
 
 mod render;
 mod update;
+mod upgrade;
+mod warnings;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -9,10 +11,11 @@ pub use render::{human, json, markdown};
 use serde::Serialize;
 use similar::{Algorithm, ChangeTag};
 
+use self::upgrade::{Order, Upgrade};
 use super::hunks::{hunk_list, printable};
 use super::index::{Entry, Index};
 use super::tree::{INDEX, ReviewTree, real_path};
-use crate::bundle::Update;
+use crate::bundle::{RELEASE_PATH, Refusal, Update};
 
 const CONTEXT_LINES: usize = 2;
 
@@ -34,6 +37,8 @@ pub struct Change {
     lines: Vec<String>,
     /// Why `swc-boot apply --update` cannot make this change.
     obstacle: Option<&'static str>,
+    /// What comes of it that its lines do not show.
+    warning: Option<String>,
 }
 
 /// How one node differs.
@@ -44,6 +49,8 @@ pub enum NodeDiff {
         changes: Vec<Change>,
         /// What only this node has, each with a word that stands for it.
         identity: Vec<(String, &'static str)>,
+        /// With whether the node is a control plane.
+        upgrade: Option<(Upgrade, bool)>,
     },
 }
 
@@ -56,12 +63,13 @@ impl NodeDiff {
             (_, None) => return Self::Removed,
         };
         if old == new {
-            return Self::Changed { changes: Vec::new(), identity: Vec::new() };
+            return Self::Changed { changes: Vec::new(), identity: Vec::new(), upgrade: None };
         }
         let [old_index, new_index] = [old, new].map(|tree| tree.0.get(INDEX).map(|it| String::from_utf8_lossy(it)));
         let [old_index, new_index] =
             [&old_index, &new_index].map(|text| Index::read(text.as_deref().unwrap_or_default()));
         let update = Update { old: old_index.outline(), new: new_index.outline() };
+        let upgrade = Upgrade::between(old, new, &update);
         let mut changes = Vec::new();
         for name in old.0.keys().chain(new.0.keys()).collect::<BTreeSet<_>>() {
             let [before, after] = [old, new].map(|tree| tree.0.get(name).map(|bytes| &**bytes));
@@ -80,9 +88,20 @@ impl NodeDiff {
             hunks.resize(hunks.len().max(1), Vec::new());
             let path = real_path(name);
             let obstacle = update::for_file(&update, &path, kind, old);
-            changes.extend(hunks.into_iter().map(|lines| Change { path: printable(&path), kind, lines, obstacle }));
+            for lines in hunks {
+                let obstacle = match &upgrade {
+                    Some((upgrade, _)) if upgrade.explains(&lines) => {
+                        upgrade.refusal.filter(|_| path == RELEASE_PATH).map(Refusal::cause)
+                    }
+                    _ => obstacle,
+                };
+                changes.push(Change { path: printable(&path), kind, lines, obstacle, warning: None });
+            }
+            if let Some((last, before)) = changes.last_mut().zip(before) {
+                last.warning = warnings::for_file(&update, &path, before, after.unwrap_or_default());
+            }
         }
-        Self::Changed { changes, identity: identity(member, &new_index) }
+        Self::Changed { changes, identity: identity(member, &new_index), upgrade }
     }
 }
 
@@ -114,12 +133,21 @@ fn index_changes(old: &Index<'_>, new: &Index<'_>, update: &Update<'_>) -> Vec<C
         if at == changes.len() {
             changes.push((
                 entry,
-                Change { path: INDEX.to_owned(), kind: Kind::Changed, lines: Vec::new(), obstacle: None },
+                Change {
+                    path: INDEX.to_owned(),
+                    kind: Kind::Changed,
+                    lines: Vec::new(),
+                    obstacle: None,
+                    warning: None,
+                },
             ));
         }
         let change = &mut changes[at].1;
         change.lines.push(format!("{}{}", line.tag(), printable(line.value())));
         change.obstacle = change.obstacle.or(update::for_entry(update, entry, line.tag() == ChangeTag::Delete));
+        if line.tag() == ChangeTag::Delete {
+            change.warning = warnings::for_entry(update, entry);
+        }
     }
     changes.into_iter().map(|(_, change)| change).collect()
 }
@@ -160,6 +188,7 @@ pub struct Diff {
     compared: usize,
     /// Nodes, and the changes that exactly those have. The largest group is first.
     groups: Vec<(Vec<String>, Vec<Change>)>,
+    upgrades: BTreeMap<Upgrade, Order>,
 }
 
 /// A change as one node has it: the node's number, the change's place among that node's, and the change.
@@ -167,7 +196,7 @@ type Sighting<'a> = (usize, usize, &'a Change);
 
 impl Diff {
     pub fn new(nodes: &[(String, NodeDiff)]) -> Self {
-        let mut diff = Self::default();
+        let mut diff = Self { upgrades: upgrade::orders(nodes), ..Self::default() };
         let mut alike: BTreeMap<Change, Vec<Sighting<'_>>> = BTreeMap::new();
         for (number, (name, node)) in nodes.iter().enumerate() {
             match node {

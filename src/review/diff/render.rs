@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 
 use serde_json::json;
 
-use super::{Change, Diff, Kind};
+use super::{Change, Diff, Kind, Order, Upgrade};
+use crate::bundle::{ProgramsFrom, Refusal};
 use crate::review::count;
 use crate::review::hunks::printable;
 
@@ -32,6 +33,32 @@ impl Diff {
     fn comings_and_goings(&self) -> impl Iterator<Item = String> {
         let lists = [("New", &self.added), ("Removed", &self.removed)].into_iter().filter(|(_, list)| !list.is_empty());
         lists.map(|(verb, list)| format!("{verb}: {}", names(list)))
+    }
+
+    /// For each upgrade, a heading and what follows from it.
+    fn upgrade_notes(&self) -> impl Iterator<Item = (String, Vec<String>)> {
+        self.upgrades.iter().map(|(upgrade, order)| {
+            let Upgrade { from, to, is_downgrade, programs, refusal } = upgrade;
+            let heading =
+                format!("Kubernetes {} from {from} to {to}", if *is_downgrade { "downgrade" } else { "upgrade" });
+            let lines = match (refusal, programs) {
+                (Some(refusal), _) => vec![format!("! --update refuses this: {}; {}", refusal.cause(), refusal.fix())],
+                (None, ProgramsFrom::External) => {
+                    vec!["Only new machines get it: another tool upgrades the others.".into()]
+                }
+                (None, ProgramsFrom::Image) => self.steps("Give each node an image with the new programs", order),
+                (None, ProgramsFrom::Bundle) => self.steps("Update each node", order),
+            };
+            (heading, lines)
+        })
+    }
+
+    fn steps(&self, job: &str, Order { control_planes, workers }: &Order) -> Vec<String> {
+        let mut turns: Vec<String> = control_planes.chunks(1).map(names).collect();
+        turns.extend((!workers.is_empty()).then(|| format!("the workers, in any order: {}", names(workers))));
+        turns.extend((!self.added.is_empty()).then(|| format!("the new machines: {}", names(&self.added))));
+        let turns = turns.iter().zip(1..).map(|(turn, number)| format!("{number}. {turn}"));
+        [format!("{job}, and wait until it is healthy, in this order:")].into_iter().chain(turns).collect()
     }
 
     fn summary(&self) -> String {
@@ -68,6 +95,7 @@ fn body(changes: &[Change]) -> String {
             }
             lines.extend(change.lines.iter().cloned());
             lines.extend(change.obstacle.map(|why| format!("! --update cannot apply this: {why}")));
+            lines.extend(change.warning.iter().map(|warning| format!("! {warning}")));
         }
     }
     lines.join("\n") + "\n"
@@ -75,7 +103,8 @@ fn body(changes: &[Change]) -> String {
 
 pub fn human(diff: &Diff) -> String {
     let groups = diff.groups.iter().map(|(members, changes)| format!("{}\n{}\n", diff.heading(members), body(changes)));
-    groups.chain(diff.comings_and_goings().chain([diff.summary()]).map(|line| line + "\n")).collect()
+    let upgrades = diff.upgrade_notes().map(|(heading, lines)| format!("{heading}\n{}\n\n", lines.join("\n")));
+    groups.chain(upgrades).chain(diff.comings_and_goings().chain([diff.summary()]).map(|line| line + "\n")).collect()
 }
 
 pub fn markdown(diff: &Diff) -> String {
@@ -84,6 +113,9 @@ pub fn markdown(diff: &Diff) -> String {
     let mut out = format!("**{}**\n", text(&diff.summary()));
     for line in diff.comings_and_goings() {
         out += &format!("\n{}\n", text(&line));
+    }
+    for (heading, lines) in diff.upgrade_notes() {
+        out += &format!("\n#### {}\n\n{}\n", text(&heading), text(&lines.join("\n")));
     }
     for (members, changes) in &diff.groups {
         let heading = text(&diff.heading(members));
@@ -105,9 +137,20 @@ pub fn markdown(diff: &Diff) -> String {
 
 pub fn json(diff: &Diff) -> String {
     let changes = diff.groups.iter().flat_map(|(members, changes)| {
-        changes.iter().map(move |Change { path, kind, lines, obstacle }| {
-            json!({"nodes": members, "path": path, "kind": kind, "lines": lines, "updatable": obstacle.is_none(), "reason": obstacle})
+        changes.iter().map(move |Change { path, kind, lines, obstacle, warning }| {
+            json!({
+                "nodes": members, "path": path, "kind": kind, "lines": lines,
+                "updatable": obstacle.is_none(), "reason": obstacle, "warning": warning,
+            })
         })
     });
-    format!("{:#}\n", json!({"added": diff.added, "removed": diff.removed, "changes": changes.collect::<Vec<_>>()}))
+    let upgrades = diff.upgrades.iter().map(|(upgrade, order)| {
+        json!({
+            "from": upgrade.from, "to": upgrade.to, "programs": upgrade.programs,
+            "refusal": upgrade.refusal.map(Refusal::cause),
+            "controlPlanes": order.control_planes, "workers": order.workers,
+        })
+    });
+    let (changes, upgrades): (Vec<_>, Vec<_>) = (changes.collect(), upgrades.collect());
+    format!("{:#}\n", json!({"added": diff.added, "removed": diff.removed, "changes": changes, "upgrades": upgrades}))
 }

@@ -8,7 +8,7 @@ use ipnet::IpNet;
 use crate::bundle::{Family, is_unicast};
 use crate::diagnostic::{Report, Spanned};
 use crate::resolve::Cluster;
-use crate::resolve::network::{Network, RANGE_TOO_SMALL};
+use crate::resolve::network::{MOST_RANGE_BITS, Network, RANGE_TOO_SMALL};
 
 crate::diagnostic::codes! {
     ADDRESS_TWICE = Error "address-twice", "Two nodes have one address, or a node lists an address twice.";
@@ -190,9 +190,13 @@ fn pod_size(cluster: &Cluster, network: &Network, pods: &Spanned<IpNet>, report:
             (RANGE_TOO_SMALL, message, "widen `network.pods`, or give each node less with `network.nodePrefix`".into())
         }
         Some(_) if !network.hands_out_ranges || network.made_elsewhere => return,
-        Some(bits) if bits > 16 => {
+        Some(bits) if bits > MOST_RANGE_BITS => {
             let message = format!("the cluster cannot divide {pods} into /{prefix} ranges");
-            (RANGE_TOO_LARGE, message, format!("use a /{} for pods, or a shorter `network.nodePrefix`", *prefix - 16))
+            (
+                RANGE_TOO_LARGE,
+                message,
+                format!("use a /{} for pods, or a shorter `network.nodePrefix`", *prefix - MOST_RANGE_BITS),
+            )
         }
         // An elastic pool counts as one node.
         Some(bits) if cluster.members.len() > 1 << bits => {

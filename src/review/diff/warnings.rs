@@ -1,0 +1,45 @@
+//! Changes that an update does make, with a result that their lines do not show.
+
+use crate::bundle::{Action, Update};
+use crate::distribution::manifests::{Objects, is_applying};
+use crate::review::count;
+use crate::review::hunks::printable;
+use crate::review::index::Entry;
+
+const OBJECTS_SHOWN: usize = 8;
+const STAY: &str = "until you run `kubectl delete`";
+
+/// For an entry of the old index.
+pub fn for_entry(update: &Update<'_>, entry: &Entry) -> Option<String> {
+    let Entry::Step(task, old) = entry else { return None };
+    match (&old.action, update.new.step(task, &old.name).map(|new| &new.action)) {
+        (Action::Fetch(old), Some(Action::Fetch(new))) => {
+            let has_moved =
+                old.pins.iter().any(|old| new.pins.iter().any(|new| new.sha256 == old.sha256 && new.url != old.url));
+            has_moved.then(|| {
+                "a new URL has the old hash: running nodes keep the old file, and new ones refuse any other".into()
+            })
+        }
+        // A download's objects are not known.
+        (Action::Fetch(fetch), None) if is_manifest(update, &fetch.path) => {
+            Some(format!("the manifest's objects stay in the cluster {STAY}"))
+        }
+        _ => None,
+    }
+}
+
+/// For a file that has changed or is gone.
+pub fn for_file(update: &Update<'_>, path: &str, old: &[u8], new: &[u8]) -> Option<String> {
+    if !is_manifest(update, path) {
+        return None;
+    }
+    let [old, new] = [old, new].map(|bytes| Objects::read(&String::from_utf8_lossy(bytes)));
+    let dropped = old.lacking_in(&new);
+    let shown = printable(&dropped[..dropped.len().min(OBJECTS_SHOWN)].join(", ")).replace('\n', " ");
+    (!dropped.is_empty())
+        .then(|| format!("the cluster keeps {} {STAY}: {shown}", count(dropped.len(), "dropped object")))
+}
+
+fn is_manifest(update: &Update<'_>, path: &str) -> bool {
+    update.old.steps().any(|step| is_applying(step, path))
+}
