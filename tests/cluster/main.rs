@@ -4,5 +4,7 @@ mod boots;
 mod documents;
 mod install;
 mod recovery;
+mod releases;
 mod rules;
 mod support;
+mod upgrades;

@@ -25,7 +25,8 @@ struct Recipe {
 }
 
 const RECIPES: &[Recipe] = &[
-    Recipe { name: "pause", programs: "", script: "trap exit TERM INT; sleep inf & wait" },
+    // Before an upgrade, kubeadm runs `pause -v` as a job.
+    Recipe { name: "pause", programs: "", script: "[ $# = 0 ] || exit 0; trap exit TERM INT; sleep inf & wait" },
     Recipe { name: "busybox", programs: "", script: r#"exec "$@""# },
     Recipe { name: "kube-apiserver", programs: "/mnt/kube-apiserver", script: RUN },
     Recipe { name: "kube-controller-manager", programs: "/mnt/kube-controller-manager", script: RUN },
@@ -71,12 +72,12 @@ for library in $({ ldd $programs /bin/true 2>/dev/null || true; } | grep -oP '\s
 done
 tar -C /image -cf /layer.tar .; rm -r /image"#;
 
-/// Adds a layer with kubectl, the real kubeadm and kubelet, and the images.
-pub(super) fn add(base: Image, programs: &Path, coredns: &Path) -> Image {
-    let recipe = format!("{:?} {VERSION} {:?} {RECIPES:?} {STAGE}", base.names(), coredns.iter().nth_back(3));
+/// Adds a layer with the images of `version` and, for the lab's own, with kubectl and the real kubeadm and kubelet.
+pub(super) fn add(base: Image, version: &str, programs: &Path, coredns: &Path) -> Image {
+    let recipe = format!("{:?} {version} {:?} {RECIPES:?} {STAGE}", base.names(), coredns.iter().nth_back(3));
     base.clone().layer("kubernetes", &recipe, |layer| {
-        for (name, folder) in [("kubectl", "bin"), ("kubeadm", "libexec/kubernetes"), ("kubelet", "libexec/kubernetes")]
-        {
+        let places = [("kubectl", "bin"), ("kubeadm", "libexec/kubernetes"), ("kubelet", "libexec/kubernetes")];
+        for (name, folder) in places.into_iter().filter(|_| version == VERSION) {
             write_file(layer.join("usr").join(folder).join(name), read_bytes(&programs.join(name)), 0o755);
         }
         namespace::private_mounts();
@@ -87,11 +88,12 @@ pub(super) fn add(base: Image, programs: &Path, coredns: &Path) -> Image {
         Command::new("mount").arg("--bind").arg(programs).arg(root.join("mnt")).run().ok();
         fs::copy(coredns, root.join("srv/coredns")).expect("copy CoreDNS");
 
-        let list = format!("/mnt/kubeadm config images list --kubernetes-version {VERSION}; echo {POD_IMAGE}");
+        let list = format!("/mnt/kubeadm config images list --kubernetes-version {version}; echo {POD_IMAGE}");
         let tags = chroot(&root, &list).run().ok();
+        let ending = if version == VERSION { String::new() } else { format!("-{version}") };
         for recipe in RECIPES {
             let tag = tags.lines().find(|tag| tag.contains(&format!("/{}:", recipe.name))).expect("kubeadm names it");
-            pack(&root, recipe, tag, &layer.join(format!("usr/share/lab/images/{}.tar", recipe.name)));
+            pack(&root, recipe, tag, &layer.join(format!("usr/share/lab/images/{}{ending}.tar", recipe.name)));
         }
     })
 }

@@ -18,7 +18,7 @@ pub(super) const FILES: &[LayerFile] = &[
 
 const KUBEADM: &str = r#"#!/bin/sh
 # SystemVerification wants cgroup controllers.
-case ${1:-} in init | join) set -- "$@" --ignore-preflight-errors=SystemVerification ;; esac
+case ${1:-} in init | join | upgrade) set -- "$@" --ignore-preflight-errors=SystemVerification ;; esac
 exec /usr/libexec/kubernetes/kubeadm "$@"
 "#;
 
