@@ -65,14 +65,30 @@ ETCD_PORT=2379
 ETCD_PEER_PORT=2380
 
 # The CA's own certificate serves as a client's.
-etcd() { ask --cacert "$PKI/etcd/ca.crt" --cert "$PKI/etcd/ca.crt" --key "$PKI/etcd/ca.key" "$@"; }
+as_etcd_client() { "$@" --cacert "$PKI/etcd/ca.crt" --cert "$PKI/etcd/ca.crt" --key "$PKI/etcd/ca.key"; }
+etcd() { as_etcd_client ask "$@"; }
+# Calls curl, to learn whether the cluster exists. Only a certificate from the cluster's CA proves that it does.
+# An outcome that proves nothing either way is left in $unclear.
+unclear=
+is_up() {
+    status=0
+    said=$(curl -qsSg --noproxy '*' --connect-timeout 5 --max-time 10 -o /dev/null "$@" 2>&1) || status=$?
+    case $status:$said in
+        0:*) return 0 ;;
+        # Nothing is there, or a load balancer has no server to pass the call to.
+        6:* | 7:* | 28:* | 35:* | 52:* | 55:* | 56:*) ;;
+        # It is of another cluster.
+        60:*issuer* | 60:*self?signed* | 60:*'signer not trusted'* | 60:*'signature failure'*) ;;
+        *) unclear="cannot tell whether the cluster exists at $1; check curl and the clock: $said" ;;
+    esac
+    return 1
+}
 
-# Only a holder of this cluster's CA counts.
 peer_answers() {
-  ask --cacert "$PKI/ca.crt" "$ENDPOINT/livez" && return
+  is_up "$ENDPOINT/livez" --cacert "$PKI/ca.crt" && return
   for peer in $PEERS; do
-    ask --cacert "$PKI/ca.crt" "https://$peer:$API_PORT/livez" && return
-    etcd "https://$peer:$ETCD_PORT/version" && return
+    is_up "https://$peer:$API_PORT/livez" --cacert "$PKI/ca.crt" && return
+    as_etcd_client is_up "https://$peer:$ETCD_PORT/version" && return
   done
   return 1
 }
@@ -81,8 +97,10 @@ peer_answers() {
 should_found() {
   if [ -s $mark ]; then
     [ "$(cat $mark)" != join ]
-  elif peer_answers >/dev/null 2>&1; then
+  elif peer_answers; then
     return 1
+  else
+    [ -z "$unclear" ] || fail "$unclear"
   fi
 }
 

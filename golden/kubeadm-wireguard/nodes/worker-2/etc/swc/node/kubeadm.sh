@@ -36,7 +36,7 @@ join_cluster() {
 
 has_registered() {
   [ -s /var/lib/kubelet/config.yaml ] && [ -s /var/lib/kubelet/kubeadm-flags.env ] && [ -s $etc/pki/ca.crt ] &&
-    kubectl --kubeconfig $etc/kubelet.conf get node "$NODE"
+    kubectl --kubeconfig $etc/kubelet.conf annotate --overwrite node "$NODE" "kubeadm.alpha.kubernetes.io/cri-socket=$SOCKET"
 }
 
 prepare_to_join() {

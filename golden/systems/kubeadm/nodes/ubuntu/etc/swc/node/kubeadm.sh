@@ -54,7 +54,8 @@ ETCD_PORT=2379
 ETCD_PEER_PORT=2380
 
 # The CA's own certificate serves as a client's.
-etcd() { ask --cacert "$PKI/etcd/ca.crt" --cert "$PKI/etcd/ca.crt" --key "$PKI/etcd/ca.key" "$@"; }
+as_etcd_client() { "$@" --cacert "$PKI/etcd/ca.crt" --cert "$PKI/etcd/ca.crt" --key "$PKI/etcd/ca.key"; }
+etcd() { as_etcd_client ask "$@"; }
 
 # Prints ID|PEER URLS|NAME for each member. kubectl, the node's only JSON parser, reads nothing but objects with a kind.
 # etcd writes an ID as a string, so all 64 bits survive.
