@@ -61,8 +61,10 @@ fn a_download_a_service_a_firewall_and_updates_meet_no_denial() {
     let node = provisioned(&lab, &version(8000, first));
     let mut machine = Vm::enforcing(&lab, &node);
     machine.start();
+    machine.wait_for_console("verdict: ");
     machine.sh("swc-boot status --healthy --wait");
     expect(&machine, "getenforce; systemctl is-enabled firewalld || true", "Enforcing\ndisabled");
+    assert!(machine.console().contains("Stopped firewalld.service"));
     let tables = "nft list tables 2>&1 | sort";
     expect(&machine, tables, "table inet site\ntable inet swc-firewall");
     wait_until_open(&node, 8000);
@@ -103,7 +105,8 @@ nodes: {a: {os: rhel, role: control-plane, addresses: [192.0.2.10]}}",
     node.write(zone, "<zone><port port=\"9100\" protocol=\"tcp\"/></zone>\n", 0o644);
     let mut machine = Vm::enforcing(&lab, &node);
     machine.start();
-    machine.wait_for("test -e /var/lib/swc/done && ss -Hltn | grep -q :6443");
+    machine.wait_for_console("main: done");
+    machine.wait_for("ss -Hltn | grep :6443 && nft list ruleset | grep 'dport 9100'");
     expect(&machine, "systemctl is-active firewalld", "active");
     assert!(!is_open(&node, 6443));
 

@@ -7,7 +7,7 @@ const UNIT: &str = "firewalld.service";
 /// By these the manifest shows that it sees to firewalld itself.
 const OWN_SETTINGS: [&str; 3] = ["firewalld", "firewall-cmd", "firewall-offline-cmd"];
 /// An image in which something has been opened has an owner who wants firewalld.
-const IS_OFF_OR_CONFIGURED: &str = "! systemctl -q is-active firewalld.service || \
+const IS_OFF_OR_CONFIGURED: &str = "! systemctl -q is-enabled firewalld.service || \
     grep -Eqrs ' port=|<source |\"kube|^DefaultZone=trusted' /etc/firewalld";
 
 /// Follows the lowering of files, since a script among them may configure firewalld.

@@ -16,6 +16,8 @@ const FILES: &[LayerFile] = &[
         0o644,
         "[Service]\nExecStart=\nExecStart=/bin/bash /usr/lib/lab/agent\n",
     ),
+    // The policy denies firewalld its answer to the check in Debian's unit.
+    ("usr/lib/systemd/system/firewalld.service.d/lab.conf", 0o644, "[Service]\nExecStartPost=\n"),
     ("usr/lib/systemd/system/multi-user.target.d/lab.conf", 0o644, "[Unit]\nWants=systemd-networkd.service\n"),
 ];
 
