@@ -43,7 +43,11 @@ pub fn check_nodes(project: &Project, inputs: &Inputs, tools: Option<&Tools>, re
         let carrier = Carrier::native(compiled.node.system());
         check::delivery::warn_unused(compiled, &[carrier], report);
         if compiled.node.platform().user_data.is_some() {
-            let fitted = carry::shipment(compiled, inputs, report).carry(carrier);
+            let shipment = carry::shipment(compiled, inputs, report);
+            let mut fitted = shipment.carry(carrier);
+            if fitted.too_large.is_none() && compiled.node.takes_startup_script() {
+                fitted = shipment.carry(Carrier::StartupScript);
+            }
             check::delivery::size(compiled, &fitted, report);
         }
         if let Some(tools) = tools.filter(|_| !report.has_errors()) {

@@ -82,6 +82,15 @@ fn it_comes_beside_the_user_data_where_stock_images_ignore_that() {
     assert_eq!(plan("startup-script"), plan("bundle.tar.gz"));
 }
 
+#[test]
+fn check_finds_a_script_that_is_too_large_where_the_user_data_is_not() {
+    let project = on_gcp("", "/etc/blob: {source: blob}");
+    // Text that hardly compresses, and so grows in base64.
+    let text: Vec<u8> = noise(250_000).into_iter().map(|byte| b'!' + byte % 94).chain([b'\n']).collect();
+    swc_gen(project.write("blob", text), "bundle cluster.yaml --emit cloud-init").ok();
+    assert_eq!(codes(&project.diagnostics()), ["user-data-too-large"]);
+}
+
 /// Otherwise it would fail a manifest that fits.
 #[test]
 fn it_is_no_larger_than_user_data_that_only_just_fits() {

@@ -2,6 +2,8 @@
 
 use crate::blueprint::{Builder, Phase, TaskId, exec, step};
 use crate::bundle::{Action, Exec, UnitName};
+use crate::diagnostic::Span;
+use crate::syntax::unit::UnitFile;
 
 const UNIT: &str = "firewalld.service";
 /// By these the manifest shows that it sees to firewalld itself.
@@ -19,11 +21,20 @@ pub(super) fn lower(b: &mut Builder<'_>) {
     if let Some(inbound) = node.settings.firewall.as_ref().and_then(|firewall| firewall.inbound) {
         // It stops in the step that starts the node's own firewall.
         b.disable(&UnitName::known(UNIT), inbound.span);
+        remove_rules_at_stop(b, inbound.span);
     } else if let Some(kubernetes) = &node.cluster.kubernetes {
         let unless = exec(["sh", "-c", IS_OFF_OR_CONFIGURED]).command;
         let stop = Action::Exec(Exec { unless, ..exec(["systemctl", "disable", "--now", UNIT]) });
         b.step(TaskId::MAIN, Phase::Kernel, step("turn off an unconfigured firewalld", stop), kubernetes.span);
+        remove_rules_at_stop(b, kubernetes.span);
     }
+}
+
+/// firewalld counts as started before it has loaded its rules, and leaves them behind if it is stopped meanwhile. The
+/// drop-in is a plain file, since the executor would restart a unit that it knows of.
+fn remove_rules_at_stop(b: &mut Builder<'_>, origin: Span) {
+    let drop_in = UnitFile::default().service("ExecStopPost", "-nft delete table inet firewalld");
+    b.unit_file(&format!("{UNIT}.d/50-{}-stop.conf", b.node.cluster.prefix()), &drop_in.finish(origin));
 }
 
 fn is_left_to_manifest(b: &Builder<'_>) -> bool {
