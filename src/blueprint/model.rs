@@ -32,6 +32,8 @@ pub struct Blueprint {
     pub published: Vec<Published>,
     /// URLs whose hash the manifest leaves to the lock file.
     pub locked_urls: BTreeSet<String>,
+    /// The local file behind each path that is copied with `source`.
+    pub copied_from: BTreeMap<AbsPath, Span>,
 }
 
 pub struct PlannedTask {

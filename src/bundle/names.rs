@@ -288,6 +288,7 @@ impl FromStr for Sha256 {
 
     fn from_str(text: &str) -> Result<Self, Invalid> {
         let fix = "copy all 64 hexadecimal digits that `sha256sum FILE` prints";
+        let text = text.strip_prefix("sha256:").unwrap_or(text);
         let digits: Option<Vec<u32>> = text.chars().map(|c| c.to_digit(16)).collect();
         let digits = digits.ok_or_else(|| Invalid::new("a SHA-256 holds only hexadecimal digits", fix))?;
         if digits.len() != 64 {

@@ -1,6 +1,8 @@
 //! Rules over the resolved cluster and over each node, grouped by subject.
 
 pub mod delivery;
+mod effective;
+mod files;
 mod paths;
 mod plan;
 mod tools;
@@ -9,7 +11,7 @@ mod waive;
 
 pub use tools::Tools;
 pub use units::ordering;
-pub use waive::apply as waive;
+pub use waive::{on_node as waive, unused as unused_waivers};
 
 use crate::blueprint::{Compiled, Subject};
 use crate::diagnostic::{Code, Report};
@@ -38,7 +40,17 @@ const PATHS: Subject = Subject {
     node: paths::check,
 };
 
-pub const SUBJECTS: [Subject; 10] = [
+const FILES: Subject = Subject {
+    title: "Files of other programs",
+    codes: &[files::CODES, effective::CODES],
+    cluster: |_, _| {},
+    node: |compiled, report| {
+        let files = files::check(compiled, report);
+        effective::check(compiled, &files, report);
+    },
+};
+
+pub const SUBJECTS: [Subject; 11] = [
     READING,
     PATHS,
     host::rules::SUBJECT,
@@ -47,6 +59,7 @@ pub const SUBJECTS: [Subject; 10] = [
     network::rules::SUBJECT,
     distribution::rules::SUBJECT,
     openbao::rules::SUBJECT,
+    FILES,
     delivery::SUBJECT,
     CHECKING,
 ];
@@ -62,13 +75,13 @@ pub fn project(project: &Project, report: &mut Report) {
     }
     distribution::rules::agreement::control_planes_agree(project, report);
     host::updates::rules::control_planes_take_turns(project, report);
-    waive::apply(&project.cluster, report);
+    waive::on_cluster(&project.cluster, report);
 }
 
 pub fn node(compiled: &Compiled<'_>, report: &mut Report) {
     for subject in SUBJECTS {
         (subject.node)(compiled, report);
     }
-    waive::apply(compiled.node.cluster, report);
+    waive::on_node(&compiled.node, report);
     plan::check(compiled, report);
 }

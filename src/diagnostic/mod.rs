@@ -116,6 +116,8 @@ pub struct Report {
     absorbed: HashMap<(&'static str, Span, usize), usize>,
     /// The places of maps that lost an entry in reading.
     damaged: HashSet<Span>,
+    /// The places of the waivers that have silenced something.
+    pub used_waivers: HashSet<Span>,
 }
 
 impl Report {
@@ -152,6 +154,7 @@ impl Report {
     pub fn absorb(&mut self, node: &str, found: Report) {
         let mut seen: HashMap<(&str, Span), Vec<String>> = HashMap::new();
         self.damaged.extend(found.damaged);
+        self.used_waivers.extend(found.used_waivers);
         for diagnostic in found.diagnostics {
             let here = seen.entry((diagnostic.code.name, diagnostic.span)).or_default();
             if here.contains(&diagnostic.message) {
@@ -173,6 +176,7 @@ impl Report {
     pub fn append(&mut self, other: Report) {
         self.diagnostics.extend(other.diagnostics);
         self.damaged.extend(other.damaged);
+        self.used_waivers.extend(other.used_waivers);
     }
 
     pub fn mark_damaged(&mut self, places: impl IntoIterator<Item = Span>) {
@@ -232,6 +236,12 @@ pub fn closest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) ->
     let word = plain(word.get(..word.floor_char_boundary(256))?);
     let scored = candidates.into_iter().map(|each| (strsim::osa_distance(&word, &plain(each)), each));
     scored.filter(|&(distance, _)| distance <= (word.len() / 3).clamp(1, 4)).min().map(|(_, each)| each)
+}
+
+/// The candidate that differs from `word` by two letters at most, or by one if it is short.
+pub fn slip<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let alike = candidates.into_iter().filter(|each| each.len().abs_diff(word.len()) <= 2);
+    closest(word, alike).filter(|likely| strsim::osa_distance(&likely.to_lowercase(), &word.to_lowercase()) <= 2)
 }
 
 /// A fix for an unknown word: the likely one or, failing that, the choices, or else `otherwise`.

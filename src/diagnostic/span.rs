@@ -40,6 +40,12 @@ impl Span {
         Self { file: self.file, line, column, end_line: line, end_column: add(column, length), verbatim: false }
     }
 
+    /// Whether `other` starts in this stretch.
+    pub fn holds(self, other: Self) -> bool {
+        let ends = (self.line, self.column)..=(self.end_line, self.end_column);
+        self.file == other.file && ends.contains(&(other.line, other.column))
+    }
+
     /// Like `within`, for `length` bytes at `offset` of `text`.
     pub fn at_offset(self, text: &str, offset: usize, length: usize) -> Self {
         let before = text.get(..offset).unwrap_or_default();

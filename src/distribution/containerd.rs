@@ -3,9 +3,11 @@
 use serde_json::{Value, json};
 
 use super::rules::SETTING_IGNORED;
+use super::rules::containerd::{HOSTS_DIR, has_older_registries};
 use crate::blueprint::{Builder, File};
 use crate::bundle::{AbsPath, Part, Template};
-use crate::diagnostic::Report;
+use crate::diagnostic::{Report, Span};
+use crate::manifest::Distribution;
 use crate::resolve::Node;
 use crate::source::Tree;
 use crate::syntax::{data, toml};
@@ -45,14 +47,19 @@ pub fn raw<'a>(node: &'a Node<'_>) -> Option<&'a Tree> {
     node.settings.containerd.as_ref().map(|raw| &raw.0).filter(|raw| !raw.entries().is_empty())
 }
 
-/// Writes the file, and gives its path. Only a whole configuration is written without raw settings.
+/// Writes the file, and gives its path. A drop-in is written only if it has something to say.
 pub fn write(b: &mut Builder<'_>, path: AbsPath, format: Format, kind: Kind) -> Option<AbsPath> {
     let raw = raw(b.node);
+    let hosts = hosts_to_name(b.node);
     let (mut document, origin) = match (&kind, raw) {
         (Kind::Whole(generated), _) => (generated.clone(), b.node.cluster.kubernetes.as_ref()?.span),
         (_, Some(raw)) => (json!({}), raw.span),
-        (_, None) => return None,
+        (_, None) => (json!({}), hosts?),
     };
+    if hosts.is_some() {
+        let plugin = if format == Format::V2 { CRI } else { CRI_IMAGES };
+        data::merge(&mut document, json!({"plugins": {plugin: {"registry": {"config_path": HOSTS_DIR}}}}));
+    }
     if let Some(raw) = raw {
         check_format(raw, format, &kind, b.report);
         data::merge(&mut document, raw.to_json());
@@ -70,6 +77,20 @@ pub fn write(b: &mut Builder<'_>, path: AbsPath, format: Format, kind: Kind) -> 
     };
     b.file(path.clone(), File::new(text, raw.map_or(origin, |raw| raw.span)));
     Some(path)
+}
+
+/// The first of the manifest's `hosts.toml` files, if containerd has yet to be told of their folder, and can be.
+fn hosts_to_name(node: &Node<'_>) -> Option<Span> {
+    let is_k3s = node.cluster.kubernetes.as_ref()?.distribution == Distribution::K3s;
+    let mut files = node.settings.files.keys();
+    // k3s names a folder of its own, and a drop-in of the manifest's may say anything.
+    if is_k3s
+        || raw(node).is_some_and(has_older_registries)
+        || files.clone().any(|it| it.starts_with("/etc/k0s/containerd"))
+    {
+        return None;
+    }
+    files.find(|path| path.is_under(HOSTS_DIR) && path.ends_with("/hosts.toml")).map(|path| path.span)
 }
 
 /// The two formats name the CRI plugin differently, and containerd skips the other's tables.

@@ -73,6 +73,12 @@ impl Flags {
         self.roles[usize::from(role == Role::Worker)]
     }
 
+    /// The names of the flags that a role takes.
+    pub fn names(&self, role: Role) -> impl Iterator<Item = &'static str> {
+        let own = if role == Role::Worker { self.worker } else { self.control_plane };
+        rows(self.both).chain(rows(own)).map(|(name, _)| name)
+    }
+
     /// The names of the flags of this kind.
     pub fn of_kind(&self, wanted: Kind) -> impl Iterator<Item = &'static str> {
         let all = [self.both, self.control_plane, self.worker].into_iter().flat_map(rows);

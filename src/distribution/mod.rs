@@ -15,6 +15,7 @@ pub mod rules;
 mod service;
 mod upgrades;
 
+pub use manifests::manifest_path;
 use rules::agreement::SharedSettings;
 use upgrades::Installed;
 
@@ -80,6 +81,9 @@ impl<'a> Setup<'a> {
         let driver = driver(self.kubernetes.distribution);
         driver.lower(b, self);
         upgrades::lower(b, self, driver.installed(b.node, self.kubernetes));
+        if self.kubelet.runs_pods {
+            rules::raw::set_kernel_defaults(b);
+        }
     }
 }
 

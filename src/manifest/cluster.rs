@@ -1,8 +1,8 @@
 //! The top level of a manifest, and of a module.
 
 use super::{
-    Command, HostName, Kubernetes, List, Map, Maybe, Name, Network, OpenBaoField, OpenBaoSettings, PerNode, RawMap,
-    Settings, Url, choices, sections,
+    Command, HostName, Kubernetes, List, Map, Maybe, Name, Network, OneOr, OpenBaoField, OpenBaoSettings, PerNode,
+    RawMap, Settings, Url, choices, sections,
 };
 use crate::bundle::AbsPath;
 use crate::diagnostic::Spanned;
@@ -38,9 +38,9 @@ sections! {
         /// How the executor and oversized bundles reach the nodes.
         #[serde(default)]
         pub delivery: Delivery,
-        /// Diagnostic code to the reason why it does not apply.
+        /// Diagnostic code to the reason why it does not apply, or to one or more waivers that also say where.
         #[serde(default)]
-        pub waive: Map<String, Spanned<String>>,
+        pub waive: Map<String, List<OneOr<String, Waiver>>>,
         /// The lowest layer of every node.
         #[serde(rename = "defaults")]
         _defaults: Option<PerNode<Settings>>,
@@ -58,6 +58,20 @@ sections! {
         pub executor: Maybe<ExecutorDelivery>,
         /// Where the `downloads` folder of the output is published.
         pub base_url: Maybe<Url>,
+    }
+
+    /// It holds on the nodes that `nodes` or `pools` names, and there for `paths`. What is left out is no limit.
+    #[derive(Default)]
+    #[serde(default)]
+    pub struct Waiver {
+        /// Why the diagnostic does not apply.
+        pub reason: String,
+        /// Nodes by name.
+        pub nodes: List<Name>,
+        /// Pools by name.
+        pub pools: List<Name>,
+        /// Files or folders on the node.
+        pub paths: List<AbsPath>,
     }
 
     /// Exactly one of `file`, `command`, `credential`, `openbao` and `build`.

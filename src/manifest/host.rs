@@ -1,6 +1,7 @@
 //! Files, downloads, packages and the proxy.
 
 use std::fmt;
+use std::marker::PhantomData;
 use std::str::FromStr;
 
 use serde::Deserialize;
@@ -10,7 +11,7 @@ use super::{
     AccountName, ByArch, Line, List, Map, Maybe, OneOr, PackageVersion, RawMap, Url, WrittenMode, choices, sections,
 };
 use crate::bundle::{AbsPath, Invalid, Sha256, UnitName, string_form};
-use crate::diagnostic::Spanned;
+use crate::diagnostic::{Span, Spanned};
 use crate::syntax::Text;
 
 sections! {
@@ -159,31 +160,59 @@ string_form!(PackageWish);
 #[schemars(inline, with = "OneOr<Vec<String>, Map<String, bool>>", description = "")]
 pub struct KernelModules<K>(pub Map<K, bool>);
 
+impl<'de, K: Deserialize<'de> + Ord> Deserialize<'de> for KernelModules<K> {
+    fn deserialize<D: de::Deserializer<'de>>(reader: D) -> Result<Self, D::Error> {
+        names_or_map(reader).map(Self)
+    }
+}
+
 impl<K> Default for KernelModules<K> {
     fn default() -> Self {
         Self(Map::new())
     }
 }
 
-impl<'de, K: Deserialize<'de> + Ord> Deserialize<'de> for KernelModules<K> {
-    fn deserialize<D: de::Deserializer<'de>>(reader: D) -> Result<Self, D::Error> {
-        reader.deserialize_tuple(0, Self::default())
+/// What a list says of each name in it.
+pub trait Listed {
+    fn listed(span: Span) -> Self;
+}
+
+impl Listed for bool {
+    fn listed(_: Span) -> Self {
+        true
     }
 }
 
-impl<'de, K: Deserialize<'de> + Ord> de::Visitor<'de> for KernelModules<K> {
-    type Value = Self;
+impl Listed for Spanned<PackageWish> {
+    fn listed(span: Span) -> Self {
+        Spanned::new(PackageWish::Any, span)
+    }
+}
+
+pub fn names_or_map<'de, D, K, V>(reader: D) -> Result<Map<K, V>, D::Error>
+where
+    D: de::Deserializer<'de>,
+    K: Deserialize<'de> + Ord,
+    V: Deserialize<'de> + Listed,
+{
+    reader.deserialize_tuple(0, NamesOrMap(PhantomData))
+}
+
+struct NamesOrMap<K, V>(PhantomData<(K, V)>);
+
+impl<'de, K: Deserialize<'de> + Ord, V: Deserialize<'de> + Listed> de::Visitor<'de> for NamesOrMap<K, V> {
+    type Value = Map<K, V>;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("a list or a map")
     }
 
-    fn visit_seq<A: de::SeqAccess<'de>>(self, names: A) -> Result<Self, A::Error> {
+    fn visit_seq<A: de::SeqAccess<'de>>(self, names: A) -> Result<Self::Value, A::Error> {
         let names = List::<K>::deserialize(SeqAccessDeserializer::new(names))?;
-        Ok(Self(names.into_iter().map(|name| (name, true)).collect()))
+        Ok(names.into_iter().map(|name| (V::listed(name.span), name)).map(|(value, name)| (name, value)).collect())
     }
 
-    fn visit_map<A: de::MapAccess<'de>>(self, map: A) -> Result<Self, A::Error> {
-        Deserialize::deserialize(MapAccessDeserializer::new(map)).map(Self)
+    fn visit_map<A: de::MapAccess<'de>>(self, map: A) -> Result<Self::Value, A::Error> {
+        Deserialize::deserialize(MapAccessDeserializer::new(map))
     }
 }

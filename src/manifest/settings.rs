@@ -53,7 +53,9 @@ sections! {
         pub services: Map<ServiceName, Service>,
         /// Pinned downloads by path.
         pub downloads: Map<AbsPath, Download>,
-        /// Package name to `true`, a version (which is held), or `false` to leave it out.
+        /// Package name to `true`, a version (which is held), or `false` to leave it out. A list says `true` of each.
+        #[serde(deserialize_with = "super::names_or_map")]
+        #[schemars(with = "super::OneOr<Vec<String>, Map<String, PackageWish>>")]
         pub packages: Map<PackageName, Spanned<PackageWish>>,
         /// apt or dnf sources by name.
         pub repositories: Map<Name, Repository>,
@@ -61,7 +63,7 @@ sections! {
         pub users: Map<AccountName, User>,
         /// Variables for `/etc/environment`, whose other lines are kept.
         pub environment: Map<EnvName, Spanned<Text>>,
-        /// Kernel parameters, set now and on every boot.
+        /// Kernel parameters, set now and on every boot. A `-` before a name lets the parameter be absent.
         pub sysctls: Map<SysctlName, Spanned<Line>>,
         /// Modules to load now and on every boot: a list, or name to `true` or `false`.
         pub kernel_modules: KernelModules<KernelModule>,

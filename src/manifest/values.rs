@@ -71,7 +71,9 @@ checked_string!(
     |text| word(text, "variable name", 255, starts_identifier, "_")
 );
 
-checked_string!(SysctlName, |text| word(text, "sysctl", 255, is_alphanumeric, "._-/*:"));
+checked_string!(SysctlName, |text| {
+    word(text.strip_prefix('-').unwrap_or(text), "sysctl", 255, is_alphanumeric, "._-/*:")
+});
 checked_string!(KernelModule, |text| word(text, "kernel module", 55, is_alphanumeric, "_-"));
 checked_string!(PackageName, |text| word(text, "package name", 255, is_alphanumeric, "+-._:"));
 checked_string!(PackageVersion, |text| word(text, "package version", 255, is_alphanumeric, "+-._:~^*"));

@@ -56,6 +56,7 @@ pub fn check_nodes(project: &Project, inputs: &Inputs, tools: Option<&Tools>, re
             tools.check(compiled, fitted.unpacked().unwrap_or_default(), report);
         }
     });
+    check::unused_waivers(&project.cluster, report);
 }
 
 impl Project {
@@ -79,8 +80,9 @@ impl Project {
     ) -> Vec<T> {
         let one = |member: &&Member| {
             let mut found = Report::default();
-            let result = each(&self.compile(member, inputs, &mut found), &mut found);
-            check::waive(&self.cluster, &mut found);
+            let compiled = self.compile(member, inputs, &mut found);
+            let result = each(&compiled, &mut found);
+            check::waive(&compiled.node, &mut found);
             (result, found)
         };
         let mut results = Vec::with_capacity(members.len());

@@ -100,6 +100,7 @@ impl Project {
         let read_earlier = |key: &str| NODE_KEYS.contains(&key) || POOL_KEYS.contains(&key);
         keys.0.retain(|(key, _)| !read_earlier(key) && !["role", "vars", "modules"].contains(&&*key.value));
         let tree = evaluator.join(keys.0, member.name.span, MergeLevel::Settings);
+        evaluator.find_unmarked(&tree);
 
         let section = |name: &str| self.per_node.get(name);
         Node {
@@ -125,6 +126,7 @@ fn setting<T: DeserializeOwned + Default>(evaluator: &mut Evaluator<'_>, stack: 
         return T::default();
     }
     let tree = evaluator.merge(stack, place);
+    evaluator.find_unmarked(&tree);
     read(&tree, evaluator.report).unwrap_or_default()
 }
 

@@ -15,6 +15,9 @@ crate::diagnostic::codes! {
     INCLUDE_CYCLE = Fatal "include-cycle", "A file includes itself, directly or through others.";
     EXPRESSION_INVALID = Fatal "expression-invalid",
         "A `${{ }}` expression cannot be parsed or evaluated. Write `${{ '${{' }}` for the characters themselves.";
+    EXPRESSION_UNMARKED = Warning "expression-unmarked",
+        "A text names one of the manifest's values in `{{ }}` or `${ }`. Only `${{ }}` is evaluated, so the braces \
+         reach the node.";
     NAME_UNKNOWN = Fatal "name-unknown",
         "An expression uses a name that is not in scope. Cluster settings and a node's `pools`, `role`, `init`, \
          `addresses` and `podRanges` see only top-level `vars` and `cluster.name`.";

@@ -41,6 +41,11 @@ impl From<minijinja::Error> for EvalError {
         if error.detail().is_some_and(|detail| detail.starts_with("range has too many")) {
             return Self::limit("this is past the expression work limit of 100000 items in a range");
         }
+        if error.kind() == minijinja::ErrorKind::UnknownFilter {
+            // The detail is "filter NAME is unknown".
+            let name = error.detail().and_then(|detail| detail.split(' ').nth(1)).unwrap_or_default();
+            return Self::invalid(format!("there is no filter `{name}`"), super::filters::help_for_unknown(name));
+        }
         let detail = error.detail().map(|detail| format!(": {detail}")).unwrap_or_default();
         Self::invalid(format!("the expression fails: {}{detail}", error.kind()), "correct it; the syntax is Jinja's")
     }

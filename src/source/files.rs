@@ -53,6 +53,11 @@ impl SourceLines for Sources {
 
     fn line(&self, file: FileId, line: u32) -> Option<String> {
         let file = self.by_id(file);
+        // A file that is copied has not been read as text yet.
+        let decoded = || Some(decode(file.bytes.get()?.as_ref().ok()?).map(Into::into));
+        if file.text.get().is_none() {
+            file.text.set(decoded()?).ok();
+        }
         let text = file.text.get()?.as_ref().ok()?;
         let starts = file
             .line_starts

@@ -6,6 +6,8 @@ use std::sync::LazyLock;
 use ipnet::IpNet;
 use minijinja::{Environment, Error, ErrorKind, UndefinedBehavior};
 
+use crate::diagnostic::closest;
+
 pub(super) static LANGUAGE: LazyLock<Environment<'static>> = LazyLock::new(|| {
     let mut language = Environment::new();
     language.set_undefined_behavior(UndefinedBehavior::Strict);
@@ -13,6 +15,17 @@ pub(super) static LANGUAGE: LazyLock<Environment<'static>> = LazyLock::new(|| {
     language.add_filter("host", host);
     language
 });
+
+/// minijinja cannot list its filters.
+const FILTERS: &str = "abs attr batch bool capitalize chain count d default dictsort e escape first float format \
+    groupby host indent int items join last length lines list lower map max min pprint reject rejectattr replace reverse \
+    round safe select selectattr slice sort split string subnet sum title tojson trim unique upper zip";
+
+/// The fix for a filter that does not exist.
+pub(super) fn help_for_unknown(name: &str) -> String {
+    let likely = closest(name, FILTERS.split(' ')).map(|likely| format!("did you mean `{likely}`? "));
+    format!("{}The filters are {}", likely.unwrap_or_default(), FILTERS.replace(' ', ", "))
+}
 
 fn refusal(cause: String) -> Error {
     Error::new(ErrorKind::InvalidOperation, cause)
@@ -49,6 +62,14 @@ fn host(range: &str, index: u128) -> Result<String, Error> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn each_listed_filter_exists() {
+        for name in FILTERS.split(' ') {
+            let outcome = LANGUAGE.compile_expression(&format!("[] | {name}")).unwrap().eval(());
+            assert!(!outcome.is_err_and(|error| error.kind() == ErrorKind::UnknownFilter), "{name}");
+        }
+    }
 
     #[test]
     fn subnets_and_hosts_stay_inside_their_range() {

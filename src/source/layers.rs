@@ -130,11 +130,28 @@ impl Evaluator<'_> {
     /// The rest of a merge that `entries` began.
     pub fn join(&mut self, entries: Vec<(Key, Stack)>, span: Span, level: MergeLevel) -> Tree {
         let entries = entries.iter().map(|(key, stack)| {
-            let value = self.merge(stack, level.below(key));
+            let value = if level == MergeLevel::Settings && &*key.value == "packages" {
+                let maps = Stack(stack.0.iter().map(|layer| self.names_as_map(layer)).collect());
+                self.merge(&maps, level.below(key))
+            } else {
+                self.merge(stack, level.below(key))
+            };
             let is_template = level == MergeLevel::Document && &*key.value == "template";
             Entry::new(key, if is_template { self.render(value, stack) } else { value })
         });
         Tree::new(Value::Map(entries.collect()), span)
+    }
+
+    /// A list of names says `true` of each, so that it merges with other layers as their maps do.
+    fn names_as_map(&mut self, layer: &Layer) -> Layer {
+        let mut layer = self.unwrap(layer);
+        let is_name = |item: &Tree| matches!(item.value, Value::Scalar { .. } | Value::Expression(_));
+        let names = layer.tree.items();
+        if (matches!(layer.tree.value, Value::List(_)) || !names.is_empty()) && names.iter().all(is_name) {
+            let entries = names.iter().map(|name| Entry { key: name.clone(), value: Tree::text("true", name.span) });
+            layer.tree = Tree::new(Value::Map(entries.collect()), layer.tree.span);
+        }
+        layer
     }
 
     /// The layer with its value evaluated, if that is an expression.

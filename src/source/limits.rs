@@ -4,6 +4,8 @@
 pub const TEXT_FILE_BYTES: u64 = 8 << 20;
 /// Bytes in a file copied with `source`.
 pub const SOURCE_FILE_BYTES: u64 = 64 << 20;
+/// Bytes in another program's file that is checked. YAML may be as long as a manifest.
+pub const CHECKED_FILE_BYTES: u64 = 1 << 20;
 /// Bytes in all manifests, includes, modules and templates together.
 pub const ALL_TEXT_BYTES: u64 = 16 << 20;
 /// Keys and values in all YAML files together, with those that merge keys copy. Two bytes of an expression count as one.

@@ -9,12 +9,14 @@ mod filters;
 mod interpolation;
 mod layers;
 pub mod limits;
+mod misplaced;
 mod misreading;
 mod program;
 mod read;
 mod scope;
-
+pub mod shape;
 mod tree;
+mod unmarked;
 mod yaml;
 
 pub use document::{load_documents, load_module};
@@ -24,3 +26,4 @@ pub use read::{Raw, read, read_partial};
 pub use scope::Scope;
 
 pub use tree::{Entry, Key, Tree, Value};
+pub use yaml::foreign_documents;

@@ -13,8 +13,8 @@ use serde::de::{self, Deserialize, DeserializeOwned, DeserializeSeed, Deserializ
 
 use super::codes::{BOOT_VALUE_MISPLACED, KEY_MISSING, KEY_UNKNOWN, VALUE_INVALID};
 use super::tree::boolean;
-use super::{Entry, Tree, Value};
-use crate::diagnostic::{Code, Report, Span, Spanned, suggest};
+use super::{Entry, Tree, Value, misplaced};
+use crate::diagnostic::{Code, Report, Span, Spanned, closest, slip, suggest};
 use crate::syntax::{MARK, Text};
 
 /// Beyond this many faults in one value, the rest wait for the next run.
@@ -322,8 +322,11 @@ impl<'de> de::MapAccess<'de> for Entries<'_> {
             if let (Some(keys), Some(key)) = (self.keys, entry.key.as_str())
                 && !keys.contains(&key)
             {
-                self.meant.extend(crate::diagnostic::closest(key, keys.iter().copied()));
-                let fix = suggest(key, keys.iter().copied(), "remove it; `swc-gen schema` lists the keys");
+                self.meant.extend(closest(key, keys.iter().copied()));
+                let fix = match misplaced::help(key).filter(|_| slip(key, keys.iter().copied()).is_none()) {
+                    Some(elsewhere) => elsewhere.to_owned(),
+                    None => suggest(key, keys.iter().copied(), "remove it; `swc-gen schema` lists the keys"),
+                };
                 let cause = format!("there is no key `{}` here", Text::from(key).shown());
                 self.reader.state.found.borrow_mut().add(KEY_UNKNOWN, entry.key.span, cause, fix);
                 self.reader.mark_damaged(true);

@@ -34,6 +34,12 @@ impl Scope {
         self.names.push((name, value));
     }
 
+    /// Whether `root.name` stands for something.
+    pub(super) fn has(&self, root: &str, name: &str) -> bool {
+        root == "vars" && self.vars.contains_key(name)
+            || self.names.iter().any(|(known, value)| *known == root && value.get(name).is_some())
+    }
+
     pub fn set_vars(&mut self, vars: Vec<(Key, Stack)>) {
         self.vars = vars.into_iter().map(|(key, stack)| (key.value.clone(), Var { key, stack, value: None })).collect();
     }

@@ -15,6 +15,7 @@ use crate::diagnostic::{Code, FileId, Report, Span};
 use crate::syntax::MARK;
 
 const DOCUMENT_START: &str = "--- ";
+const LIBYAML_TAKES: [&str; 3] = ["invalid indentation", "tabs disallowed in this", "':' must be followed"];
 const SHARE: &str = "share settings through `defaults` or a pool";
 
 /// A list or map whose end has not come yet. A map's children are its keys and values in turn.
@@ -35,10 +36,28 @@ struct Builder<'a> {
     anchors: HashMap<usize, Tree>,
     /// The keys and values that all files have brought so far.
     written: &'a AtomicU64,
-    root: Option<Tree>,
+    /// The text is another program's: it has no expressions, and may have tags and several documents.
+    is_foreign: bool,
+    documents: Vec<Tree>,
 }
 
 pub fn parse(text: &str, file: FileId, written: &AtomicU64, report: &mut Report) -> Option<Tree> {
+    let root = documents(text, file, written, false, report)?.pop();
+    Some(root.unwrap_or_else(|| Tree::new(Value::Blank, Span { file, ..Span::default() })))
+}
+
+/// The documents of another program's YAML that are not empty. Their places are those in `text`.
+pub fn foreign_documents(text: &str, report: &mut Report) -> Option<Vec<Tree>> {
+    documents(text, FileId::default(), &AtomicU64::new(0), true, report)
+}
+
+fn documents(
+    text: &str,
+    file: FileId,
+    written: &AtomicU64,
+    is_foreign: bool,
+    report: &mut Report,
+) -> Option<Vec<Tree>> {
     let mut builder = Builder {
         text,
         lines: OnceCell::new(),
@@ -48,7 +67,8 @@ pub fn parse(text: &str, file: FileId, written: &AtomicU64, report: &mut Report)
         open: Vec::new(),
         anchors: HashMap::new(),
         written,
-        root: None,
+        is_foreign,
+        documents: Vec::new(),
     };
     let text = with_whole_characters(text);
     let is_flow = |c: char| matches!(c, ',' | ':' | '[' | ']' | '{' | '}');
@@ -63,7 +83,7 @@ pub fn parse(text: &str, file: FileId, written: &AtomicU64, report: &mut Report)
         let parser = Parser::new_from_iter(DOCUMENT_START[..builder.shift].chars().chain(counted));
         builder.take_all(parser, || ahead.replace(0) < limits::READ_AHEAD)?;
     }
-    Some(builder.root.unwrap_or_else(|| Tree::new(Value::Blank, Span { file, ..Span::default() })))
+    Some(builder.documents)
 }
 
 pub fn count_written(written: &AtomicU64, more: usize) -> Result<(), EvalError> {
@@ -166,6 +186,10 @@ impl Builder<'_> {
         if line.starts_with("```") {
             return self.fail(YAML_SYNTAX, span, "this is a Markdown fence, not YAML", "remove the lines of backticks");
         }
+        // libyaml, from which most programs have their reader, takes more indentation and tabs than the standard does.
+        if self.is_foreign && LIBYAML_TAKES.iter().any(|start| error.info().starts_with(start)) {
+            return None;
+        }
         let help = if line.contains("${{") {
             "put quotes around a value whose `${{ }}` stands inside `[ ]` or `{ }`, or holds `: ` or ` #`"
         } else {
@@ -178,6 +202,7 @@ impl Builder<'_> {
         let span = self.span(at);
         if let Event::Scalar(.., Some(tag)) | Event::SequenceStart(_, Some(tag)) | Event::MappingStart(_, Some(tag)) =
             &event
+            && !self.is_foreign
             && !(tag.is_yaml_core_schema() && tag.suffix != "binary")
         {
             let help = "put quotes around a value that starts with `!`";
@@ -185,7 +210,7 @@ impl Builder<'_> {
         }
         match event {
             Event::Scalar(text, style, anchor, tag) => {
-                self.count_written(parsed_size(&text), span)?;
+                self.count_written(if self.is_foreign { 0 } else { parsed_size(&text) }, span)?;
                 let plain = style == ScalarStyle::Plain && tag.is_none_or(|tag| tag.suffix != "str");
                 let tree = self.scalar(
                     &text,
@@ -233,6 +258,7 @@ impl Builder<'_> {
             "" if plain => Value::Blank,
             "~" if plain && is_empty => Value::Blank,
             "~" | "null" | "Null" | "NULL" if plain => Value::Null,
+            _ if self.is_foreign => Value::Scalar { text: text.into(), plain },
             _ if text.contains(MARK) => {
                 self.report.add(NUL_CHARACTER, span, "this value holds a NUL character", "remove it");
                 Value::Failed
@@ -273,7 +299,8 @@ impl Builder<'_> {
             self.anchors.insert(anchor, tree.clone());
         }
         let Some(parent) = self.open.last_mut() else {
-            if matches!(tree.value, Value::Blank) || self.root.replace(tree).is_none() {
+            self.documents.extend(Some(tree).filter(|tree| !matches!(tree.value, Value::Blank)));
+            if self.is_foreign || self.documents.len() <= 1 {
                 return Some(());
             }
             let help = "move it to a file of its own, and name that under `include`";

@@ -5,12 +5,7 @@ use crate::syntax::{Piece, Text};
 
 /// A hole between double quotes on its line is escaped as the kind of file needs. Any other is filled as it is.
 pub fn template(path: &str, text: &Text) -> Template {
-    let escaped = match path.rsplit_once('.').map(|(_, ending)| ending) {
-        Some("json" | "conflist" | "yaml" | "yml" | "toml") => Encoding::Json,
-        Some("env" | "sh") => Encoding::Env,
-        _ if path.starts_with("/etc/default/") || path.starts_with("/etc/sysconfig/") => Encoding::Env,
-        _ => Encoding::Raw,
-    };
+    let escaped = encoding_for(path);
     let mut template = Template::default();
     let mut quote = None;
     for piece in text.pieces() {
@@ -27,8 +22,18 @@ pub fn template(path: &str, text: &Text) -> Template {
     template
 }
 
+/// How a hole between double quotes is escaped in this file.
+pub fn encoding_for(path: &str) -> Encoding {
+    match path.rsplit_once('.').map(|(_, ending)| ending) {
+        Some("json" | "conflist" | "yaml" | "yml" | "toml") => Encoding::Json,
+        Some("env" | "sh") => Encoding::Env,
+        _ if path.starts_with("/etc/default/") || path.starts_with("/etc/sysconfig/") => Encoding::Env,
+        _ => Encoding::Raw,
+    }
+}
+
 /// The quote that is still open after `text`.
-pub(super) fn open_quote(mut quote: Option<char>, text: &str) -> Option<char> {
+pub fn open_quote(mut quote: Option<char>, text: &str) -> Option<char> {
     let mut characters = text.chars();
     while let Some(character) = characters.next() {
         match (quote, character) {

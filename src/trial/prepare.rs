@@ -84,7 +84,7 @@ pub fn build<'a>(
         let shipment = pipeline::shipment(&compiled, &inputs, &mut found);
         let mut fitted = shipment.carry(carrier);
         check::delivery::size(&compiled, &fitted, &mut found);
-        check::waive(&project.cluster, &mut found);
+        check::waive(&compiled.node, &mut found);
         report.absorb(&member.name, found);
         limits.absorb(&member.name, own_limits);
 

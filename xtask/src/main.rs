@@ -3,6 +3,7 @@
 mod bench;
 mod dist;
 mod install;
+mod tables;
 mod test;
 
 use std::env;
@@ -20,6 +21,7 @@ usage: cargo xtask TASK
   vm [FILTER]        Boot nodes on a real kernel under QEMU
   soak               Boot and update random manifests; --count N (30), --seed FIRST (from the clock)
   generate           Rewrite schemas/, golden/ and the generated docs
+  tables             Ask each release of Kubernetes for its flags and feature gates
   bench              Measure the compiler and the executor
   dist               Build a release in target/dist/
   install-check      Install from the packaged crate and from Git, and use each
@@ -43,6 +45,7 @@ fn main() -> ExitCode {
         ["vm", ref filter @ ..] => test::virtual_machines(filter),
         ["soak", ref flags @ ..] => test::soak(flags),
         ["generate"] => test::generate(),
+        ["tables"] => tables::run(),
         ["bench", ref rest @ ..] => bench::run(rest),
         ["dist"] => dist::run(),
         ["install-check"] => install::run(),

@@ -86,6 +86,14 @@ impl<'a> Graph<'a> {
         self.ids.entry(alias.into()).or_insert(id);
     }
 
+    /// On RHEL, no stage of cloud-init precedes `sysinit.target`, and its network stage is an ordinary service.
+    pub fn start_cloud_init_late(&mut self) {
+        let [sysinit, local, network] =
+            ["sysinit.target", "cloud-init-local.service", "cloud-init-network.service"].map(|name| self.id(name));
+        self.waits.retain(|edge| edge.from != sysinit || ![local, network].contains(&edge.to));
+        self.follows(network, "basic.target", Cause::Default);
+    }
+
     /// Takes out what the image's unit brought, as far as the manifest replaces it.
     pub fn replace_stock(&mut self, unit: &Unit) {
         let Some(&id) = self.inherited.and_then(|ids| ids.get(unit.name)) else { return };

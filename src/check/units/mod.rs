@@ -6,6 +6,7 @@
 
 mod access;
 mod codes;
+mod deadlocks;
 mod graph;
 mod mounts;
 mod node;
@@ -22,19 +23,25 @@ use std::collections::BTreeSet;
 
 use crate::blueprint::{Compiled, Subject};
 use crate::diagnostic::Report;
+use crate::feature::carrier;
 use crate::manifest::Service;
 use graph::{Cause, Graph};
 use node::Node;
 use unit::{NEEDS, Unit, template_of};
 
-pub const SUBJECT: Subject =
-    Subject { title: "Units", codes: &[codes::CODES, selinux::CODES], cluster: |_, _| {}, node: check };
+pub const SUBJECT: Subject = Subject {
+    title: "Units",
+    codes: &[codes::CODES, selinux::CODES, deadlocks::CODES],
+    cluster: |_, _| {},
+    node: check,
+};
 
 /// Templates that want ever longer instances of each other would never end.
 const MOST_INSTANCES: usize = 1000;
 
 fn check(compiled: &Compiled<'_>, report: &mut Report) {
-    let node = Node::new(compiled);
+    let carried = carrier::files(&compiled.node);
+    let node = Node::new(compiled).with_carried(&carried);
     for service in compiled.node.settings.services.values() {
         shell_words(service, report);
     }
@@ -45,7 +52,8 @@ fn check(compiled: &Compiled<'_>, report: &mut Report) {
         }
     }
     let units: Vec<Unit> = node.units.keys().map(|name| node.merged(name)).collect();
-    for unit in &units {
+    // A carrier's own units may use what only its other settings bring.
+    for unit in units.iter().filter(|unit| !node.units[unit.name].is_carried) {
         references::check(&node, unit, &units, report);
         // An instance that adds nothing has the faults of its template.
         if !unit.masked && node.units[unit.name].has_text() {

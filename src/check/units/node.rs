@@ -7,7 +7,9 @@ use super::stock;
 use super::unit::{Declared, Text, Unit, kind, stem, template_of};
 use crate::blueprint::{Compiled, Content};
 use crate::bundle::{LINK_FOLDERS, UNIT_DIR, UNIT_DIRS, UnitName, escape_path, path_below};
+use crate::feature::carrier::CarriedFile;
 use crate::profile::FirstBoot;
+use crate::source::Tree;
 
 pub struct Node<'a> {
     pub compiled: &'a Compiled<'a>,
@@ -29,6 +31,7 @@ impl<'a> Node<'a> {
                 is_enabled: unit.is_enabled(name),
                 masked: unit.masked,
                 generated: unit.generated,
+                is_carried: false,
             };
             units.insert(&**name, declared);
         }
@@ -37,6 +40,30 @@ impl<'a> Node<'a> {
             node.add_unit_files(&format!("{folder}/"));
         }
         node
+    }
+
+    /// Adds the units and drop-ins that the raw settings of a carrier write.
+    pub fn with_carried(mut self, files: &'a [CarriedFile<'_>]) -> Self {
+        let raw = self.compiled.node.settings.ignition.as_ref();
+        let entries = || raw.and_then(|raw| raw.0.get_in(["systemd", "units"])).into_iter().flat_map(Tree::items);
+        for file in files.iter().filter(|file| !file.is_appended) {
+            let text = file.content.as_deref().and_then(|bytes| std::str::from_utf8(bytes).ok());
+            let Some((relative, text)) = path_below(&file.path, UNIT_DIR).zip(text) else { continue };
+            let (name, drop_in) = relative.split_once(".d/").map_or((relative, None), |(name, it)| (name, Some(it)));
+            if name.parse::<UnitName>().is_err() || stem(name).ends_with('-') {
+                continue;
+            }
+            let says = |entry: &Tree, key, value| entry.get(key).and_then(Tree::as_str) == Some(value);
+            let is_enabled = entries().any(|entry| says(entry, "name", name) && says(entry, "enabled", "true"));
+            let new = || Declared { span: file.path.span, is_enabled, is_carried: true, ..Declared::default() };
+            let (unit, text) = (self.units.entry(name).or_insert_with(new), Text::read(name, text, file.place));
+            match drop_in {
+                Some(drop_in) if drop_in.ends_with(".conf") => drop(unit.drop_ins.entry(drop_in).or_insert(text)),
+                Some(_) => {}
+                None => drop(unit.content.get_or_insert(text)),
+            }
+        }
+        self
     }
 
     /// Units and drop-ins that are written as plain files.
@@ -113,7 +140,10 @@ impl<'a> Node<'a> {
                 || self.compiled.node.settings.provided.units.iter().any(|provided| ***provided == *name)
                 || self.compiled.node.system().units.split_ascii_whitespace().any(|unit| unit == name)
         };
-        stock::has_unit(name) || is_own(name) || template_of(name).is_some_and(|template| is_own(&template))
+        stock::has_unit(name)
+            || stock::system_has_unit(self.compiled.node.system().name, name)
+            || is_own(name)
+            || template_of(name).is_some_and(|template| is_own(&template))
     }
 
     /// The slower guesses, for a name that `has_unit` does not know.

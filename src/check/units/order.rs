@@ -3,15 +3,19 @@
 use super::codes::*;
 use super::graph::{Cause, Edge, Graph, Id};
 use super::node::Node;
-use super::stock;
 use super::unit::Unit;
+use super::{deadlocks, stock};
 use crate::diagnostic::{Code, Report, Span};
+use crate::manifest::Os;
 
 /// Each search costs as much as the whole graph, so a tangle is shown in part.
 const MOST_CYCLES: usize = 16;
 
 pub fn check<'a>(node: &Node, units: &[Unit<'a>], report: &mut Report) {
     let mut graph = Graph::over(&stock::GRAPH);
+    if node.compiled.node.settings.os.is_some_and(|os| os.value == Os::Rhel) {
+        graph.start_cloud_init_late();
+    }
     let units: Vec<&Unit> = units.iter().filter(|unit| !unit.is_template()).collect();
     for unit in &units {
         graph.replace_stock(unit);
@@ -44,6 +48,7 @@ pub fn check<'a>(node: &Node, units: &[Unit<'a>], report: &mut Report) {
     if node.has_cloud_init() {
         boot.push(graph.id("cloud-init.target"));
         endless_waits(&graph, &units, boot[0], report);
+        deadlocks::check(node, &graph, &boot, report);
     }
     after_bootstrap(node, &units, report);
 

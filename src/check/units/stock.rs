@@ -12,6 +12,9 @@ const BOOT_ORDER: &str = include_str!("data/boot-order.txt");
 /// The other units of systemd and of common server images.
 const OTHER_UNITS: &str = include_str!("data/stock-units.txt");
 
+/// Each system's name, followed by indented lines of further units that its image has.
+const SYSTEM_UNITS: &str = include_str!("data/system-units.txt");
+
 const ALIASES: &[(&str, &str)] = &[
     ("default.target", "graphical.target"),
     ("sshd.service", "ssh.service"),
@@ -61,6 +64,12 @@ pub fn has_unit(name: &str) -> bool {
     NAMES.contains(name)
         || matches!(kind(name), "device" | "slice" | "swap" | "scope")
         || template_of(name).is_some_and(|template| NAMES.contains(template.as_str()))
+}
+
+pub fn system_has_unit(system: &str, name: &str) -> bool {
+    let lines =
+        SYSTEM_UNITS.lines().skip_while(|line| *line != system).skip(1).take_while(|line| line.starts_with(' '));
+    lines.flat_map(str::split_ascii_whitespace).any(|unit| unit == name)
 }
 
 /// Whether a drop-in may add a command to this unit of the image. Only well-known daemons are taken to refuse one.

@@ -76,6 +76,8 @@ pub struct Declared<'a> {
     pub masked: bool,
     /// It exists, even without `content`.
     pub generated: bool,
+    /// Only the raw settings of a carrier speak of it.
+    pub is_carried: bool,
 }
 
 impl Declared<'_> {

@@ -5,6 +5,7 @@ mod config;
 pub mod rules;
 mod table;
 mod tokens;
+pub mod values;
 
 use serde_json::{Map, Value, json};
 
@@ -27,6 +28,7 @@ use crate::resolve::{Cluster, Node};
 use crate::syntax::unit::{self, UnitFile};
 use crate::syntax::{Text, env};
 
+pub const DATA_DIR: &str = "/var/lib/k0s";
 /// Without its account, each of these programs would run as root.
 const ACCOUNTS: [&str; 4] = ["etcd", "konnectivity-server", API_ACCOUNT, "kube-scheduler"];
 const API_ACCOUNT: &str = "kube-apiserver";
@@ -90,7 +92,7 @@ fn release_url(tag: &str, arch: Arch) -> String {
 }
 
 fn data_dir(node: &Node<'_>) -> AbsPath {
-    flags::data_dir(node.settings.k0s.as_ref(), "/var/lib/k0s")
+    flags::data_dir(node.settings.k0s.as_ref(), DATA_DIR)
 }
 
 /// Whether the node has a kubelet, and so a Node.

@@ -33,3 +33,25 @@ pub const FLAGS: Flags = Flags {
     worker: &[],
     decided_by: &[("token-file", "kubernetes.join")],
 };
+
+/// The later flags and fields, each with the first version that has it, by k0s's tags.
+pub const ARRIVALS: [(&str, (u32, u32)); 8] = [
+    ("spec.network.kuberouter.extraArgs", (29, 0)),
+    ("spec.network.controlPlaneLoadBalancing", (30, 0)),
+    ("spec.api.onlyBindToAddress spec.network.kubeProxy.extraArgs spec.network.kubeProxy.nftables", (31, 0)),
+    ("kubelet-root-dir", (31, 8)),
+    ("spec.api.ca spec.storage.etcd.ca", (33, 0)),
+    (
+        "feature-gates spec.api.rawArgs spec.controllerManager.rawArgs spec.scheduler.rawArgs spec.images.windows \
+         spec.storage.etcd.rawArgs spec.network.kubeProxy.rawArgs spec.network.kuberouter.rawArgs \
+         spec.network.primaryAddressFamily",
+        (34, 0),
+    ),
+    ("spec.storage.kine.extraArgs spec.storage.kine.rawArgs", (35, 0)),
+    (
+        "api-server-stop-timeout spec.metricsServer spec.network.coreDNS spec.network.calico.patches \
+         spec.network.kubeProxy.healthzBindAddress spec.network.kubeProxy.patches spec.network.kuberouter.patches \
+         spec.network.nodeLocalLoadBalancing.traefik",
+        (36, 0),
+    ),
+];

@@ -5,6 +5,7 @@ mod containerd;
 mod rules;
 pub(super) mod selinux;
 mod table;
+pub mod values;
 
 use serde_json::{Map, Value};
 
@@ -27,6 +28,7 @@ use crate::secrets::{authority_files, hash_name};
 use crate::syntax::unit::{self, UnitFile};
 use crate::syntax::{Text, data};
 
+pub const DATA_DIR: &str = "/var/lib/rancher/k3s";
 const CONFIG: &str = "/etc/rancher/k3s/config.yaml";
 const REGISTRIES: &str = "/etc/rancher/k3s/registries.yaml";
 
@@ -121,7 +123,7 @@ fn release_url(tag: &str, arch: Arch) -> String {
 }
 
 fn data_dir(node: &Node<'_>) -> AbsPath {
-    flags::data_dir(node.settings.k3s.as_ref(), "/var/lib/rancher/k3s")
+    flags::data_dir(node.settings.k3s.as_ref(), DATA_DIR)
 }
 
 /// The unit, its command line and `config.yaml`, as they grow.

@@ -76,6 +76,34 @@ pub const FLAGS: Flags = Flags {
     ],
 };
 
+/// The later flags, each with the version that k3s's main branch had when it arrived there. `agent:` marks one that
+/// servers had before.
+pub const ARRIVALS: [(&str, (u32, u32)); 23] = [
+    ("egress-selector-mode", (24, 0)),
+    ("enable-pprof flannel-cni-conf servicelb-namespace", (24, 1)),
+    ("flannel-external-ip", (25, 3)),
+    ("prefer-bundled-bin", (25, 4)),
+    ("vpn-auth vpn-auth-file", (27, 2)),
+    ("helm-job-image", (27, 3)),
+    ("tls-san-security", (28, 1)),
+    ("image-service-endpoint", (28, 2)),
+    ("disable-apiserver-lb", (28, 3)),
+    ("default-runtime", (28, 4)),
+    ("disable-default-registry-endpoint embedded-registry", (29, 0)),
+    ("kine-tls", (29, 3)),
+    ("supervisor-metrics write-kubeconfig-group", (30, 1)),
+    ("agent:bind-address agent:enable-pprof", (30, 1)),
+    ("etcd-s3-config-secret etcd-s3-proxy", (30, 2)),
+    ("node-external-dns node-internal-dns", (31, 0)),
+    ("nonroot-devices", (31, 2)),
+    ("apiserver-bind-address apiserver-port supervisor-port", (31, 3)),
+    ("etcd-s3-session-token", (32, 1)),
+    ("etcd-snapshot-reconcile-interval", (32, 2)),
+    ("secrets-encryption-provider", (32, 3)),
+    ("etcd-s3-bucket-lookup-type", (33, 0)),
+    ("etcd-s3-retention", (33, 3)),
+];
+
 /// A server that differs from the cluster in one of these refuses to join.
 pub const EQUAL_ON_SERVERS: [&str; 15] = [
     "cluster-cidr",

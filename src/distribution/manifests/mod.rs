@@ -124,6 +124,7 @@ fn place(b: &mut Builder<'_>, task: TaskId, path: AbsPath, manifest: &Kubernetes
         b.file(path, if has_holes { file.in_task(task, Phase::Files) } else { file });
     } else if let Some(source) = source {
         if let Some(bytes) = b.sources.bytes(Spanned::new(source, source.span), b.report) {
+            b.out.copied_from.insert(path.clone(), bytes.span);
             b.file(path, File::new(bytes.value, origin).with_mode(Mode::SECRET));
         }
     } else if let Some(url) = url {

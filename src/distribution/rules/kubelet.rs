@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use crate::diagnostic::{Report, suggest};
 use crate::distribution::flags::is_duration;
+use crate::profile::Version;
 use crate::source::Tree;
 use crate::source::codes::VALUE_INVALID;
 use crate::syntax::Text;
@@ -58,12 +59,12 @@ const FIELDS: [(Kind, &str); 9] = [
          volumePluginDir kubeletCgroups systemCgroups cgroupRoot cgroupDriver cpuManagerPolicy memoryManagerPolicy \
          topologyManagerPolicy topologyManagerScope reservedSystemCPUs systemReservedCgroup kubeReservedCgroup \
          containerRuntimeEndpoint imageServiceEndpoint hairpinMode podCIDR containerLogMaxSize \
-         configMapAndSecretChangeDetectionStrategy showHiddenMetricsForVersion providerID",
+         configMapAndSecretChangeDetectionStrategy showHiddenMetricsForVersion providerID memoryReservationPolicy",
     ),
     (
         Kind::List,
         "tlsCipherSuites clusterDNS preloadedImagesVerificationAllowlist reservedMemory enforceNodeAllocatable \
-         allowedUnsafeSysctls shutdownGracePeriodByPodPriority registerWithTaints",
+         allowedUnsafeSysctls shutdownGracePeriodByPodPriority registerWithTaints tlsCurvePreferences",
     ),
     (
         Kind::Map,
@@ -76,6 +77,38 @@ const FIELDS: [(Kind, &str); 9] = [
     ),
     (Kind::MapOfSwitches, "featureGates"),
 ];
+
+/// The minor version that brought each later field, by the tags of k8s.io/kubelet.
+const ARRIVALS: [(u32, &str); 10] = [
+    (23, "registerNode registerWithTaints shutdownGracePeriodByPodPriority"),
+    (25, "localStorageCapacityIsolation tracing"),
+    (26, "topologyManagerPolicyOptions"),
+    (27, "containerRuntimeEndpoint enableSystemLogQuery imageServiceEndpoint maxParallelImagePulls"),
+    (29, "imageMaximumGCAge"),
+    (30, "containerLogMaxWorkers containerLogMonitorInterval podLogsDir"),
+    (31, "failCgroupV1"),
+    (32, "crashLoopBackOff singleProcessOOMKill"),
+    (
+        33,
+        "imagePullCredentialsVerificationPolicy mergeDefaultEvictionSettings preloadedImagesVerificationAllowlist \
+         userNamespaces",
+    ),
+    (36, "memoryReservationPolicy tlsCurvePreferences"),
+];
+
+/// The fields and feature gates that this version lacks.
+pub fn check_version(settings: &Tree, version: &Version, report: &mut Report) {
+    for entry in settings.entries().iter().filter(|entry| !entry.value.is_null()) {
+        let key = entry.key.as_str().unwrap_or_default();
+        let arrival = ARRIVALS.iter().find(|(_, names)| names.split(' ').any(|name| name == key));
+        if let Some((minor, _)) = arrival.filter(|(minor, _)| version.minor < *minor) {
+            let message = format!("the kubelet {version} has no setting `{key}`");
+            report.add(KUBELET_KEY_UNKNOWN, entry.key.span, message, format!("remove it, or use 1.{minor} or later"));
+        } else if key == "featureGates" {
+            super::arguments::check_gates(&entry.value, version, report);
+        }
+    }
+}
 
 pub fn check(settings: &Tree, report: &mut Report) {
     let fields = || FIELDS.iter().flat_map(|(kind, names)| names.split(' ').map(|name| (name, *kind)));

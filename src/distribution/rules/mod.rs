@@ -1,13 +1,20 @@
 //! Rules over Kubernetes settings.
 
 pub mod agreement;
+pub mod arguments;
+pub mod containerd;
 pub mod join;
 pub mod kubelet;
+mod kubelet_values;
 mod manifests;
+mod pins;
+pub mod raw;
 pub mod registration;
+mod releases;
+mod static_pods;
 mod topology;
 
-use super::{containerd, driver, flags};
+use super::{driver, flags};
 use crate::blueprint::{Compiled, Subject};
 use crate::diagnostic::{Report, Span};
 use crate::manifest::{Distribution, Install, Role};
@@ -25,6 +32,10 @@ crate::diagnostic::codes! {
         "`install: packages` needs kubeadm, a system with a package manager, and a repository for the version.";
     WRONG_DISTRIBUTION = Error "wrong-distribution",
         "The settings are for another distribution, or for Kubernetes on a plain host, and would be ignored.";
+    SETTING_REFUSED = Error "kubernetes-setting-refused",
+        "k3s or k0s exits on this setting, or cannot make what it asks for: in this release, on this node or with this network.";
+    DNS_OUTSIDE = Warning "cluster-dns-outside",
+        "The kubelet gives pods the usual address of CoreDNS, and this cluster's service range does not hold it.";
     SETTING_IGNORED = Warning "kubernetes-setting-ignored", "The setting has no effect beside the others that are given.";
 }
 
@@ -38,7 +49,11 @@ pub const SUBJECT: Subject = Subject {
         manifests::CODES,
         agreement::CODES,
         flags::CODES,
+        super::containerd::CODES,
         containerd::CODES,
+        arguments::CODES,
+        kubelet_values::CODES,
+        static_pods::CODES,
         kubelet::CODES,
         super::kubeadm::CODES,
         super::kubeadm::rules::CODES,
@@ -56,6 +71,7 @@ fn cluster(cluster: &Cluster, report: &mut Report) {
     version(kubernetes, report);
     installation(cluster, kubernetes, report);
     topology::check(cluster, kubernetes, report);
+    pins::check(cluster, kubernetes, report);
     driver(kubernetes.distribution).check_cluster(cluster, kubernetes, report);
 }
 
@@ -92,6 +108,7 @@ fn node(compiled: &Compiled<'_>, report: &mut Report) {
     if let Some(raw) = &node.settings.kubelet {
         kubelet::check(&raw.0, report);
     }
+    raw::check(node, kubernetes, report);
     registration::check(node, kubernetes, report);
     manifests::check(compiled, kubernetes, report);
     early_pod_ranges(node, kubernetes, report);

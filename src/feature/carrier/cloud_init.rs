@@ -1,12 +1,15 @@
 //! Raw cloud-config.
 
+use std::sync::LazyLock;
+
 use serde_json::{Map, Value as Json};
 
-use super::{RAW_COLLISION, RAW_INVALID, claim};
+use super::{MODULE_SETTING, RAW_COLLISION, RAW_INVALID, claim};
 use crate::blueprint::Compiled;
 use crate::bundle::Mode;
 use crate::diagnostic::{Report, suggest};
 use crate::resolve::Node;
+use crate::source::shape::{Shape, Strictness};
 use crate::source::{Tree, Value};
 
 /// The top-level keys of cloud-init's schema.
@@ -25,6 +28,15 @@ const KEYS: &str = "allow_public_ssh_keys ansible apk_repos apt apt_pipelining a
 const FILE_KEYS: [&str; 8] = ["path", "content", "source", "owner", "permissions", "encoding", "append", "defer"];
 /// The lists that generated entries share.
 const APPENDED: [&str; 3] = ["bootcmd", "write_files", "runcmd"];
+
+static MODULES: LazyLock<Shape> = LazyLock::new(|| Shape::known(include_str!("cloud-config.yaml")));
+const STRICTNESS: Strictness<'_> = Strictness {
+    program: "cloud-init",
+    unknown_key: MODULE_SETTING,
+    slips_only: false,
+    wrong_value: MODULE_SETTING,
+    is_typed: false,
+};
 
 /// The node's raw settings, with each mode and each command as the text that was written.
 pub fn settings(node: &Node<'_>) -> Map<String, Json> {
@@ -61,6 +73,10 @@ pub(super) fn check(raw: &Tree, compiled: &Compiled<'_>, report: &mut Report) {
     let is_listed = !compiled.node.member.elastic;
     for entry in raw.entries() {
         let (Some(key), span) = (entry.key.as_str(), entry.key.span) else { continue };
+        // A map in the place of that list has an error of its own.
+        if let Some(shape) = MODULES.of_key(key).filter(|_| key != "write_files" || entry.value.entries().is_empty()) {
+            shape.check(key, &entry.value, &STRICTNESS, report);
+        }
         let switch = switches(&compiled.node).find(|(name, value)| *name == key && entry.value.to_json() != *value);
         if !KEYS.split(' ').any(|known| known == key) {
             let help = suggest(key, KEYS.split(' '), "use a top-level key of cloud-init's module reference");

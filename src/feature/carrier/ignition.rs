@@ -121,7 +121,7 @@ fn read(tree: &Tree, shape: Shape, report: &mut Report) -> Json {
     })
 }
 
-fn mode(text: &str) -> Option<u32> {
+pub(super) fn mode(text: &str) -> Option<u32> {
     let is_octal = text.starts_with('0');
     let bits = if is_octal { text.parse::<crate::bundle::Mode>().ok()?.bits() } else { text.parse().ok()? };
     (bits <= 0o777).then_some(bits)

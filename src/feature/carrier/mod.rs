@@ -1,9 +1,12 @@
 //! The manifest's `cloudInit` and `ignition`: another program's settings, merged into what is generated.
 
 mod cloud_init;
+mod files;
 mod ignition;
+mod ignition_values;
 
 pub use cloud_init::{settings as cloud_config, switches};
+pub use files::{CarriedFile, files};
 pub use ignition::settings as ignition;
 
 use crate::blueprint::Compiled;
@@ -20,6 +23,9 @@ crate::diagnostic::codes! {
     FILESYSTEM_UNMOUNTED = Error "filesystem-unmounted",
         "A file lies on a filesystem of the raw `ignition` settings that no unit mounts. Ignition mounts it only while \
          it writes, so the running system would lack the file.";
+    MODULE_SETTING = Warning "cloud-config-module",
+        "A module of cloud-init has no such key, or takes another kind of value. It would skip the setting or fail, \
+         and the rest of the boot goes on.";
     RAW_INVALID = Error "carrier-setting-invalid",
         "cloud-init or Ignition does not know this raw setting, or not in this shape. cloud-init would skip it, and \
          Ignition would skip it or stop the boot.";
@@ -35,6 +41,7 @@ pub fn check(compiled: &Compiled<'_>, report: &mut Report) {
     if let Some(raw) = &settings.ignition {
         refuse_holes(&raw.0, report);
         ignition::check(&raw.0, compiled, report);
+        ignition_values::check(&raw.0, report);
     }
 }
 

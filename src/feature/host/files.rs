@@ -53,7 +53,9 @@ fn content(b: &mut Builder<'_>, path: &Spanned<AbsPath>, file: &manifest::File) 
         (Some(text), _) => Some(quoted::template(path, text).into()),
         (None, source) => {
             let source = source.as_ref()?;
-            Some(b.sources.bytes(Spanned::new(source, source.span), b.report)?.value.into())
+            let bytes = b.sources.bytes(Spanned::new(source, source.span), b.report)?;
+            b.out.copied_from.insert(path.value.clone(), bytes.span);
+            Some(bytes.value.into())
         }
     }
 }

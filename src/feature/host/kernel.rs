@@ -1,6 +1,7 @@
 //! Kernel modules, sysctls and swap.
 
 use super::overridden;
+use super::rules::sysctls::dotted;
 use crate::blueprint::{Builder, File, Phase, TaskId, exec, step};
 use crate::bundle::{AbsPath, Action, Edit, EditLines, Exec, PackageManager, Step, Template, UnitName, Units};
 use crate::diagnostic::Span;
@@ -15,6 +16,7 @@ const SWAP_SERVICES: [&str; 3] = ["dphys-swapfile.service", "zram-config.service
 pub(super) fn lower(b: &mut Builder<'_>) {
     let settings = &b.node.settings;
     let prefix = b.node.cluster.prefix();
+    load_modules_of_sysctls(b);
     for (name, &is_wanted) in &settings.kernel_modules.0 {
         if is_wanted {
             b.kernel_module(name, name.span);
@@ -28,8 +30,8 @@ pub(super) fn lower(b: &mut Builder<'_>) {
         configure(b, "load kernel modules", format!("{MODULES_DIR}/{prefix}-node.conf"), names, load, origin);
     }
     for (name, value) in &settings.sysctls {
-        let spelt = Parameter::of(name).spell(value);
-        let dotted = name.replace('/', ".");
+        let spelt = Parameter::of(name.trim_start_matches('-')).spell(value);
+        let dotted = dotted(name);
         if let Some(needed) = b.sysctls.get(&dotted).filter(|needed| needed.value != spelt).cloned() {
             overridden(b, &format!("{dotted} = {needed}"), value.span, needed.span);
         }
@@ -43,6 +45,28 @@ pub(super) fn lower(b: &mut Builder<'_>) {
     let kubernetes = b.node.cluster.kubernetes.as_ref().map(|kubernetes| kubernetes.span);
     if let Some(origin) = settings.swap.map_or(kubernetes, |swap| (!swap.value).then_some(swap.span)) {
         turn_swap_off(b, origin);
+    }
+}
+
+/// systemd sets sysctls once, just after it has loaded the listed modules, and skips those that do not exist yet.
+fn load_modules_of_sysctls(b: &mut Builder<'_>) {
+    const MODULES: [(&str, &str); 5] = [
+        ("net.netfilter.nf_conntrack_", "nf_conntrack"),
+        ("net.nf_conntrack_max", "nf_conntrack"),
+        ("net.bridge.", "br_netfilter"),
+        ("net.ipv4.vs.", "ip_vs"),
+        ("sunrpc.", "sunrpc"),
+    ];
+    let settings = &b.node.settings;
+    let mut texts: Vec<(String, Span)> = settings.sysctls.keys().map(|name| (name.to_string(), name.span)).collect();
+    let files = settings.files.keys().filter(|path| path.is_under("/etc/sysctl.d") && path.ends_with(".conf"));
+    texts.extend(files.filter_map(|path| Some((b.text_of(path)?, path.span))));
+    for (text, origin) in &texts {
+        for name in text.lines().map(|line| line.trim_start().replace('/', ".")) {
+            if let Some((_, module)) = MODULES.iter().find(|(start, _)| name.starts_with(start)) {
+                b.kernel_modules.entry((*module).to_owned()).or_insert(*origin);
+            }
+        }
     }
 }
 

@@ -16,6 +16,7 @@ mod packages;
 mod proxy;
 pub mod rules;
 mod services;
+mod sshd;
 mod triggers;
 mod units;
 pub mod updates;
@@ -53,6 +54,7 @@ pub fn lower(b: &mut Builder<'_>, kubelet: Option<&Kubelet>) {
     kernel::lower(b);
     firewalld::lower(b);
     updates::lower(b, kubelet);
+    sshd::lower(b);
     commands::lower(b);
     services::lower(b);
     units::lower(b);

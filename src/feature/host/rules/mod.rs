@@ -7,7 +7,7 @@ mod interfaces;
 mod masks;
 mod mounts;
 mod software;
-mod sysctls;
+pub mod sysctls;
 mod system;
 mod variables;
 

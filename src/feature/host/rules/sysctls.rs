@@ -1,6 +1,6 @@
 //! Rules over kernel parameters.
 
-use crate::diagnostic::{Report, closest, suggest};
+use crate::diagnostic::{Report, Spanned, closest, suggest};
 use crate::manifest::Settings;
 use crate::profile::sysctls::{GROUPS, Parameter, Takes};
 
@@ -11,20 +11,31 @@ crate::diagnostic::codes! {
 
 pub(super) fn check(settings: &Settings, report: &mut Report) {
     for (name, value) in &settings.sysctls {
-        let parameter = Parameter::of(name);
-        let group = name.split(['.', '/']).next().unwrap_or_default();
-        if !GROUPS.contains(&group) {
-            let help = suggest(group, GROUPS, "");
-            report.add(SYSCTL_UNKNOWN, name.span, format!("the kernel has no parameters under `{group}`"), help);
-        } else if parameter.takes().is_none() {
-            if let Some(help) = correction(name, &parameter) {
-                report.add(SYSCTL_UNKNOWN, name.span, format!("the kernel has no parameter {name}"), help);
-            }
-        } else if parameter.takes() == Some(Takes::Numbers) && !parameter.spell(value).split_whitespace().all(is_number)
-        {
-            let help = "write the number in full, with spaces between several";
-            report.add(SYSCTL_VALUE, value.span, format!("{name} takes numbers, and not `{value}`"), help);
-        }
+        let spelt = Parameter::of(name.trim_start_matches('-')).spell(value);
+        check_one(Spanned::new(name, name.span), Spanned::new(spelt, value.span), report);
+    }
+}
+
+/// A parameter's name with dots, and without the minus that lets it be absent.
+pub fn dotted(name: &str) -> String {
+    name.trim_start_matches(['-', '/']).replace('/', ".")
+}
+
+/// `value` is as the kernel gets it.
+pub fn check_one(written: Spanned<&str>, value: Spanned<&str>, report: &mut Report) {
+    let name = written.trim_start_matches(['-', '/']);
+    let parameter = Parameter::of(name);
+    let group = name.split(['.', '/']).next().unwrap_or_default();
+    if parameter.takes() == Some(Takes::Numbers) && !value.split_whitespace().all(is_number) {
+        let help = "write the number in full, with spaces between several";
+        report.add(SYSCTL_VALUE, value.span, format!("{name} takes numbers, and not `{value}`"), help);
+    } else if parameter.takes().is_some() || written.starts_with('-') {
+        // It exists, or is allowed not to.
+    } else if !GROUPS.contains(&group) {
+        let help = suggest(group, GROUPS, "");
+        report.add(SYSCTL_UNKNOWN, written.span, format!("the kernel has no parameters under `{group}`"), help);
+    } else if let Some(help) = correction(name, &parameter) {
+        report.add(SYSCTL_UNKNOWN, written.span, format!("the kernel has no parameter {name}"), help);
     }
 }
 

@@ -4,7 +4,7 @@ use super::{has_gaps, tables};
 use crate::diagnostic::{Report, Span};
 use crate::feature::network::cluster_ports::node_addresses;
 use crate::feature::network::generated_tables;
-use crate::manifest::{Allow, Firewall, List, Maybe, Protocol};
+use crate::manifest::{Allow, List, Maybe};
 use crate::resolve::Node;
 
 crate::diagnostic::codes! {
@@ -14,7 +14,7 @@ crate::diagnostic::codes! {
         "`inbound: drop` opens the kubelet, etcd and overlay ports to the cluster's nodes. When some nodes' addresses are \
          unknown, it has to open them to everyone.";
     FIREWALL_BLOCKS_SSH = Warning "firewall-blocks-ssh",
-        "A user has SSH keys, and `inbound: drop` lets nothing reach port 22. Waive this where sshd listens elsewhere.";
+        "The node has SSH keys or moves sshd's port, and `inbound: drop` or a chain of its own lets nothing reach that port.";
     NFT_TABLE_TAKEN = Error "nft-table-taken",
         "A raw table replaces the table of its name whenever it is loaded, and this one is generated or holds the rules \
          of kube-proxy or a CNI plugin.";
@@ -36,7 +36,7 @@ pub(super) fn node(node: &Node<'_>, report: &mut Report) {
             report.add(FIREWALL_EMPTY, access.span, "`podAccess` names no range", "add `open` or `outboundOnly`");
         }
         if let Some(inbound) = firewall.inbound.filter(|_| firewall.drops_inbound()) {
-            dropping(node, firewall, inbound.span, report);
+            dropping(node, inbound.span, report);
         }
     }
     let own = generated_tables(node.cluster);
@@ -65,7 +65,7 @@ fn refuse_empty(allow: &Allow, span: Span, report: &mut Report) {
     }
 }
 
-fn dropping(node: &Node<'_>, firewall: &Firewall, span: Span, report: &mut Report) {
+fn dropping(node: &Node<'_>, span: Span, report: &mut Report) {
     if node.cluster.network.as_ref().is_some_and(|network| node_addresses(node.cluster, network).is_none()) {
         let message = "some nodes' addresses are unknown, so the ports between nodes stay open to everyone";
         report.add(
@@ -74,15 +74,5 @@ fn dropping(node: &Node<'_>, firewall: &Firewall, span: Span, report: &mut Repor
             message,
             "say where the nodes are with `network.nodeRanges`, in each pod family",
         );
-    }
-    let allows_ssh = |allow: &Allow| {
-        allow.ports.as_ref().is_none_or(|ports| ports.iter().any(|ports| ports.contains(22)))
-            && allow.protocols.as_ref().is_none_or(|protocols| protocols.iter().any(|it| **it == Protocol::Tcp))
-    };
-    if let Some(key) = node.settings.users.values().find_map(|user| user.ssh_keys.first())
-        && !firewall.allow.values().any(allows_ssh)
-    {
-        let help = "add `allow: {ssh: {ports: [22]}}`";
-        report.add(FIREWALL_BLOCKS_SSH, span, "nobody could log in over SSH", help).also(key.span, "a key for that");
     }
 }

@@ -2,7 +2,11 @@
 //!
 //! This is no full parser: the rest of a rule's syntax is for nft itself, through `check --with-tools`.
 
+mod file;
+
 use std::collections::BTreeSet;
+
+pub use file::{check_file, closed_inputs};
 
 use crate::diagnostic::{Code, Report, Spanned, closest, suggest};
 use crate::syntax::nft;

@@ -1,0 +1,10 @@
+# ok: the bundle sets the sysctls on which the kubelet then insists
+apiVersion: swc/v1
+name: demo
+kubernetes: {distribution: k3s, version: v1.34.3+k3s1, install: image}
+nodes:
+  cp-1:
+    role: control-plane
+    addresses: [192.0.2.10]
+    k3s:
+      protect-kernel-defaults: true

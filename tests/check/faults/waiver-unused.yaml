@@ -1,0 +1,7 @@
+# warning[waiver-unused] at line 5: no unit is in a cycle
+apiVersion: swc/v1
+name: demo
+waive:
+  unit-cycle: the two never start together
+nodes:
+  host-1: {}
