@@ -7,3 +7,4 @@ nodes:
     interfaces:
       eth0:
         addresses: [192.0.2.10/24]
+# fix: ["192.0.2.11", "192.0.2.10"]

@@ -11,3 +11,4 @@ nodes:
     addresses: [192.0.2.10]
   worker-1:
     addresses: [224.0.0.1]
+# fix: ["224.0.0.1", "192.0.2.11"]

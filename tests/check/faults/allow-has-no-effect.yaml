@@ -13,3 +13,4 @@ defaults:
       api: {ports: [6443], from: [198.51.100.0/24]}
 nodes:
   cp: {role: control-plane, addresses: [192.0.2.10]}
+# fix: ["\n      api: {ports: [6443], from: [198.51.100.0/24]}", ""]

@@ -3,3 +3,4 @@ apiVersion: swc/v2
 name: demo
 nodes:
   a: {}
+# fix: ["swc/v2", "swc/v1"]

@@ -16,3 +16,4 @@ nodes:
           extraArgs:
             audit-log-path: "-"
             audit-policy-file: /etc/kubernetes/audit.yaml
+# fix: ["apiServer:", "apiServer:\n          extraVolumes:\n            - {name: audit, hostPath: /etc/kubernetes/audit.yaml, mountPath: /etc/kubernetes/audit.yaml}"]

@@ -8,3 +8,4 @@ nodes:
         url: https://example.org/a.zip
         sha256: ca978112ca1bbdcafac231b39a23dc4da786eff8147c4e72b9807785afee48bb
         unpack: true
+# fix: ["a.zip", "a.tar.gz"]

@@ -5,3 +5,4 @@ delivery:
   baseUrl: https://example.org/files?a=b
 nodes:
   a: {}
+# fix: ["?a=b", ""]

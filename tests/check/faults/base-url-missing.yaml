@@ -5,3 +5,4 @@ delivery:
   executor: download
 nodes:
   a: {}
+# fix: ["executor: download", "executor: download\n  baseUrl: https://example.org/files"]

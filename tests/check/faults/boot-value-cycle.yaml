@@ -7,3 +7,4 @@ nodes:
   host-1:
     files:
       /etc/a: {content: '${{ facts.a }}'}
+# fix: ["[echo, '${{ facts.a }}']", "[uname, -r]"]

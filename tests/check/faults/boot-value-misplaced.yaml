@@ -7,3 +7,4 @@ nodes:
   host-1:
     links:
       /etc/a: ${{ secrets.key }}
+# fix: ["links:\n      /etc/a: ${{ secrets.key }}", "files:\n      /etc/a: {content: '${{ secrets.key }}'}"]

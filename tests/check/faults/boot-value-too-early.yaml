@@ -9,3 +9,4 @@ nodes:
       /etc/a: {content: '${{ secrets.key }}'}
     run:
       a: {command: [ssh-keygen, -f, /run/key]}
+# fix: ["/run/key]}", "/run/key], stage: early}"]

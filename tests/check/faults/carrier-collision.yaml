@@ -4,3 +4,5 @@ name: demo
 nodes:
   host-1:
     cloudInit: {hostname: other}
+# fix: ["\n    cloudInit: {hostname: other}", ""]
+# fix: ["host-1:", "other: {}"]

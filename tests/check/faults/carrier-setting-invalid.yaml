@@ -4,3 +4,4 @@ name: demo
 nodes:
   host-1:
     cloudInit: {run_cmd: [ls]}
+# fix: ["run_cmd", "runcmd"]

@@ -4,3 +4,4 @@ name: demo
 nodes:
   host-1:
     ignition: {passwd: {users: [{name: ops}]}}
+# fix: ["ignition: {passwd: {users: [{name: ops}]}}", "users: {ops: {}}"]

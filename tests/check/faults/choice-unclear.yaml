@@ -5,3 +5,4 @@ nodes:
   host-1:
     files:
       /etc/a: {mode: '0600'}
+# fix: ["{mode:", "{content: hello, mode:"]

@@ -5,3 +5,4 @@ nodes:
   h:
     cloudInit:
       ntp: {server: [192.0.2.1]}
+# fix: ["{server:", "{servers:"]

@@ -13,3 +13,4 @@ nodes:
     provided: {programs: [/usr/local/bin/helm]}
     run:
       cni: {stage: cluster-ready, command: [/usr/local/bin/helm, install, cilium, cilium/cilium]}
+# fix: ["stage: cluster-ready", "stage: api-ready"]

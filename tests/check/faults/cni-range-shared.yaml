@@ -13,3 +13,4 @@ nodes:
     role: control-plane
     addresses: [192.0.2.10]
   worker-1: {addresses: [192.0.2.11]}
+# fix: ["subnet: 10.244.0.0/16", "subnet: '${{ node.podRanges[0] }}'"]

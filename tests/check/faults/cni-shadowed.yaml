@@ -11,3 +11,4 @@ nodes:
     addresses: [192.0.2.10]
     files:
       /etc/cni/net.d/05-mine.conf: {content: '{}'}
+# fix: ["05-mine.conf", "20-mine.conf"]

@@ -5,3 +5,4 @@ nodes:
   host-1:
     run:
       a: {command: /opt/setup}
+# fix: ["run:", "provided: {programs: [/opt/setup]}\n    run:"]

@@ -7,3 +7,4 @@ nodes:
       /opt/a: {content: x}
     run:
       a: {command: /opt/a}
+# fix: ["{content: x}", "{content: \"#!/bin/sh\\n\", mode: \"0755\"}"]

@@ -5,3 +5,4 @@ nodes:
   host-1:
     run:
       a: {command: [echo, x, '>', /etc/x]}
+# fix: ["[echo, x, '>', /etc/x]", "[sh, -c, 'echo x >/etc/x']"]

@@ -10,3 +10,4 @@ nodes:
       plugins:
         io.containerd.grpc.v1.cri:
           sandbox_imge: registry.example.org/pause:3.10
+# fix: ["sandbox_imge", "sandbox_image"]

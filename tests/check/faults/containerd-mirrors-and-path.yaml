@@ -13,3 +13,4 @@ nodes:
             config_path: /etc/containerd/certs.d
             mirrors:
               docker.io: {endpoint: ["https://mirror.example.org"]}
+# fix: ["\n            config_path: /etc/containerd/certs.d", ""]

@@ -14,3 +14,4 @@ nodes:
         io.containerd.cri.v1.runtime:
           containerd:
             runtimes: {crun: {runtime_type: io.containerd.runc.v2}}
+# fix: ["{crun:", "{own-crun:"]

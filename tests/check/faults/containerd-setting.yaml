@@ -12,3 +12,4 @@ nodes:
   worker-1:
     addresses: [192.0.2.11]
     containerd: {version: 3}
+# fix: ["\n    containerd: {version: 3}", ""]

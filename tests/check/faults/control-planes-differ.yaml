@@ -11,3 +11,5 @@ nodes:
   cp-1: {addresses: [192.0.2.10], init: true}
   cp-2: {addresses: [192.0.2.11], k3s: {cluster-domain: shop.local}}
   cp-3: {addresses: [192.0.2.12]}
+# fix: [", k3s: {cluster-domain: shop.local}", ""]
+# fix: ["{role: control-plane}", "{role: control-plane, k3s: {cluster-domain: shop.local}}"]

@@ -7,3 +7,4 @@ nodes:
     files:
       /etc/cron.d/trim:
         content: "15 3 * * * root /usr/sbin/fstrim -a"
+# fix: ["fstrim -a\"", "fstrim -a\\n\""]

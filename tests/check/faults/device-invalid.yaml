@@ -5,3 +5,4 @@ nodes:
   host-1:
     mounts:
       /srv/a: {device: /vdb}
+# fix: ["/vdb", "/dev/vdb"]

@@ -6,3 +6,4 @@ nodes:
     mounts:
       /srv/a: {device: /dev/vdb}
       /srv/b: {device: /dev/vdb}
+# fix: ["/srv/b: {device: /dev/vdb}", "/srv/b: {device: /dev/vdc}"]

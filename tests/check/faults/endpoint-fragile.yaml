@@ -13,3 +13,4 @@ nodes:
   worker-1:
     addresses: [192.0.2.11]
     role: worker
+# fix: ["192.0.2.11:6443", "192.0.2.10:6443"]

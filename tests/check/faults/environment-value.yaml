@@ -5,3 +5,4 @@ nodes:
   host-1:
     environment:
       A: 'x # y'
+# fix: ["environment:\n      A: 'x # y'", "services:\n      app: {command: [sleep, infinity], environment: {A: 'x # y'}}"]

@@ -5,3 +5,4 @@ nodes:
   host-1:
     files:
       /etc/a: {content: '${{ 1 + }}'}
+# fix: ["1 +", "1 + 1"]

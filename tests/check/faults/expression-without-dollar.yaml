@@ -8,3 +8,4 @@ nodes:
       /etc/app.conf:
         content: |
           address {{ vars.vip }}
+# fix: ["address {{", "address ${{"]

@@ -9,3 +9,4 @@ nodes:
     kubelet:
       featureGates:
         CloudDualStackNodeIPs: true
+# fix: ["\n    kubelet:\n      featureGates:\n        CloudDualStackNodeIPs: true", ""]

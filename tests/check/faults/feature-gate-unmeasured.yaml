@@ -8,3 +8,4 @@ nodes:
     addresses: [192.0.2.10]
     kubelet:
       featureGates: {NodeSwapp: true}
+# fix: ["NodeSwapp", "NodeSwap"]

@@ -9,3 +9,4 @@ nodes:
       /etc/a: {content: '${{ secrets.key }}'}
     services:
       a: {command: [cat, /etc/a], user: daemon}
+# fix: ["key }}'}", "key }}', owner: daemon}"]

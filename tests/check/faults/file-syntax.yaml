@@ -9,3 +9,4 @@ nodes:
           {
             "log-driver": "journald",
           }
+# fix: ["\"journald\",", "\"journald\""]

@@ -9,3 +9,4 @@ nodes:
     ignition:
       storage:
         filesystems: [{device: /dev/sdb, format: xfs, path: /var/data}]
+# fix: ["ignition:\n      storage:\n        filesystems: [{device: /dev/sdb, format: xfs, path: /var/data}]", "mounts:\n      /var/data: {device: /dev/sdb, format: xfs}"]

@@ -7,3 +7,4 @@ nodes:
     users:
       ann:
         sshKeys: [ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAA]
+# fix: ["{inbound: drop}", "{inbound: drop, allow: {ssh: {ports: [22]}}}"]

@@ -13,3 +13,4 @@ nodes:
   worker-1:
     addresses: auto
     firewall: {inbound: drop}
+# fix: ["{mesh: none}", "{mesh: none, nodeRanges: [192.0.2.0/24]}"]

@@ -6,3 +6,4 @@ nodes:
     firewall:
       allow:
         web: {}
+# fix: ["allow:\n        web: {}", "inbound: drop\n      allow:\n        web: {ports: [80, 443]}"]

@@ -10,3 +10,5 @@ nodes:
     role: control-plane
     addresses: [192.0.2.10]
     k3s: {cluster-cidr: 10.0.0.0/16}
+# fix: ["\n    k3s: {cluster-cidr: 10.0.0.0/16}", ""]
+# fix: ["nodes:", "network: {pods: [10.0.0.0/16]}\nnodes:"]

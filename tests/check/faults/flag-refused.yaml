@@ -10,3 +10,4 @@ nodes:
     role: control-plane
     addresses: [192.0.2.10]
     k3s: {cluster-reset: true}
+# fix: ["\n    k3s: {cluster-reset: true}", ""]

@@ -12,3 +12,4 @@ nodes:
   worker-1:
     addresses: [192.0.2.11]
     k3s: {token: hunter2}
+# fix: ["\n    k3s: {token: hunter2}", ""]

@@ -4,3 +4,4 @@ name: demo
 nodes:
   host-1:
     users: {ops: {groups: [wheel]}}
+# fix: ["[wheel]", "[sudo]"]

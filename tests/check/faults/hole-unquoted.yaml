@@ -9,3 +9,4 @@ nodes:
       /etc/default/backup:
         content: |
           PASSPHRASE=${{ secrets.passphrase }}
+# fix: ["=${{ secrets.passphrase }}", "=\"${{ secrets.passphrase }}\""]

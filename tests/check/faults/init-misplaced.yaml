@@ -12,3 +12,4 @@ nodes:
   worker-1:
     addresses: [192.0.2.11]
     init: true
+# fix: ["\n    init: true", ""]

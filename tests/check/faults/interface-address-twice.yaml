@@ -6,3 +6,4 @@ nodes:
     interfaces:
       eth0: {addresses: [192.0.2.10/24]}
       eth1: {addresses: [192.0.2.10/25]}
+# fix: ["192.0.2.10/25", "198.51.100.10/25"]

@@ -7,3 +7,4 @@ pools:
     interfaces:
       eth0:
         addresses: [192.0.2.10/24]
+# fix: ["addresses: [192.0.2.10/24]", "dhcp: true"]

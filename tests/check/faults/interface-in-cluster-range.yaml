@@ -12,3 +12,4 @@ nodes:
     interfaces:
       eth0:
         addresses: [192.0.2.10/24, 10.244.7.1/24]
+# fix: ["nodes:", "network: {pods: [10.42.0.0/16]}\nnodes:"]

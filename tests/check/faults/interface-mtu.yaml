@@ -6,3 +6,4 @@ nodes:
     interfaces:
       eth0:
         mtu: 15
+# fix: ["mtu: 15", "mtu: 1500"]

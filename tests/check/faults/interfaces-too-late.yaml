@@ -7,3 +7,4 @@ nodes:
     platform: hetzner
     interfaces:
       eth0: {dhcp: true}
+# fix: ["\n    interfaces:\n      eth0: {dhcp: true}", ""]

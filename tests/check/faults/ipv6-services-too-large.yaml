@@ -11,3 +11,4 @@ network:
 nodes:
   cp-1: {role: control-plane, addresses: ["2001:db8::10"]}
   worker-1: {addresses: ["2001:db8::11"]}
+# fix: ["fd00:43::/64", "fd00:43::/108"]

@@ -12,3 +12,4 @@ secrets:
 network: {mesh: none}
 nodes:
   worker-1: {}
+# fix: ["token }}'}", "token }}', caHash: 'sha256:ca978112ca1bbdcafac231b39a23dc4da786eff8147c4e72b9807785afee48bb'}"]

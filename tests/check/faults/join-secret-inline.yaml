@@ -12,3 +12,5 @@ kubernetes:
 network: {mesh: none}
 nodes:
   worker-1: {}
+# fix: ["abcdef.0123456789abcdef", "${{ secrets.token }}"]
+# fix: ["network:", "secrets:\n  token: {build: true}\nnetwork:"]

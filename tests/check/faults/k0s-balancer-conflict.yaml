@@ -13,3 +13,4 @@ nodes:
       spec:
         api: {externalAddress: api.example.org}
         network: {nodeLocalLoadBalancing: {enabled: true}}
+# fix: ["\n        api: {externalAddress: api.example.org}", ""]

@@ -13,3 +13,4 @@ nodes:
   worker-1:
     addresses: [192.0.2.11]
     role: worker
+# fix: ["k0s: {single: true}", "schedulable: true"]

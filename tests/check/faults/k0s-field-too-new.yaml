@@ -9,3 +9,4 @@ defaults:
   k0s: {spec: {metricsServer: {}}}
 nodes:
   cp: {role: control-plane, addresses: [192.0.2.10]}
+# fix: ["v1.34.3", "v1.36.3"]

@@ -8,3 +8,4 @@ kubernetes:
   endpoint: 192.0.2.10:443
 nodes:
   cp-1: {role: control-plane, addresses: [192.0.2.10]}
+# fix: [":443", ":6443"]

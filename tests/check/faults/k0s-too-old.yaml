@@ -12,3 +12,4 @@ nodes:
   worker-1:
     addresses: [192.0.2.11]
     kubelet: {maxPods: 9}
+# fix: ["v1.29.9", "v1.34.3"]

@@ -5,3 +5,4 @@ defaults:
   addresses: [192.0.2.10]
 nodes:
   a: {}
+# fix: ["defaults:\n  addresses: [192.0.2.10]\nnodes:\n  a: {}", "nodes:\n  a: {addresses: [192.0.2.10]}"]

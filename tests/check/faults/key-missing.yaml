@@ -5,3 +5,4 @@ nodes:
   host-1:
     services:
       app: {user: daemon}
+# fix: ["{user:", "{command: [sleep, infinity], user:"]

@@ -12,3 +12,4 @@ nodes:
     kubeadm:
       ClusterConfiguration:
         apiserver: {}
+# fix: ["apiserver", "apiServer"]

@@ -9,3 +9,4 @@ nodes:
     addresses: [192.0.2.10]
     kubelet:
       clusterDNS: [10.96.0.10]
+# fix: ["[10.96.0.10]", "[10.50.0.10]"]

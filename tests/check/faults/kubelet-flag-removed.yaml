@@ -11,3 +11,4 @@ nodes:
         nodeRegistration:
           kubeletExtraArgs:
             container-runtime: remote
+# fix: ["\n    kubeadm:\n      InitConfiguration:\n        nodeRegistration:\n          kubeletExtraArgs:\n            container-runtime: remote", ""]

@@ -10,3 +10,4 @@ nodes:
     role: control-plane
     addresses: [192.0.2.10]
     kubelet: {maxpods: 60}
+# fix: ["maxpods", "maxPods"]

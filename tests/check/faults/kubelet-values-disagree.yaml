@@ -8,3 +8,4 @@ nodes:
     addresses: [192.0.2.10]
     kubelet:
       imageGCHighThresholdPercent: 70
+# fix: ["Percent: 70", "Percent: 70\n      imageGCLowThresholdPercent: 60"]

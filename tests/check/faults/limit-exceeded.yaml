@@ -5,3 +5,4 @@ nodes:
   host-1:
     files:
       /etc/a: {content: "${{ 'a' * 99999999 }}"}
+# fix: ["99999999", "99"]

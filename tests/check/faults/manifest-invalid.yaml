@@ -11,3 +11,4 @@ nodes:
   cp-1:
     role: control-plane
     addresses: [192.0.2.10]
+# fix: ["app.yaml", "'{apiVersion: v1, kind: Namespace, metadata: {name: app}}'"]

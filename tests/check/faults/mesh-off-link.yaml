@@ -13,3 +13,4 @@ nodes:
     interfaces:
       eth0:
         addresses: [198.51.100.2/24]
+# fix: ["nodes:", "network: {mesh: wireguard}\nnodes:"]

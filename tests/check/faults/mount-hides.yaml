@@ -5,3 +5,4 @@ nodes:
   host-1:
     directories: {/srv/cache/app: {}}
     units: {srv-cache.mount: {content: "[Mount]\nWhat=tmpfs\nWhere=/srv/cache\nType=tmpfs\n[Install]\nWantedBy=local-fs.target\n"}}
+# fix: ["directories: {/srv/cache/app: {}}", "files: {/etc/tmpfiles.d/app.conf: {content: \"d /srv/cache/app\\n\"}}"]

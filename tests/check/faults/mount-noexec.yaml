@@ -10,3 +10,4 @@ nodes:
       /var/lib/rancher:
         device: /dev/disk/by-id/virtio-data
         options: [nodev, noexec]
+# fix: [", noexec", ""]

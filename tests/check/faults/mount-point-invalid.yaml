@@ -5,3 +5,4 @@ nodes:
   host-1:
     mounts:
       /var: {device: /dev/vdb}
+# fix: ["/var:", "/var/lib/app:"]

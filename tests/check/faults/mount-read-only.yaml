@@ -7,3 +7,4 @@ nodes:
       /srv/a: {device: /dev/vdb, options: [ro]}
     files:
       /srv/a/b: {content: x}
+# fix: [", options: [ro]", ""]

@@ -12,3 +12,4 @@ nodes:
     role: control-plane
     addresses: [192.0.2.10]
     platform: gcp
+# fix: ["{mesh: none}", "{mesh: none, linkMtu: 1460}"]

@@ -11,3 +11,4 @@ nodes:
     addresses: [192.0.2.10]
     sysctls:
       net.ipv4.ip_forward: 0
+# fix: ["\n    sysctls:\n      net.ipv4.ip_forward: 0", ""]

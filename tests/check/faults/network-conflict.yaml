@@ -11,3 +11,4 @@ nodes:
   cp-1:
     role: control-plane
     addresses: [192.0.2.10]
+# fix: ["cni: distribution", "cni: bridge"]

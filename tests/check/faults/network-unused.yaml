@@ -12,3 +12,4 @@ nodes:
   cp-1:
     role: control-plane
     addresses: [192.0.2.10]
+# fix: ["\n  podMtu: 1400", ""]

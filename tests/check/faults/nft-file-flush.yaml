@@ -16,3 +16,4 @@ nodes:
           table inet site {
             chain input { type filter hook input priority 0; }
           }
+# fix: ["flush ruleset", "table inet site\n          flush table inet site"]

@@ -6,3 +6,4 @@ nodes:
     firewall:
       tables:
         inet swc-firewall: ''
+# fix: ["inet swc-firewall", "inet mine"]

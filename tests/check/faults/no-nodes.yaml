@@ -2,3 +2,4 @@
 apiVersion: swc/v1
 name: demo
 nodes: {}
+# fix: ["nodes: {}", "nodes:\n  host-1: {}"]

@@ -5,3 +5,4 @@ nodes:
   host-1:
     files:
       /etc/a: {content: "a\0b"}
+# fix: ["a\\0b", "ab"]

@@ -11,3 +11,4 @@ nodes:
   a:
     files:
       /etc/a: {content: '${{ secrets.key }}'}
+# fix: ["0.0.0.0", "127.0.0.1"]

@@ -6,3 +6,4 @@ openbao:
   login: {file: /run/jwt, role: node}
 nodes:
   a: {}
+# fix: ["http://", "https://"]

@@ -4,3 +4,5 @@ name: demo
 nodes:
   host-1:
     users: {ops: {passwordHash: '$6$salt$abcdefgh'}}
+# fix: ["'$6$salt$abcdefgh'", "'${{ secrets.hash }}'"]
+# fix: ["nodes:", "secrets:\n  hash: {build: true}\nnodes:"]

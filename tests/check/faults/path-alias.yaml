@@ -5,3 +5,4 @@ nodes:
   host-1:
     links: {/sbin/app: /usr/sbin/app}
     files: {/usr/sbin/app: {content: "#!/bin/sh\n", mode: "0755"}}
+# fix: ["\n    links: {/sbin/app: /usr/sbin/app}", ""]

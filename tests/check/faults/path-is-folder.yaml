@@ -4,3 +4,4 @@ name: demo
 nodes:
   host-1:
     files: {/etc/apt: {content: a}}
+# fix: ["/etc/apt:", "/etc/apt/notes:"]

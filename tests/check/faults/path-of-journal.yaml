@@ -4,3 +4,4 @@ name: demo
 nodes:
   host-1:
     links: {/var/lib/swc/journal: /srv/journal}
+# fix: ["/var/lib/swc/journal", "/var/lib/app/journal"]

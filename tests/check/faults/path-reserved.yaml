@@ -5,3 +5,4 @@ nodes:
   host-1:
     files:
       /etc/swc/plan.json: {content: x}
+# fix: ["/etc/swc/plan.json", "/etc/app/plan.json"]

@@ -5,3 +5,4 @@ nodes:
   host-1:
     files:
       /run/app.conf: {content: x}
+# fix: ["/run/app.conf", "/etc/app.conf"]

@@ -6,3 +6,5 @@ nodes:
   host-1:
     files:
       /var/lib/swc/notes: {content: hello}
+# fix: ["\nwaive: {path-reserved: the notes belong there}", ""]
+# fix: ["/var/lib/swc/notes", "/var/lib/notes"]

@@ -10,3 +10,4 @@ nodes:
     role: control-plane
     addresses: [192.0.2.10]
     podRanges: [10.42.0.0/24]
+# fix: ["\n    podRanges: [10.42.0.0/24]", ""]

@@ -7,3 +7,4 @@ nodes:
     units:
       a.socket: {content: "[Socket]\nListenStream=9000\n[Install]\nWantedBy=sockets.target\n"}
       b.socket: {content: "[Socket]\nListenStream=127.0.0.1:9000\n[Install]\nWantedBy=sockets.target\n"}
+# fix: ["127.0.0.1:9000", "127.0.0.1:9001"]

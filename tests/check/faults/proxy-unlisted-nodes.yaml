@@ -11,3 +11,4 @@ nodes:
   cp-1:
     role: control-plane
     addresses: [192.0.2.10]
+# fix: ["defaults:", "network: {nodeRanges: [192.0.2.0/24]}\ndefaults:"]

@@ -11,3 +11,4 @@ nodes:
         addresses: [192.0.2.10/24]
         gateways: [192.0.2.1]
         dns: [10.100.0.53]
+# fix: ["nodes:", "network: {services: [10.43.0.0/16]}\nnodes:"]

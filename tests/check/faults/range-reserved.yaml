@@ -11,3 +11,4 @@ nodes:
   cp-1:
     role: control-plane
     addresses: [192.0.2.10]
+# fix: ["169.254.0.0/16", "10.244.0.0/16"]

@@ -16,3 +16,4 @@ nodes:
   worker-1:
     addresses: [192.0.2.11]
     pools: [a, b]
+# fix: ["big/one", "big two"]

@@ -14,3 +14,4 @@ nodes:
     cloudInit:
       runcmd:
         - systemctl start late.service
+# fix: ["systemctl start", "systemctl start --no-block"]

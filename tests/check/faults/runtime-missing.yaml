@@ -10,3 +10,4 @@ nodes:
     role: control-plane
     addresses: [192.0.2.10]
     os: rhel
+# fix: ["os: rhel", "os: rhel\n    provided: {units: [containerd.service]}"]

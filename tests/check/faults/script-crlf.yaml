@@ -5,3 +5,4 @@ nodes:
   host-1:
     files:
       /opt/a: {content: "#!/bin/sh\r\n"}
+# fix: ["sh\\r", "sh"]

@@ -5,3 +5,4 @@ nodes:
   host-1:
     files:
       /opt/bin/a: {content: echo, mode: '0755'}
+# fix: ["content: echo", "content: \"#!/bin/sh\\necho\\n\""]

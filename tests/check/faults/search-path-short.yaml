@@ -4,3 +4,4 @@ name: demo
 nodes:
   host-1:
     environment: {PATH: /opt/app/bin}
+# fix: ["/opt/app/bin", "'/opt/app/bin:/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin'"]

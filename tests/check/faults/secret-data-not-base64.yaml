@@ -15,3 +15,4 @@ kubernetes:
 secrets: {t: {file: /run/token}}
 nodes:
   cp: {role: control-plane, addresses: [192.0.2.10]}
+# fix: ["data: {token", "stringData: {token"]

@@ -14,3 +14,4 @@ kubernetes:
         stringData: {token: example-value-1234}
 nodes:
   cp: {role: control-plane, addresses: [192.0.2.10]}
+# fix: ["example-value-1234}", "\"${{ secrets.token }}\"}\nsecrets:\n  token: {build: true}"]

@@ -11,3 +11,4 @@ nodes:
     arch: x86_64
     role: control-plane
     addresses: [192.0.2.10]
+# fix: ["os: rhel", "os: rhel\n    packages: [k3s-selinux]"]

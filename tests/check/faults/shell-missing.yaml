@@ -5,3 +5,4 @@ nodes:
   host-1:
     users:
       ops: {shell: /bin/zsh}
+# fix: ["users:", "packages: [zsh]\n    users:"]

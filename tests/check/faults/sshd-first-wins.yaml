@@ -9,3 +9,4 @@ nodes:
       /etc/ssh/sshd_config.d/99-keys-only.conf:
         content: |
           PasswordAuthentication no
+# fix: ["99-keys-only", "00-keys-only"]

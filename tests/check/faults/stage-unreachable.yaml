@@ -5,3 +5,4 @@ nodes:
   host-1:
     run:
       a: {command: 'true', stage: cluster-ready}
+# fix: ["cluster-ready", "after-units"]

@@ -6,3 +6,4 @@ nodes:
     packages: {jq: true}
     interfaces:
       eth0: {addresses: [192.0.2.10/24]}
+# fix: ["/24]}", "/24], gateways: [192.0.2.1], dns: [192.0.2.1]}"]

@@ -5,3 +5,4 @@ nodes:
   h:
     files:
       /etc/sudoers.d/ops: {content: "ops ALL=(ALL) NOPASSWD: ALL\n", mode: "0666"}
+# fix: ["\"0666\"", "\"0440\""]

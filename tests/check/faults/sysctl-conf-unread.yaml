@@ -7,3 +7,4 @@ nodes:
       /etc/sysctl.conf:
         content: |
           vm.swappiness = 5
+# fix: ["/etc/sysctl.conf", "/etc/sysctl.d/99-local.conf"]

@@ -5,3 +5,4 @@ nodes:
   host-1:
     sysctls:
       nte.ipv4.ip_forward: 1
+# fix: ["nte.", "net."]

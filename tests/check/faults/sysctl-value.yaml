@@ -4,3 +4,4 @@ name: demo
 nodes:
   host-1:
     sysctls: {net.core.rmem_max: 16M}
+# fix: ["16M", "16777216"]

@@ -5,3 +5,4 @@ nodes:
   host-1:
     users:
       ops: {uid: 1000}
+# fix: ["1000", "1500"]

@@ -6,3 +6,4 @@ nodes:
     users:
       a: {uid: 1500}
       b: {uid: 1500}
+# fix: ["b: {uid: 1500}", "b: {uid: 1501}"]

@@ -9,3 +9,4 @@ nodes:
           [Service]
           ExecStart=/usr/bin/true
           User=deploy
+# fix: ["units:", "users: {deploy: {system: true}}\n    units:"]

@@ -10,3 +10,4 @@ nodes:
           ExecStart=/usr/bin/true
           Type=oneshot
           Restart=always
+# fix: ["Restart=always", "Restart=on-failure"]

@@ -5,3 +5,4 @@ nodes:
   host-1:
     units:
       swc-node-bootstrap.service: {masked: true}
+# fix: ["swc-node-bootstrap.service", "apt-daily.timer"]

@@ -5,3 +5,4 @@ nodes:
   host-1:
     units:
       a.service: {content: "[Service]\r\nExecStart=/usr/bin/true\r\n"}
+# fix: ["[Service]\\r\\nExecStart=/usr/bin/true\\r\\n", "[Service]\\nExecStart=/usr/bin/true\\n"]

@@ -13,3 +13,4 @@ nodes:
           ExecStart=/usr/bin/true
           [Install]
           WantedBy=multi-user.target
+# fix: ["[Unit]", "[Unit]\n          DefaultDependencies=no"]

@@ -9,3 +9,4 @@ nodes:
           [Service]
           ExecStart=/usr/bin/true
           KillMode=none
+# fix: ["KillMode=none", "KillMode=mixed"]

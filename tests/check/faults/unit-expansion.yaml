@@ -8,3 +8,4 @@ nodes:
         content: |
           [Service]
           ExecStart=/bin/sh -c 'touch /tmp/$(date +%Y)'
+# fix: ["+%Y", "+%%Y"]

@@ -9,3 +9,4 @@ nodes:
           [Service]
           ExecStart=/usr/bin/true
           EnvironmentFile=/etc/app.env
+# fix: ["units:", "files:\n      /etc/app.env: {content: \"A=1\\n\"}\n    units:"]

@@ -12,3 +12,4 @@ nodes:
           ExecStart=/usr/bin/true
           [Install]
           WantedBy=multi-user.target
+# fix: ["\n          [Unit]\n          After=swc-node-bootstrap.service", ""]

@@ -5,3 +5,4 @@ nodes:
   host-1:
     units:
       a.service: {content: "[Unit]\nDescription=Nothing\n"}
+# fix: ["Nothing\\n", "Nothing\\n[Service]\\nExecStart=/usr/bin/true\\n"]

@@ -9,3 +9,4 @@ nodes:
           Description=early
           [Service]
           ExecStart=/usr/bin/true
+# fix: ["Description=", "[Unit]\n          Description="]

@@ -9,3 +9,4 @@ nodes:
           [Mount]
           What=tmpfs
           Where=/srv/data
+# fix: ["data.mount", "srv-data.mount"]

@@ -5,3 +5,4 @@ nodes:
   host-1:
     kernelModules: [dummy]
     units: {systemd-modules-load.service: {masked: true}}
+# fix: ["\n    units: {systemd-modules-load.service: {masked: true}}", ""]

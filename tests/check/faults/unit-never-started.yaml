@@ -6,3 +6,4 @@ nodes:
     units:
       a.service: {content: "[Service]\nExecStart=/bin/true\n"}
       a.timer: {content: "[Timer]\nOnCalendar=daily\n"}
+# fix: ["daily\\n", "daily\\n[Install]\\nWantedBy=timers.target\\n"]

@@ -10,3 +10,4 @@ nodes:
           ExecStart=/usr/bin/true
           Type=oneshot
           RuntimeMaxSec=5
+# fix: ["RuntimeMaxSec", "TimeoutStartSec"]

@@ -8,3 +8,4 @@ nodes:
         content: |
           [Service
           ExecStart=/usr/bin/true
+# fix: ["[Service", "[Service]"]

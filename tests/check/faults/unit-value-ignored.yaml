@@ -9,3 +9,4 @@ nodes:
           [Service]
           ExecStart=/usr/bin/true
           Restart=alway
+# fix: ["=alway", "=always"]

@@ -9,3 +9,4 @@ nodes:
           [Service]
           ExecStart=/usr/bin/true
           WorkingDirectory=srv
+# fix: ["=srv", "=/srv"]

@@ -5,3 +5,4 @@ nodes:
   host-1:
     updates:
       start: "24:00"
+# fix: ["\"24:00\"", "\"00:00\""]

@@ -8,3 +8,4 @@ nodes:
     services:
       agent: {command: [/bin/sh, -c, "echo k >/run/agent/key; exec sleep 999"]}
       app: {command: [/bin/sleep, "999"], environment: {KEY: '${{ secrets.key }}'}}
+# fix: ["services:\n      agent: {command: [/bin/sh, -c, \"echo k >/run/agent/key; exec sleep 999\"]}", "run:\n      key: {command: [/bin/sh, -c, \"mkdir -p /run/agent; echo k >/run/agent/key\"], stage: early}\n    services:"]

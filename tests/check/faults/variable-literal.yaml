@@ -4,3 +4,4 @@ name: demo
 nodes:
   host-1:
     environment: {PATH: "${PATH}:/opt/go/bin"}
+# fix: ["${PATH}:", "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:"]

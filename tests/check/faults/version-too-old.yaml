@@ -9,3 +9,4 @@ nodes:
   cp-1:
     role: control-plane
     addresses: [192.0.2.10]
+# fix: ["1.21.14", "1.34.3"]

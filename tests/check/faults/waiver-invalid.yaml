@@ -5,3 +5,4 @@ waive:
   unit-cylce: never both
 nodes:
   a: {}
+# fix: ["waive:\n  unit-cylce: never both\nnodes:\n  a: {}", "waive:\n  unit-program-missing: the image has it\nnodes:\n  a: {services: {agent: {command: [/opt/agent]}}}"]

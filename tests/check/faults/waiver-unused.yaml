@@ -5,3 +5,4 @@ waive:
   unit-cycle: the two never start together
 nodes:
   host-1: {}
+# fix: ["\nwaive:\n  unit-cycle: the two never start together", ""]
