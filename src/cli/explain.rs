@@ -87,10 +87,16 @@ fn one(name: &str, format: Format) -> Result<String, Failure> {
             } else {
                 "\nWhere it leaves a part of the bundle out, it cannot be waived.\n"
             };
-            format!("{} ({})\n\n{}\n{waiver}", code.name, code.severity.name(), code.explanation)
+            format!("{} ({})\n\n{}\n{waiver}\n{}", code.name, code.severity.name(), code.explanation, example(code))
         }
         Format::Markdown => format!("{TABLE_HEAD}{}", row(code)),
     })
+}
+
+/// A manifest that raises the code, and its fix. `cargo xtask generate` takes them from the tests.
+fn example(code: &Code) -> &'static str {
+    let mut examples = include_str!("../../templates/mistakes.txt").split("\n=== ");
+    examples.find_map(|example| example.strip_prefix(code.name)?.strip_prefix('\n')).unwrap_or_default()
 }
 
 fn row(code: &Code) -> String {

@@ -15,6 +15,8 @@ pub mod rules;
 mod service;
 mod upgrades;
 
+pub use service::is_schedulable;
+
 pub use manifests::manifest_path;
 use rules::agreement::SharedSettings;
 use upgrades::Installed;

@@ -25,7 +25,7 @@ pub use kubernetes::*;
 pub use machine::*;
 pub use network::*;
 pub use openbao::*;
-pub use reference::reference;
+pub use reference::{meaning, reference};
 pub use run::*;
 pub use schema::{manifest_schema, module_schema, plan_schema};
 pub use settings::*;
@@ -47,7 +47,7 @@ use sections;
 /// Declares choices among words.
 macro_rules! choices {
     ($($item:item)*) => {$(
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Deserialize, schemars::JsonSchema)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Deserialize, serde::Serialize, schemars::JsonSchema)]
         #[serde(rename_all = "kebab-case")]
         $item
     )*};

@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use schemars::generate::SchemaSettings;
+use schemars::generate::{SchemaGenerator, SchemaSettings};
 use serde_json::{Map, Value};
 
 use super::{Manifest, Module};
@@ -22,10 +22,47 @@ struct Page<'a> {
     linked: Vec<&'a str>,
 }
 
-pub fn reference() -> String {
+fn generator() -> SchemaGenerator {
     let mut generator = SchemaSettings::draft07().into_generator();
     generator.subschema_for::<Manifest>();
     generator.subschema_for::<Module>();
+    generator
+}
+
+/// What the reference says of a node's or the cluster's setting, and whether it lies in an entry that users name.
+pub fn meaning(keys: &[&str]) -> Option<(String, bool)> {
+    let generator = generator();
+    let definitions = generator.definitions();
+    ["Settings", "Manifest"].iter().find_map(|root| meaning_in(&definitions[*root], keys, definitions))
+}
+
+fn meaning_in(schema: &Value, keys: &[&str], definitions: &Map<String, Value>) -> Option<(String, bool)> {
+    let Some((key, below)) = keys.split_first() else {
+        return Some((schema["description"].as_str()?.replace('\n', " "), false));
+    };
+    if let Some(name) = definition_name(schema) {
+        return meaning_in(&definitions[name], keys, definitions);
+    }
+    if let Some(choices) = choices(schema) {
+        return choices.iter().find_map(|choice| meaning_in(choice, keys, definitions));
+    }
+    match schema["properties"].get(key) {
+        Some(property) => meaning_in(property, below, definitions),
+        None if below.is_empty() => None,
+        None => Some((meaning_in(schema.get("additionalProperties")?, below, definitions)?.0, true)),
+    }
+}
+
+fn definition_name(schema: &Value) -> Option<&str> {
+    schema["$ref"].as_str()?.rsplit('/').next()
+}
+
+fn choices(schema: &Value) -> Option<&Vec<Value>> {
+    ["anyOf", "oneOf", "allOf"].iter().find_map(|key| schema[key].as_array())
+}
+
+pub fn reference() -> String {
+    let generator = generator();
     let roots = ["Manifest", "Settings", "Module"];
     let mut page = Page { definitions: generator.definitions(), pending: roots.into(), linked: roots.into() };
     let mut text = INTRODUCTION.to_owned();
@@ -54,7 +91,7 @@ impl<'a> Page<'a> {
     }
 
     fn kind(&mut self, schema: &'a Value) -> String {
-        if let Some(name) = schema["$ref"].as_str().and_then(|link| link.rsplit('/').next()) {
+        if let Some(name) = definition_name(schema) {
             let target = &self.definitions[name];
             if target.get("properties").is_none() {
                 return self.kind(target);
@@ -65,7 +102,7 @@ impl<'a> Page<'a> {
             }
             return format!("[{name}](#{})", name.to_lowercase());
         }
-        if let Some(choices) = ["anyOf", "oneOf", "allOf"].iter().find_map(|key| schema[key].as_array()) {
+        if let Some(choices) = choices(schema) {
             let kinds: Vec<String> =
                 choices.iter().filter(|each| each["type"] != "null").map(|each| self.kind(each)).collect();
             return kinds.join(" or ");

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use super::defaults;
 use super::flow::flow;
 use super::hunks::printable;
 use super::index::step_line;
@@ -41,10 +42,18 @@ pub fn explain(project: &Project, member: &Member, subject: &str, report: &mut R
             .for_each(|keys| out.setting(&keys));
     }
     if out.lines.is_empty() {
+        let (parent, last) = subject.rsplit_once('.').unwrap_or(("", subject));
+        let of_cluster = documents.iter().flat_map(|stack| &stack.0).map(|layer| &layer.tree);
+        let set = [&compiled.node.tree].into_iter().chain(of_cluster).find_map(|tree| keys_of(tree, parent));
+        let mut keys = set.clone().unwrap_or_else(|| parent.split_terminator('.').collect());
+        keys.push(last);
+        out.lines.extend(defaults::explain(&compiled, &keys, set.is_some()).into_iter().flatten());
+    }
+    if out.lines.is_empty() {
         let mut known: Vec<String> = compiled.blueprint.files.keys().map(ToString::to_string).collect();
         known.extend(compiled.blueprint.units.keys().map(ToString::to_string));
         leaves(&compiled.node.tree, Vec::new(), &mut |keys, _| known.extend([keys.join("."), keys[0].to_owned()]));
-        let otherwise = "name a path on the node, a unit, or a setting that some layer gives, such as `sysctls`";
+        let otherwise = "name a path on the node, a unit, or a setting such as `sysctls`";
         let fix = suggest(subject, known.iter().map(String::as_str).collect::<BTreeSet<_>>(), otherwise);
         return Err(Invalid::new(format!("nothing sets `{subject}` on {}", member.name), fix));
     }

@@ -1,5 +1,6 @@
 //! What reviewers read: golden trees, diffs, explanations and graphs.
 
+mod defaults;
 pub mod diff;
 pub mod explain;
 mod flow;

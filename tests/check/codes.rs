@@ -7,14 +7,14 @@ use swc_lab::{HEAD, Ran, Run, assert_none, elf, project, write_file};
 use crate::faults::faults;
 
 /// A mistake that `check` cannot show from one manifest alone.
-struct Case {
+pub struct Case {
     /// As `SEVERITY[CODE]`.
     heading: &'static str,
     /// What follows [`HEAD`].
-    manifest: &'static str,
+    pub manifest: &'static str,
     /// Further files. Those in `bin/` are the only programs on `PATH`.
-    files: &'static [(&'static str, &'static [u8])],
-    command: &'static str,
+    pub files: &'static [(&'static str, &'static [u8])],
+    pub command: &'static str,
     /// Where the diagnostic points, as `FILE:LINE`.
     place: &'static str,
 }
@@ -25,7 +25,7 @@ const BUILD_SECRET: &str =
 const MODULE: &[(&str, &[u8])] =
     &[("m.yaml", b"apiVersion: swc/v1\nkind: Module\noptions: {port: {type: integer}}\nsettings: {}\n")];
 
-const CASES: &[Case] = &[
+pub const CASES: &[Case] = &[
     Case {
         heading: "error[file-encoding]",
         manifest: "nodes: {a: {files: {/etc/a: {template: a.txt}}}}",
@@ -140,7 +140,7 @@ const CASES: &[Case] = &[
 ];
 
 impl Case {
-    fn run(&self) -> Ran {
+    pub fn run(&self) -> Ran {
         let project = project!(format!("{HEAD}{}\n", self.manifest));
         for (path, content) in self.files {
             write_file(project.path(path), content, 0o700);
@@ -157,7 +157,7 @@ impl Case {
             && ran.code == Some(self.heading.starts_with("error").into())
     }
 
-    fn code(&self) -> &str {
+    pub fn code(&self) -> &str {
         self.heading.split(['[', ']']).nth(1).unwrap()
     }
 }

@@ -1,7 +1,7 @@
 //! The manifests in `faults/`. Each mistake is also made again in the other places where it can be written.
 //!
 //! A first line is `# SEVERITY[CODE] at line N or M: why`, or `# ok: why`. A reason that ends in `suggest WORDS` asks
-//! for those words in the help. These labels are model-labelled.
+//! for those words in the help. These labels are model-labelled. Last lines `# fix: ["OLD", "NEW"]` mend the manifest.
 
 use swc_lab::{Diagnostic, Project, assert_none, codes, project};
 
@@ -10,20 +10,24 @@ use crate::{example, examples, host, names_in};
 pub struct Fault {
     pub name: String,
     pub text: String,
+    /// Each replaces the first such text below the first line.
+    pub fixes: Vec<(String, String)>,
 }
 
 pub fn faults() -> Vec<Fault> {
     let read = |name: String| {
         let text = std::fs::read_to_string(swc_lab::workspace().join("tests/check/faults").join(&name)).unwrap();
-        Fault { name, text }
+        let mut parts = text.split("# fix: ");
+        let text = parts.next().unwrap().to_owned();
+        Fault { name, text, fixes: parts.map(|fix| serde_json::from_str(fix).unwrap()).collect() }
     };
     names_in("tests/check/faults").into_iter().map(read).collect()
 }
 
-struct Expected<'a> {
+pub struct Expected<'a> {
     severity: &'a str,
-    code: &'a str,
-    lines: Vec<usize>,
+    pub code: &'a str,
+    pub lines: Vec<usize>,
     suggestion: &'a str,
 }
 
@@ -49,8 +53,21 @@ impl Fault {
         self.text.lines().next().unwrap()
     }
 
+    /// What follows the first line, starting with its line end.
+    pub fn body(&self) -> &str {
+        &self.text[self.first_line().len()..]
+    }
+
+    /// The body with its fixes made.
+    pub fn mended(&self) -> String {
+        self.fixes.iter().fold(self.body().to_owned(), |text, (old, new)| {
+            assert!(text.contains(old), "{} does not hold {old:?}", self.name);
+            text.replacen(old, new, 1)
+        })
+    }
+
     /// What the first line asks for, or `None` for `ok`.
-    fn expected(&self) -> Option<Expected<'_>> {
+    pub fn expected(&self) -> Option<Expected<'_>> {
         if self.first_line().starts_with("# ok: ") {
             return None;
         }

@@ -3,8 +3,12 @@
 mod codes;
 mod faults;
 mod formats;
+mod generated;
+mod help;
 mod limits;
+mod mistakes;
 mod mutants;
+mod readers;
 mod saved;
 mod tools;
 mod waivers;

@@ -95,7 +95,7 @@ const PIECES: &[&str] = &[
     "date +",
 ];
 
-fn setting(name: &str, default: u64) -> u64 {
+pub fn setting(name: &str, default: u64) -> u64 {
     std::env::var(name).map_or(default, |text| text.parse().unwrap())
 }
 
@@ -103,7 +103,7 @@ fn pick<'a>(rng: &mut Rng, among: &[&'a str]) -> &'a str {
     among[rng.usize(..among.len())]
 }
 
-fn mutate(rng: &mut Rng, text: &str, separator: &str, others: &[&str]) -> String {
+pub fn mutate(rng: &mut Rng, text: &str, separator: &str, others: &[&str]) -> String {
     let mut lines: Vec<String> = text.lines().filter(|line| !line.starts_with('#')).map(str::to_owned).collect();
     for _ in 0..rng.usize(1..3) {
         let (at, other) = (rng.usize(..lines.len()), rng.usize(..lines.len()));

@@ -16,10 +16,12 @@ fn tools_that_are_not_installed_are_named() {
 #[test]
 fn ignition_validate_refuses_what_the_rules_do_not_know() {
     let Some(_) = need::program("ignition-validate", "ignition") else { return };
-    let project = host("os: flatcar\nignition: {storage: {raid: [{name: a, level: raid99, devices: [/dev/a]}]}}");
+    let project = host(
+        "os: flatcar\nignition: {storage: {disks: [{device: /dev/a, partitions: [{number: 1, typeGuid: linux}]}]}}",
+    );
     project.check(&[]).exits(0);
     let found = Diagnostic::parse(project.check(ASK));
-    assert!(codes(&found) == ["tool-error"] && found[0].message.contains("raid"), "{found:?}");
+    assert!(codes(&found) == ["tool-error"] && found[0].message.contains("typeGuid"), "{found:?}");
 }
 
 #[test]
@@ -60,7 +62,7 @@ fn debians_tools_pass_the_examples_find_faults_and_change_nothing() {
     }
     let table = "table inet a {\\n chain b {\\n type filter hook input priority 0\\n tcp dprot 22 accept\\n }\\n}\\n";
     for (settings, code, words) in [
-        ("cloudInit: {ntp: {enabled: maybe}}".to_owned(), "tool-error", "ntp.enabled"),
+        ("cloudInit: {snap: {commands: 1}}".to_owned(), "tool-error", "snap.commands"),
         (format!("files: {{/etc/a.nft: {{content: \"{table}\"}}}}"), "tool-error", "dprot"),
         (
             "units: {a.service: {content: \"[Service]\\nExecStart=/bin/true\\nRootImageOptions=a:b\\n\"}}".to_owned(),

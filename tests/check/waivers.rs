@@ -56,3 +56,47 @@ fn whatever_can_be_waived_still_compiles() {
     }
     assert_none(failures);
 }
+
+/// Four missing programs: two on each of two nodes. Gives those that are still reported, as `NODE PROGRAM`.
+fn left_by(waiver: &str) -> Vec<String> {
+    let project = project!(format!(
+        "{}pools: {{web: {{}}}}
+defaults:
+  services: {{x: {{command: [/opt/x/run]}}, y: {{command: [/opt/y/run]}}}}
+nodes: {{a: {{pools: [web]}}, b: {{}}}}
+waive: {{unit-program-missing: {waiver}}}
+",
+        swc_lab::HEAD
+    ));
+    let mut left = Vec::new();
+    for each in project.diagnostics() {
+        let program = ["x", "y"].into_iter().find(|name| each.message.contains(&format!("/opt/{name}/")));
+        match program {
+            Some(program) => left.extend(each.nodes.iter().map(|node| format!("{node} {program}"))),
+            None => left.push(format!("{}: {}", each.code, each.help)),
+        }
+    }
+    left.sort();
+    left
+}
+
+#[test]
+fn a_waiver_can_be_narrowed_to_nodes_pools_and_paths() {
+    assert_eq!(left_by("{reason: why, nodes: [b]}"), ["a x", "a y"]);
+    assert_eq!(left_by("{reason: why, pools: web}"), ["b x", "b y"]);
+    assert_eq!(left_by("{reason: why, paths: [/opt/x]}"), ["a y", "b y"]);
+    assert_eq!(left_by("{reason: why, nodes: [a], paths: [/opt/y/run]}"), ["a x", "b x", "b y"]);
+    assert_eq!(left_by("[{reason: why, nodes: [a]}, {reason: why, paths: [/opt/x]}]"), ["b y"]);
+}
+
+#[test]
+fn a_waiver_that_silences_nothing_is_reported() {
+    assert_eq!(
+        left_by("[all of them, {reason: why, paths: [/opt/z]}]"),
+        ["waiver-unused: remove it, or correct where it holds"]
+    );
+    let left = left_by("[all of them, {reason: why, pools: [wbe]}]");
+    assert!(matches!(&left[..], [one] if one.contains("did you mean `web`?")), "{left:?}");
+    // Another command, or another flag, may raise this one.
+    waiving(host("{}"), "tool-warning: why").check(&["--deny-warnings"]).exits(0);
+}

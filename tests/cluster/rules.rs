@@ -221,7 +221,7 @@ fn raw_settings_are_readable_and_agree_with_the_rest() {
     maxPods: lots  # value-invalid
     failSwapOn: no  # value-invalid
     clusterDNS: 10.96.0.10  # value-invalid
-    featureGates: {{A: true, B: "false"}}  # value-invalid
+    featureGates: {{NodeLogQuery: true, KubeletPSI: "false"}}  # value-invalid
     evictionHard: {{memory.available: 100Mi, nodefs.available: 10%}}
     systemReserved:
       memory: 1Gi

@@ -45,3 +45,32 @@ fn a_file_or_unit_leads_back_to_its_lines() {
     explain("/etc/modt").exits(1).says("did you mean `/etc/motd`");
     run(&project, "explain cluster.yaml b /etc/motd").exits(2).says("no node `b`");
 }
+
+#[test]
+fn a_default_is_given_with_its_value_and_its_rule() {
+    let project = swc_lab::project!(format!(
+        "{}kubernetes: {{distribution: kubeadm, version: 1.34.3, install: image}}
+network: {{mesh: wireguard}}
+nodes:
+  a: {{role: control-plane, addresses: [192.0.2.10], files: {{/etc/a.conf: {{content: a}}}}}}
+",
+        swc_lab::HEAD
+    ));
+    let explain = |subject: &str| run(&project, &format!("explain cluster.yaml a {subject}"));
+    for (subject, value, rule) in [
+        ("os", "is debian, by default", "Decides the carrier"),
+        ("swap", "is false, by default", "the default on Kubernetes nodes"),
+        ("schedulable", "is true, by default", "only when the manifest has no worker"),
+        ("network.pods", "is [10.244.0.0/16], by default", "One range per family"),
+        ("network.podMtu", "is 1440, by default", "less the mesh's overhead"),
+        ("kubernetes.endpoint", "is 192.0.2.10:6443, by default", "the one control plane's address"),
+        ("files./etc/a.conf.mode", "is 0644, by default", "0600 for a file that holds a secret"),
+        ("firewall.inbound", "is left at its default", "The default is `accept`"),
+        ("sysctls", "is not set", "Kernel parameters"),
+    ] {
+        explain(subject).exits(0).says(&format!("{subject} {value}\n")).says(rule);
+    }
+    for absent in ["files./etc/b.mode", "network.podMut", "sysctls.vm.swappiness"] {
+        explain(absent).exits(1).says("nothing sets");
+    }
+}

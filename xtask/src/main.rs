@@ -20,7 +20,7 @@ usage: cargo xtask TASK
   cluster --all      Boot the slow ones too
   vm [FILTER]        Boot nodes on a real kernel under QEMU
   soak               Boot and update random manifests; --count N (30), --seed FIRST (from the clock)
-  generate           Rewrite schemas/, golden/ and the generated docs
+  generate           Rewrite schemas/, golden/, the generated docs and the examples of `explain`
   tables             Ask each release of Kubernetes for its flags and feature gates
   bench              Measure the compiler and the executor
   dist               Build a release in target/dist/

@@ -68,6 +68,7 @@ pub fn soak(mut flags: &[&str]) -> Outcome {
 }
 
 pub fn generate() -> Outcome {
+    step(cargo("test --workspace --test check mistakes::the_examples_are_fresh").env("SWC_BLESS", "1"))?;
     step(cargo("test --workspace --test generated").env("SWC_BLESS", "1"))
 }
 

@@ -116,14 +116,19 @@ pub(super) fn kubelet_values(node: &Node<'_>) -> Values {
         let switch = raw.get("protect-kernel-defaults").map(|switch| ("protectKernelDefaults", switch.clone()));
         values.add_layer(&Tree::map(switch, raw.span));
     }
-    let has_files = node.settings.files.keys().any(|path| path.contains("kubelet") || path.contains("config.yaml.d"));
-    let has_others = has_files
+    let has_others = kubelet_texts(node) > 0
         || values.get("config").or(values.get("configDir")).is_some()
         || layers.iter().any(|layer| matches!(layer.value, Value::Expression(_)))
         || k0s.is_some_and(|kubernetes| k0s_has_profiles(node, kubernetes))
         || node.cluster.network.as_ref().is_some_and(|network| network.made_elsewhere);
     values.is_whole = !has_others;
     values
+}
+
+/// How many of the manifest's files and units may give the kubelet settings.
+fn kubelet_texts(node: &Node<'_>) -> usize {
+    let files = node.settings.files.keys().filter(|path| path.contains("kubelet") || path.contains("config.yaml.d"));
+    files.count() + node.settings.units.keys().filter(|name| name.starts_with("kubelet")).count()
 }
 
 fn k0s_has_profiles(node: &Node<'_>, kubernetes: &Kubernetes) -> bool {
@@ -246,7 +251,16 @@ pub fn kubelet_file(node: &Node<'_>, file: &Tree, report: &mut Report) {
 pub fn kubelet_arguments(node: &Node<'_>, words: &Tree, report: &mut Report) {
     match &node.cluster.kubernetes {
         Some(kubernetes) if kubernetes.distribution == Distribution::Kubeadm => {
-            arguments::check(&Argument::on_line(KUBELET, words), &kubernetes.version, report);
+            let arguments = Argument::on_line(KUBELET, words);
+            arguments::check(&arguments, &kubernetes.version, report);
+            let mut values = Values::default();
+            values.add_flags(&arguments);
+            values.is_whole = kubelet_texts(node) == 1
+                && kubelet_layers(node).is_empty()
+                && own_settings(node).is_none()
+                && values.get("config").or(values.get("configDir")).is_none()
+                && node.cluster.network.as_ref().is_some_and(|network| !network.made_elsewhere);
+            values.check(report);
         }
         Some(kubernetes) => {
             let name = kubernetes.profile().name;

@@ -12,3 +12,4 @@ nodes:
     files:
       /etc/a: {content: '${{ secrets.key }}'}
 # fix: ["0.0.0.0", "127.0.0.1"]
+# fix: ["    files:", "    provided: {programs: [/usr/local/bin/dumbpipe]}\n    files:"]

@@ -78,6 +78,39 @@ const KEYWORDS: &[(Takes, &str)] = &[
 ];
 const CRITERIA: &str = "all user group host localaddress localport rdomain address invalid-user version";
 
+/// What `ssh -Q` lists in any of those releases, without the domains that some names end in.
+const ALGORITHMS: [(&str, &str); 3] = [
+    (
+        "Ciphers",
+        "3des-cbc aes128-cbc aes192-cbc aes256-cbc aes128-ctr aes192-ctr aes256-ctr aes128-gcm@ aes256-gcm@ chacha20-poly1305@",
+    ),
+    (
+        "MACs",
+        "hmac-sha1 hmac-sha1-96 hmac-sha2-256 hmac-sha2-512 hmac-md5 hmac-md5-96 umac-64@ umac-128@ hmac-sha1-etm@ \
+         hmac-sha1-96-etm@ hmac-sha2-256-etm@ hmac-sha2-512-etm@ hmac-md5-etm@ hmac-md5-96-etm@ umac-64-etm@ umac-128-etm@",
+    ),
+    (
+        "KexAlgorithms",
+        "diffie-hellman-group1-sha1 diffie-hellman-group14-sha1 diffie-hellman-group14-sha256 \
+         diffie-hellman-group16-sha512 diffie-hellman-group18-sha512 diffie-hellman-group-exchange-sha1 \
+         diffie-hellman-group-exchange-sha256 ecdh-sha2-nistp256 ecdh-sha2-nistp384 ecdh-sha2-nistp521 \
+         curve25519-sha256 curve25519-sha256@ sntrup761x25519-sha512 sntrup761x25519-sha512@ mlkem768x25519-sha256 \
+         mlkem768nistp256-sha256 mlkem1024nistp384-sha384",
+    ),
+];
+
+/// A later release may add one, so this only warns.
+fn check_algorithms<'a>(parse: &mut Parse<'a>, keyword: &str, list: &'a str) {
+    let Some((_, known)) = ALGORITHMS.iter().find(|(own, _)| *own == keyword && !list.starts_with('-')) else { return };
+    for name in list.trim_start_matches(['+', '^']).split(',').filter(|name| !name.is_empty()) {
+        let short = name.find('@').map_or(name, |at| &name[..=at]);
+        if !name.contains(['*', '?']) && !known.split(' ').any(|it| it == short) {
+            let message = "OpenSSH 8.7 to 10 has no such algorithm, and sshd does not start with one that it lacks";
+            parse.warn(name, message, "remove it, or write it as `ssh -Q` lists it");
+        }
+    }
+}
+
 /// Each keyword, what it takes, and whether it can stand in a `Match` block.
 fn keywords() -> impl Iterator<Item = (&'static str, Takes, bool)> {
     let row = |takes: Takes, name: &'static str| (name.trim_end_matches('!'), takes, !name.ends_with('!'));
@@ -117,6 +150,7 @@ pub fn read(parse: &mut Parse<'_>) {
                 "remove the rest, or the spaces in a list",
             );
         } else if !is_in_match && !matches!(takes, Takes::Anything) {
+            check_algorithms(parse, keyword, value);
             let name =
                 if keyword == "ChallengeResponseAuthentication" { "KbdInteractiveAuthentication" } else { keyword };
             let value = words.join(" ").replace('"', "").replace("without-password", "prohibit-password");

@@ -23,6 +23,9 @@ pub fn check_file(text: &Spanned<String>, is_whole: bool, report: &mut Report) -
     let Some(tokens) = table.tokens().filter(|tokens| table.is_balanced(tokens)) else { return ruleset };
     // A command outside a table may add to any chain, and define any name.
     let mut is_closed = is_whole && tokens.iter().all(|token| token.text != "include");
+    if is_closed {
+        table.variables(&tokens);
+    }
     let mut defined = BTreeSet::new();
     for statement in statements(&tokens) {
         let first = statement[0];
@@ -56,6 +59,21 @@ pub fn check_file(text: &Spanned<String>, is_whole: bool, report: &mut Report) -
         ruleset.closed_inputs.clear();
     }
     ruleset
+}
+
+impl Table<'_> {
+    /// For a text that includes no other, and that no other includes.
+    fn variables(&mut self, tokens: &[Token<'_>]) {
+        let definitions = tokens.windows(2).filter(|pair| ["define", "redefine"].contains(&pair[0].text));
+        let name =
+            |text: &'_ str| text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').next().map(str::to_owned);
+        let defined: BTreeSet<String> = definitions.filter_map(|pair| name(pair[1].text)).collect();
+        for token in tokens {
+            if token.text.strip_prefix('$').and_then(name).is_some_and(|it| !it.is_empty() && !defined.contains(&it)) {
+                self.add(NFT_SYNTAX, *token, "nothing defines this variable", "add `define NAME = VALUE` above it");
+            }
+        }
+    }
 }
 
 /// As `Ruleset::closed_inputs`, for what stands between a table's braces.
