@@ -88,7 +88,8 @@ fn awaited(script: &str) -> Vec<String> {
             ("cloud-init", Some("status")) if has("--wait") || has("-w") => units.push(WHOLE_BOOT.to_owned()),
             ("systemctl", Some("is-system-running")) if has("--wait") => units.push(WHOLE_BOOT.to_owned()),
             ("systemctl", Some(verb)) if !has("--no-block") && !has("--user") => {
-                if ["start", "restart", "reload-or-restart"].contains(&verb) || verb == "enable" && has("--now") {
+                let starts = ["start", "restart", "reload-or-restart"].contains(&verb);
+                if starts || verb == "enable" && has("--now") {
                     units.extend(
                         plain.map(|name| if name.contains('.') { name.to_owned() } else { format!("{name}.service") }),
                     );

@@ -167,10 +167,11 @@ impl Format {
 const MOST_KEPT: usize = 1024;
 
 type Question = (&'static str, Format, Arc<[u8]>);
+type Answer = Arc<OnceLock<Arc<Reading>>>;
 
 /// Reads a text once, however many nodes have it.
 pub fn read(reader: &'static Reader, format: Format, bytes: &Arc<[u8]>) -> Arc<Reading> {
-    static READ: LazyLock<Mutex<HashMap<Question, Arc<OnceLock<Arc<Reading>>>>>> = LazyLock::new(Mutex::default);
+    static READ: LazyLock<Mutex<HashMap<Question, Answer>>> = LazyLock::new(Mutex::default);
     let limit = if format.is_yaml() { limits::TEXT_FILE_BYTES } else { limits::CHECKED_FILE_BYTES };
     if format == Format::Unread || bytes.len() as u64 > limit {
         return Arc::default();
