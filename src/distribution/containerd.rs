@@ -7,7 +7,6 @@ use super::rules::containerd::{HOSTS_DIR, has_older_registries};
 use crate::blueprint::{Builder, File};
 use crate::bundle::{AbsPath, Part, Template};
 use crate::diagnostic::{Report, Span};
-use crate::manifest::Distribution;
 use crate::resolve::Node;
 use crate::source::Tree;
 use crate::syntax::{data, toml};
@@ -81,10 +80,10 @@ pub fn write(b: &mut Builder<'_>, path: AbsPath, format: Format, kind: Kind) -> 
 
 /// The first of the manifest's `hosts.toml` files, if containerd has yet to be told of their folder, and can be.
 fn hosts_to_name(node: &Node<'_>) -> Option<Span> {
-    let is_k3s = node.cluster.kubernetes.as_ref()?.distribution == Distribution::K3s;
+    let has_own_folder = node.cluster.kubernetes.as_ref()?.profile().registries_file.is_some();
     let mut files = node.settings.files.keys();
     // k3s names a folder of its own, and a drop-in of the manifest's may say anything.
-    if is_k3s
+    if has_own_folder
         || raw(node).is_some_and(has_older_registries)
         || files.clone().any(|it| it.starts_with("/etc/k0s/containerd"))
     {

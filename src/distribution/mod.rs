@@ -19,6 +19,7 @@ pub use service::is_schedulable;
 
 pub use manifests::manifest_path;
 use rules::agreement::SharedSettings;
+use rules::raw::RawSettings;
 use upgrades::Installed;
 
 use crate::blueprint::kubelet::{Kubelet, Needs};
@@ -43,6 +44,8 @@ trait Driver {
         let program = programs::program(node, profile.name);
         Installed { download: AbsPath::known(&program), running: vec![program, profile.version_argument.to_owned()] }
     }
+
+    fn raw_settings(&self) -> &dyn RawSettings;
 
     fn check_cluster(&self, cluster: &Cluster, kubernetes: &Kubernetes, report: &mut Report);
 

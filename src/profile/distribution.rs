@@ -26,6 +26,8 @@ pub struct DistributionProfile {
     /// The keys of `kubernetes.join` that it reads.
     pub join_keys: &'static [&'static str],
     pub has_own_containerd: bool,
+    /// The file from which it writes the `hosts.toml` files of that containerd itself.
+    pub registries_file: Option<&'static str>,
     pub selinux_policy: Option<SelinuxPolicy>,
     pub has_own_cni: bool,
     /// That CNI wraps pods' packets, so the network between nodes never sees a pod's address.
@@ -137,6 +139,7 @@ pub(super) const KUBEADM: DistributionProfile = DistributionProfile {
     programs_vary_in_place: true,
     join_keys: &["token", "caHash", "certificateKey"],
     has_own_containerd: false,
+    registries_file: None,
     selinux_policy: None,
     has_own_cni: false,
     own_cni_tunnels: false,
@@ -166,6 +169,7 @@ pub(super) const K3S: DistributionProfile = DistributionProfile {
     programs_vary_in_place: false,
     join_keys: &["token", "caHash", "openbao"],
     has_own_containerd: true,
+    registries_file: Some("/etc/rancher/k3s/registries.yaml"),
     selinux_policy: Some(SelinuxPolicy {
         package: "k3s-selinux",
         url: "https://rpm.rancher.io/k3s/stable/common/centos/9/noarch",
@@ -198,6 +202,7 @@ pub(super) const K0S: DistributionProfile = DistributionProfile {
     programs_vary_in_place: false,
     join_keys: &["token"],
     has_own_containerd: true,
+    registries_file: None,
     selinux_policy: None,
     has_own_cni: true,
     own_cni_tunnels: false,

@@ -32,6 +32,14 @@ pub struct System {
     /// Its folders beyond those of every system, with spaces between them.
     pub folders: &'static str,
     pub ssh_unit: &'static str,
+    /// A generator makes sshd's socket from sshd's own settings.
+    pub generates_ssh_socket: bool,
+    /// The drop-in by which its cloud images turn sshd's passwords off.
+    pub ssh_passwords_off_in: Option<&'static str>,
+    /// All its releases read `/etc/sysctl.conf`.
+    pub reads_sysctl_conf: bool,
+    /// cloud-init's network stage is not ordered before `sysinit.target`.
+    pub starts_cloud_init_late: bool,
     /// Its units beyond those of systemd and of common server images, with spaces between them.
     pub units: &'static str,
     /// How to run containerd so that it reads `/etc/containerd`, where the stock unit does not.
@@ -158,6 +166,10 @@ const DEBIAN: System = System {
         /etc/network /etc/ssl/certs /etc/ssl/private /usr/local/share/ca-certificates /var/backups /var/lib/apt \
         /var/lib/cloud /var/lib/dpkg /var/mail",
     ssh_unit: "ssh.service",
+    generates_ssh_socket: false,
+    ssh_passwords_off_in: None,
+    reads_sysctl_conf: false,
+    starts_cloud_init_late: false,
     units: "",
     containerd_command: None,
     newest_containerd: Some(ProgramVersion([1, 7, 24])),
@@ -170,6 +182,9 @@ const UBUNTU: System = System {
     oldest: OldestRelease { title: "Ubuntu 22.04", glibc: 35 },
     default_user: DefaultUser { name: "ubuntu", name_on_aws: "ubuntu", uid: 1000, keys_folder: None },
     accounts: &accounts::UBUNTU,
+    generates_ssh_socket: true,
+    ssh_passwords_off_in: Some("60-cloudimg-settings.conf"),
+    reads_sysctl_conf: true,
     newest_containerd: None,
     ..DEBIAN
 };
@@ -201,6 +216,10 @@ const RHEL: System = System {
     folders: "/etc/NetworkManager /etc/alternatives /etc/cloud /etc/dnf /etc/pki/ca-trust/source/anchors /etc/pki/tls \
         /etc/sysconfig /var/lib/cloud",
     ssh_unit: "sshd.service",
+    generates_ssh_socket: false,
+    ssh_passwords_off_in: Some("50-cloud-init.conf"),
+    reads_sysctl_conf: true,
+    starts_cloud_init_late: true,
     units: "",
     containerd_command: None,
     newest_containerd: None,
@@ -240,6 +259,10 @@ const FEDORA_COREOS: System = System {
     folders: "/etc/NetworkManager /etc/containers /etc/pki/ca-trust/source/anchors /etc/pki/tls /etc/sysconfig \
         /etc/zincati /var/home /var/mnt /var/opt /var/roothome /var/srv /var/usrlocal/bin",
     ssh_unit: "sshd.service",
+    generates_ssh_socket: false,
+    ssh_passwords_off_in: Some("40-disable-passwords.conf"),
+    reads_sysctl_conf: true,
+    starts_cloud_init_late: false,
     units: CONTAINER_HOST_UNITS,
     containerd_command: None,
     newest_containerd: None,
@@ -270,6 +293,10 @@ const FLATCAR: System = System {
     accounts: &accounts::FLATCAR,
     folders: "/etc/flatcar /etc/ssl/certs /opt/bin",
     ssh_unit: "sshd.socket",
+    generates_ssh_socket: false,
+    ssh_passwords_off_in: None,
+    reads_sysctl_conf: true,
+    starts_cloud_init_late: false,
     units: CONTAINER_HOST_UNITS,
     containerd_command: Some("/usr/bin/containerd"),
     newest_containerd: None,

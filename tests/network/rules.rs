@@ -92,7 +92,7 @@ const HOSTS: &[(&str, &[&str])] = &[
     ("firewall: {allow: {a: {ports: [90-80]}}}", &["5 value-invalid"]),
     ("firewall: {allow: {a: {ports: [53/udp]}}}", &["5 value-invalid"]),
     ("firewall: {allow: {a: {from: [10.0.0.1/8]}}}", &["5 value-invalid"]),
-    ("firewall: {allow: {a: {ports: [1-65535]}}}", &[]),
+    ("firewall: {inbound: drop, allow: {a: {ports: [1-65535]}}}", &[]),
     ("firewall: {allow: {a: {}}}", &["5 firewall-empty"]),
     ("firewall: {allow: {a: {ports: 22, from: []}}}", &["5 firewall-empty"]),
     ("firewall: {podAccess: {}}", &["5 firewall-empty"]),

@@ -4,7 +4,6 @@ use super::{Given, SETTING_OVERRIDDEN, directives, in_order, is_enabled, losers,
 use crate::blueprint::Compiled;
 use crate::check::files::{FILE_IGNORED, FILE_PART_IGNORED, Format, KnownFile};
 use crate::diagnostic::{Report, Span};
-use crate::manifest::Os;
 use crate::profile::FirstBoot;
 use crate::source::shape::flag;
 
@@ -69,12 +68,8 @@ fn stock_drop_ins(compiled: &Compiled<'_>) -> Vec<Line<'static>> {
     let line = |file_name, value| Line { keyword: PASSWORDS, value, file_name, given: None };
     let asked =
         passwords_of_cloud_init(compiled).map(|(is_on, _)| line(OF_CLOUD_INIT, if is_on { "yes" } else { "no" }));
-    let of_image = match compiled.node.settings.os.map(|os| os.value) {
-        Some(Os::Ubuntu) => Some(line("60-cloudimg-settings.conf", "no")),
-        Some(Os::Rhel) if asked.is_none() => Some(line(OF_CLOUD_INIT, "no")),
-        Some(Os::FedoraCoreos) => Some(line("40-disable-passwords.conf", "no")),
-        _ => None,
-    };
+    let of_image = compiled.node.system().ssh_passwords_off_in.filter(|name| asked.is_none() || *name != OF_CLOUD_INIT);
+    let of_image = of_image.map(|name| line(name, "no"));
     asked.into_iter().chain(of_image).collect()
 }
 
@@ -148,8 +143,8 @@ fn socket_ports(compiled: &Compiled<'_>) -> Option<Vec<Port>> {
     let unit = &format!("{}.socket", node.system().ssh_unit.split('.').next()?);
     let is_turned_off =
         compiled.blueprint.units.get(&**unit).is_some_and(|it| it.masked || it.enabled.is_some_and(|it| !it.value));
-    let is_ubuntu = node.settings.os.is_some_and(|os| os.value == Os::Ubuntu);
-    if is_turned_off || !(node.system().ssh_unit == unit || is_ubuntu || is_enabled(compiled, unit)) {
+    let is_generated = node.system().generates_ssh_socket;
+    if is_turned_off || !(node.system().ssh_unit == unit || is_generated || is_enabled(compiled, unit)) {
         return None;
     }
     let listeners = directives(compiled, |name| name == unit, &["ListenStream"]).remove(unit).unwrap_or_default();
@@ -162,5 +157,5 @@ fn socket_ports(compiled: &Compiled<'_>) -> Option<Vec<Port>> {
             _ => {}
         }
     }
-    (!is_ubuntu || !listeners.is_empty()).then_some(ports)
+    (!is_generated || !listeners.is_empty()).then_some(ports)
 }

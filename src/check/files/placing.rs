@@ -6,7 +6,7 @@ use crate::blueprint::{Compiled, mentions};
 use crate::bundle::{Invalid, file_name, path_below};
 use crate::diagnostic::Report;
 use crate::distribution::rules::raw;
-use crate::manifest::{Os, Role};
+use crate::manifest::Role;
 use crate::resolve::Node;
 
 /// Whoever gives a file one of these endings means it to be skipped.
@@ -72,8 +72,7 @@ fn check_name(node: &Node<'_>, file: &KnownFile) -> Result<(), Invalid> {
 
 fn check_place(compiled: &Compiled<'_>, file: &KnownFile) -> Result<(), Invalid> {
     let node = &compiled.node;
-    let is_debian = node.settings.os.is_none_or(|os| os.value == Os::Debian);
-    if file.path == "/etc/sysctl.conf" && is_debian && !compiled.is_scripted("sysctl") {
+    if file.path == "/etc/sysctl.conf" && !node.system().reads_sysctl_conf && !compiled.is_scripted("sysctl") {
         let cause = "systemd reads only sysctl.d, into which Debian 13 no longer links this file";
         return Err(Invalid::new(cause, "use `sysctls`, or a file such as /etc/sysctl.d/99-local.conf"));
     }

@@ -6,14 +6,13 @@ use super::node::Node;
 use super::unit::Unit;
 use super::{deadlocks, stock};
 use crate::diagnostic::{Code, Report, Span};
-use crate::manifest::Os;
 
 /// Each search costs as much as the whole graph, so a tangle is shown in part.
 const MOST_CYCLES: usize = 16;
 
 pub fn check<'a>(node: &Node, units: &[Unit<'a>], report: &mut Report) {
     let mut graph = Graph::over(&stock::GRAPH);
-    if node.compiled.node.settings.os.is_some_and(|os| os.value == Os::Rhel) {
+    if node.compiled.node.system().starts_cloud_init_late {
         graph.start_cloud_init_late();
     }
     let units: Vec<&Unit> = units.iter().filter(|unit| !unit.is_template()).collect();

@@ -2,10 +2,11 @@
 
 mod api;
 mod config;
+mod raw;
 pub mod rules;
 mod table;
 mod tokens;
-pub mod values;
+mod values;
 
 use serde_json::{Map, Value, json};
 
@@ -15,6 +16,7 @@ use super::containerd::{self, Format, Kind};
 use super::flags::{self, RawFlags};
 use super::founding::{Founding, found_or_join};
 use super::rules::agreement::SharedSettings;
+use super::rules::raw::RawSettings;
 use super::service::{self, is_schedulable};
 use super::{Driver, Setup, labels, programs};
 use crate::blueprint::kubelet::{CniPlugins, Kubelet, Traffic, raw_port};
@@ -28,7 +30,7 @@ use crate::resolve::{Cluster, Node};
 use crate::syntax::unit::{self, UnitFile};
 use crate::syntax::{Text, env};
 
-pub const DATA_DIR: &str = "/var/lib/k0s";
+const DATA_DIR: &str = "/var/lib/k0s";
 /// Without its account, each of these programs would run as root.
 const ACCOUNTS: [&str; 4] = ["etcd", "konnectivity-server", API_ACCOUNT, "kube-scheduler"];
 const API_ACCOUNT: &str = "kube-apiserver";
@@ -72,6 +74,10 @@ impl Driver for K0s {
 
     fn lower(&self, b: &mut Builder<'_>, setup: &Setup<'_>) {
         lower(b, setup);
+    }
+
+    fn raw_settings(&self) -> &dyn RawSettings {
+        self
     }
 
     fn check_cluster(&self, cluster: &Cluster, kubernetes: &Kubernetes, report: &mut Report) {

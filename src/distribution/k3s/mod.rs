@@ -2,16 +2,18 @@
 
 mod config;
 mod containerd;
+mod raw;
 mod rules;
 pub(super) mod selinux;
 mod table;
-pub mod values;
+mod values;
 
 use serde_json::{Map, Value};
 
 use self::table::FLAGS;
 use super::founding::{Founding, found_or_join};
 use super::rules::agreement::SharedSettings;
+use super::rules::raw::RawSettings;
 use super::rules::registration;
 use super::{Driver, Setup, flags, programs, service};
 use crate::blueprint::kubelet::{CniPlugins, Kubelet, Traffic, pin_token, raw_port};
@@ -28,7 +30,7 @@ use crate::secrets::{authority_files, hash_name};
 use crate::syntax::unit::{self, UnitFile};
 use crate::syntax::{Text, data};
 
-pub const DATA_DIR: &str = "/var/lib/rancher/k3s";
+const DATA_DIR: &str = "/var/lib/rancher/k3s";
 const CONFIG: &str = "/etc/rancher/k3s/config.yaml";
 const REGISTRIES: &str = "/etc/rancher/k3s/registries.yaml";
 
@@ -70,6 +72,10 @@ impl Driver for K3s {
 
     fn lower(&self, b: &mut Builder<'_>, setup: &Setup<'_>) {
         lower(b, setup);
+    }
+
+    fn raw_settings(&self) -> &dyn RawSettings {
+        self
     }
 
     fn check_cluster(&self, _: &Cluster, _: &Kubernetes, _: &mut Report) {}

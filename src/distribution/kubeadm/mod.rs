@@ -4,6 +4,7 @@ mod attempt;
 mod config;
 mod containerd;
 mod install;
+mod raw;
 pub mod rules;
 mod runtime;
 mod tokens;
@@ -14,6 +15,7 @@ use serde_json::Value;
 
 use super::programs::program;
 use super::rules::agreement::SharedSettings;
+use super::rules::raw::RawSettings;
 use super::{Driver, Installed, Setup, manifests, node_is_ready};
 use crate::blueprint::kubelet::{CniPlugins, Kubelet, Traffic, raw_port};
 use crate::blueprint::{Builder, Phase};
@@ -67,6 +69,10 @@ impl Driver for Kubeadm {
 
     fn installed(&self, node: &Node<'_>, _: &Kubernetes) -> Installed {
         Installed { running: upgrade::running(node), download: install::release_folder(node) }
+    }
+
+    fn raw_settings(&self) -> &dyn RawSettings {
+        self
     }
 
     fn check_cluster(&self, cluster: &Cluster, kubernetes: &Kubernetes, report: &mut Report) {

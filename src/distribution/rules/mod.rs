@@ -5,13 +5,13 @@ pub mod arguments;
 pub mod containerd;
 pub mod join;
 pub mod kubelet;
-mod kubelet_values;
+pub(super) mod kubelet_values;
 mod manifests;
 mod pins;
 pub mod raw;
 pub mod registration;
 mod releases;
-mod static_pods;
+pub(super) mod static_pods;
 mod topology;
 
 use super::{driver, flags};

@@ -18,7 +18,7 @@ pub const COMPONENTS: [(&str, &str); 3] =
 const TRUST: &str =
     "/etc/ssl/certs /etc/pki /etc/ca-certificates /usr/share/ca-certificates /usr/local/share/ca-certificates";
 
-pub(super) fn check(node: &Node<'_>, arguments: &[Argument<'_>], report: &mut Report) {
+pub fn check(node: &Node<'_>, arguments: &[Argument<'_>], report: &mut Report) {
     let Some(raw) = &node.settings.kubeadm else { return };
     let Some(cluster) = raw.0.get("ClusterConfiguration") else { return };
     // A patch may add any volume.

@@ -2,7 +2,6 @@
 
 use crate::blueprint::{Builder, Phase, TaskId, exec, step};
 use crate::bundle::{Action, Exec, Step};
-use crate::manifest::Os;
 
 /// Ubuntu makes `ssh.socket` from sshd's settings with a generator, which has run before cloud-init writes them.
 pub(super) fn lower(b: &mut Builder<'_>) {
@@ -15,7 +14,7 @@ pub(super) fn lower(b: &mut Builder<'_>) {
     let of_sshd = settings.files.keys().filter(|path| path.starts_with("/etc/ssh/sshd_config"));
     let moving: Vec<_> =
         of_sshd.filter(|path| b.text_of(path).is_some_and(|text| text.lines().any(names_a_port))).collect();
-    let Some(first) = moving.first().filter(|_| settings.os.is_some_and(|os| os.value == Os::Ubuntu)) else { return };
+    let Some(first) = moving.first().filter(|_| b.node.system().generates_ssh_socket) else { return };
     let restart = Action::Exec(Exec { optional: true, ..exec(["sh", "-c", RESTART]) });
     let watch = moving.iter().map(|path| path.value.clone()).collect();
     b.step(TaskId::MAIN, Phase::Commands, Step { watch, ..step("move the port of ssh.socket", restart) }, first.span);
