@@ -38,11 +38,12 @@ jobs:
           chmod +x "$RUNNER_TEMP/bin/swc-gen"
           echo "$RUNNER_TEMP/bin" >>"$GITHUB_PATH"
 
+      # With --confine, a pull request cannot have the runner's own files read.
       - name: Check the manifest
-        run: swc-gen check "$MANIFEST" --format github --deny-warnings
+        run: swc-gen check "$MANIFEST" --confine . --locked --format github --deny-warnings
 
       - name: Check that the golden trees are current
-        run: swc-gen golden "$MANIFEST" "$GOLDEN" --check
+        run: swc-gen golden "$MANIFEST" "$GOLDEN" --confine . --check
 
       # A pull request is checked out as a merge, whose first parent is the base branch.
       - name: Say what changes on which nodes

@@ -52,7 +52,7 @@ jobs:
       # Leave --online out if the image holds all that the nodes need.
       - name: Boot the nodes
         run: >-
-          swc-gen try "$MANIFEST" --image "$RUNNER_TEMP/image" --executor "$RUNNER_TEMP/bin/swc-boot-x86_64"
+          swc-gen try "$MANIFEST" --confine . --image "$RUNNER_TEMP/image" --executor "$RUNNER_TEMP/bin/swc-boot-x86_64"
           --online --reboot --timeout 30m --format github --keep "$RUNNER_TEMP/trial"
 
       - name: Keep the logs

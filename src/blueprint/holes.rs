@@ -8,6 +8,7 @@ use crate::bundle::{AbsPath, Check, Family, Hole, HoleGraph, HoleName, Source, T
 use crate::diagnostic::Span;
 use crate::manifest::{Command, Fact, Secret};
 use crate::resolve::{Addresses, hole_names};
+use crate::secrets::sops::{self, SopsKey};
 use crate::source::codes::KEY_MISSING;
 use crate::syntax::Text;
 
@@ -133,15 +134,21 @@ pub(super) fn define(b: &mut Builder<'_>) {
 }
 
 fn define_secret(b: &mut Builder<'_>, name: &str, secret: &Secret, origin: Span) {
-    let Secret { file, command, credential, openbao, build, trim } = secret;
+    let Secret { file, command, credential, openbao, build, sops, key, trim } = secret;
     let keys = [
         ("file", file.is_some()),
         ("command", command.is_some()),
         ("credential", credential.is_some()),
         ("openbao", openbao.is_some()),
         ("build", *build),
+        ("sops", sops.is_some()),
     ];
     b.exactly_one(&keys, origin);
+    if let Some(key) = key.as_ref().filter(|_| sops.is_none()) {
+        b.report.add(KEY_MISSING, key.span, "`key` names a value in a sops file", "add `sops: FILE`, or remove `key`");
+    }
+    let in_sops = SopsKey::of(secret, b.sources).zip(sops::fingerprint(secret, b.sources, b.report));
+    b.out.in_sops.extend(in_sops.map(|found| (name.to_owned(), found)));
     let transforms = trim.then_some(Transform::Trim).into_iter().collect();
     let source = if let Some(path) = file {
         Source::File(path.value.clone())
@@ -155,7 +162,7 @@ fn define_secret(b: &mut Builder<'_>, name: &str, secret: &Secret, origin: Span)
             b.report.add(KEY_MISSING, field.span, "nothing says how to reach OpenBao", help);
         }
         Source::Openbao { mount: field.mount.raw(), path: field.path.raw(), field: field.field.clone() }
-    } else if *build {
+    } else if secret.is_carried() {
         return b.carry(name, transforms, origin);
     } else {
         return;

@@ -1,6 +1,7 @@
 //! A node as files, units and a few general steps: the `Builder` that features add to, and the `Blueprint` it gives.
 
 mod builder;
+pub mod ciphertext;
 mod directives;
 pub mod executor;
 mod finish;

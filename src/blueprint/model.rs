@@ -7,6 +7,7 @@ use super::TaskId;
 use crate::bundle::{AbsPath, Hole, HoleName, Mode, OpenBao, Owner, Part, Repeat, Sha256, Step, Template, UnitName};
 use crate::diagnostic::{Span, Spanned};
 use crate::manifest::Maybe;
+use crate::secrets::sops::SopsKey;
 use crate::syntax::Text;
 use crate::syntax::unit::UnitText;
 
@@ -26,6 +27,10 @@ pub struct Blueprint {
     pub environment: BTreeMap<String, Template>,
     /// The build-time secrets that travel with the bundle, by name in the secrets folder.
     pub secrets: BTreeMap<String, Span>,
+    /// The declared secrets that lie in a sops file, each with a hash of its ciphertext.
+    pub in_sops: BTreeMap<String, (SopsKey, Sha256)>,
+    /// The labels, as `key=value`, with which the node registers.
+    pub labels: Vec<String>,
     /// cloud-init's `network-config`, which only a NoCloud seed can carry.
     pub network_config: Maybe<serde_json::Value>,
     /// What the node fetches from `delivery.baseUrl`.

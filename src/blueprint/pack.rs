@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
-use super::{Blueprint, Content, File};
+use super::{Blueprint, Content, File, ciphertext};
 use crate::bundle::{
     AbsPath, Bundle, BundleFile, FIRST_FORMAT, Format, HoleGraph, Member, Mode, Outline, Plan, SECRET_DIR, Sha256,
     Task, Template, template_path,
@@ -55,7 +55,9 @@ impl Blueprint {
         for (name, origin) in &self.secrets {
             let path = AbsPath::known(secret_path(name));
             members.insert(path.clone(), Member { mode: Mode::SECRET, sha256: None });
-            files.insert(path, BundleFile { bytes: material.secret(name, *origin, report), mode: Mode::SECRET });
+            let bytes = material.secret(name, self.in_sops.get(name).map(|(key, _)| key), *origin, report);
+            ciphertext::check(node, self, name, &bytes, *origin, report);
+            files.insert(path, BundleFile { bytes, mode: Mode::SECRET });
         }
         let tasks = self.tasks.iter().map(|(name, task)| {
             let steps = task.steps.iter().map(|step| step.value.clone()).collect();

@@ -3,7 +3,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Action, Edit, EditLines, Fetch, Outline, Repeat, Step, Undo, User, Written};
+use super::{Action, Edit, EditLines, Fetch, Outline, Repeat, Step, Undo, Units, User, Written};
 
 pub struct Update<'a> {
     pub old: Outline<'a>,
@@ -95,6 +95,18 @@ impl Edit {
             Self::Set { prefix, .. } => matches!(other, Self::Set { prefix: same, .. } if same == prefix),
             Self::CommentOut { .. } => self == other,
         }
+    }
+}
+
+impl<'a> Outline<'a> {
+    pub fn unit_steps(&self) -> impl Iterator<Item = &'a Units> {
+        self.steps().filter_map(|step| if let Action::Units(units) = &step.action { Some(units) } else { None })
+    }
+
+    /// The units that list one of these files. What an update drops has no time of its own to make them stale.
+    pub fn readers_of(&self, files: &BTreeSet<String>) -> impl Iterator<Item = &'a str> {
+        let lists = self.unit_steps().flat_map(|units| &units.restart);
+        lists.filter(|(_, paths)| paths.iter().any(|path| files.contains(&**path))).map(|(unit, _)| &**unit)
     }
 }
 

@@ -13,11 +13,12 @@ pub use tools::Tools;
 pub use units::ordering;
 pub use waive::{on_node as waive, unused as unused_waivers};
 
-use crate::blueprint::{Compiled, Subject};
+use crate::blueprint::{Compiled, Subject, ciphertext};
 use crate::diagnostic::{Code, Report};
 use crate::distribution;
 use crate::feature::{host, network, openbao};
 use crate::resolve::Project;
+use crate::source::codes::KEY_MISSING;
 
 const READING: Subject = Subject {
     title: "Reading the manifest",
@@ -50,7 +51,23 @@ const FILES: Subject = Subject {
     },
 };
 
-pub const SUBJECTS: [Subject; 11] = [
+const ENCRYPTION: Subject = Subject {
+    title: "Encryption",
+    codes: &[ciphertext::CODES],
+    cluster: |cluster, report| {
+        if let Some(recipients) =
+            cluster.manifest.encryption.as_ref().map(|it| &it.recipients).filter(|it| it.is_empty())
+        {
+            let help = "add the `age1...` that `age-keygen` prints";
+            report
+                .add(KEY_MISSING, recipients.span, "`encryption` needs a recipient", help)
+                .missing_from(recipients.span);
+        }
+    },
+    node: ciphertext::check_files,
+};
+
+pub const SUBJECTS: [Subject; 12] = [
     READING,
     PATHS,
     host::rules::SUBJECT,
@@ -60,6 +77,7 @@ pub const SUBJECTS: [Subject; 11] = [
     distribution::rules::SUBJECT,
     openbao::rules::SUBJECT,
     FILES,
+    ENCRYPTION,
     delivery::SUBJECT,
     CHECKING,
 ];

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::{all_codes, delivery, tools};
-use crate::blueprint::{executor, mentions};
+use crate::blueprint::{ciphertext, executor, mentions};
 use crate::bundle::is_within;
 use crate::diagnostic::{Diagnostic, Report, Span, Spanned, suggest};
 use crate::manifest::{List, Name, OneOr, Waiver};
@@ -116,7 +116,13 @@ pub fn unused(cluster: &Cluster, report: &mut Report) {
         return;
     }
     // Whether these are raised depends on the command and its flags.
-    let elsewhere = [tools::CODES, executor::CODES, crate::secrets::CODES, &[delivery::RAW_UNUSED, WAIVER_UNUSED]];
+    let elsewhere = [
+        tools::CODES,
+        executor::CODES,
+        ciphertext::CODES,
+        crate::secrets::CODES,
+        &[delivery::RAW_UNUSED, WAIVER_UNUSED],
+    ];
     let is_judged = |code: &str| elsewhere.iter().copied().flatten().all(|other| other.name != code);
     for (code, waivers) in cluster.manifest.waive.iter().filter(|(code, _)| is_judged(code)) {
         for waiver in waivers {

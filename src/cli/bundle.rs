@@ -47,7 +47,8 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Outcome {
-    let (project, mut report) = args.manifest.load(args.format)?;
+    let _turn = args.manifest.take_turn(Some(&args.output))?;
+    let (project, mut report) = args.manifest.load_with_secrets(args.secrets.as_deref(), args.format)?;
     if report.has_errors() {
         // The cluster's name may be among the faults, so no folder is looked at.
         pipeline::check_nodes(&project, &Inputs::STAND_IN, None, &mut report);

@@ -7,7 +7,7 @@ use crate::check::Tools;
 use crate::diagnostic::{Format, Severity};
 use crate::manifest::ExecutorDelivery;
 use crate::pipeline::{self, release};
-use crate::secrets::Material;
+use crate::secrets::{self, Material};
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -25,6 +25,9 @@ pub struct Args {
     /// Also ask those installed of systemd-analyze, nft, cloud-init, ignition-validate and kubeadm
     #[arg(long)]
     with_tools: bool,
+    /// Fail where `bundle --locked` would
+    #[arg(long)]
+    locked: bool,
 }
 
 pub fn run(args: Args) -> Outcome {
@@ -47,6 +50,10 @@ pub fn run(args: Args) -> Outcome {
         note(&format!("note: not on PATH, so not asked: {}\n", missing.join(", ")));
     }
     conclude(&report, &project.sources, args.format)?;
+    if args.locked {
+        project.cluster.lock.require_current()?;
+        secrets::require_recorded(&project, &project.carried_secrets().into_keys().collect())?;
+    }
     match report.count(Severity::Warning) {
         0 if args.format == Format::Human => {
             note(&format!("{}: no mistakes found\n", args.manifest.manifest.display()))

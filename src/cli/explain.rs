@@ -3,12 +3,14 @@
 use std::path::Path;
 
 use super::bundle::Selection;
-use super::session::{Failure, ManifestArgs, Outcome, conclude, print};
+use super::session::{Confine, Failure, ManifestArgs, Outcome, conclude, print, public_part};
 use crate::bundle::Invalid;
 use crate::check::{SUBJECTS, all_codes};
-use crate::diagnostic::{Code, suggest};
+use crate::diagnostic::{Code, Report, suggest};
 use crate::pipeline::starter::MANIFEST_FILE;
-use crate::resolve::Variable;
+use crate::resolve::Project;
+use crate::review::explain::explain;
+use crate::source::Variable;
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -30,6 +32,8 @@ pub struct Args {
     /// Set a top-level variable
     #[arg(long = "var", value_name = "NAME=VALUE", requires = "node")]
     vars: Vec<Variable>,
+    #[command(flatten)]
+    confine: Confine,
     /// How to print codes
     #[arg(long, value_enum, default_value_t)]
     format: Format,
@@ -50,7 +54,8 @@ to release. [Checking](checking.md) describes the output formats and `waive`.
 const TABLE_HEAD: &str = "| Code | Severity | Meaning |\n| --- | --- | --- |\n";
 
 pub fn run(args: Args) -> Outcome {
-    let manifest = |path: &str| ManifestArgs { manifest: path.into(), vars: args.vars.clone() };
+    let manifest =
+        |path: &str| ManifestArgs { manifest: path.into(), vars: args.vars.clone(), confine: args.confine.clone() };
     let text = match (&args.subject, &args.node, &args.path) {
         (Some(file), Some(node), Some(path)) => origin(&manifest(file), node, path)?,
         (Some(file), Some(_), None) if Path::new(file).is_file() => {
@@ -69,9 +74,16 @@ fn origin(manifest: &ManifestArgs, node: &str, path: &str) -> Result<String, Fai
     let format = crate::diagnostic::Format::Human;
     let (project, mut report) = manifest.load(format)?;
     let member = Selection::one(&project.cluster, node)?;
-    let text = crate::review::explain::explain(&project, member, path, &mut report);
+    let text = explain(&project, member, path, &mut report);
     conclude(&report, &project.sources, format)?;
-    Ok(text?)
+    let again =
+        |seen: &Project| Some(explain(seen, seen.cluster.member_in(&member.folder())?, path, &mut Report::default()));
+    match text {
+        Ok(text) => Ok(public_part(&project, &text, |seen| again(seen)?.ok())),
+        Err(Invalid { cause, fix }) => {
+            Err(Invalid::new(cause, public_part(&project, &fix, |seen| Some(again(seen)?.err()?.fix))).into())
+        }
+    }
 }
 
 fn one(name: &str, format: Format) -> Result<String, Failure> {

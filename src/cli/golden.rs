@@ -3,17 +3,18 @@
 use std::path::{Path, PathBuf};
 
 use super::bundle::Progress;
-use super::session::{Failure, ManifestArgs, Outcome, conclude, note, print};
+use super::session::{Failure, ManifestArgs, Outcome, conclude, note, print, take_turn};
 use crate::blueprint::Inputs;
 use crate::bundle::Invalid;
 use crate::diagnostic::{Format, Report};
 use crate::pipeline::folder::Stage;
 use crate::pipeline::starter::MANIFEST_FILE;
 use crate::resolve::Project;
-use crate::review::count;
-use crate::review::golden::{self, LAYOUT};
+use crate::review::golden::{self, Golden, LAYOUT};
 use crate::review::hunks::coloured;
+use crate::review::sharing::share;
 use crate::review::tree::ReviewTree;
+use crate::review::{count, listed};
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -29,6 +30,9 @@ pub struct Args {
     /// Write nothing; print a diff and exit with 1 if the folder is out of date
     #[arg(long)]
     check: bool,
+    /// Keep one tree for nodes that differ only by name and address
+    #[arg(long)]
+    per_pool: bool,
 }
 
 impl Args {
@@ -48,40 +52,48 @@ impl Args {
 
 pub fn run(mut args: Args) -> Outcome {
     let folder = &args.take_folder()?;
+    let _turn = take_turn(&[folder])?;
     let (project, report) = args.manifest.load(Format::Human)?;
     if report.has_errors() {
         return each_tree(&project, report, |_, _| Ok(())).map(drop);
     }
     let cluster = project.cluster.name();
     LAYOUT.claim(folder, cluster)?;
+    let before = Golden::open(folder)?;
     if args.check {
-        return compare(&args.manifest.manifest, folder, &project, report);
+        return compare(&args, folder, &before, &project, report);
     }
     let stage = Stage::new(folder, &LAYOUT)?;
-    let written = each_tree(&project, report, |member, tree| golden::write_tree(&stage, member, &tree))?;
-    golden::finish(stage, cluster)?;
+    let written = if args.per_pool {
+        let trees = each_tree(&project, report, |_, tree| Ok(tree))?;
+        let shared = share(project.cluster.members.iter().zip(trees).collect());
+        shared.iter().map(|(folder, tree)| golden::write_tree(&stage, folder, tree)).collect::<Result<_, _>>()?
+    } else {
+        each_tree(&project, report, |member, tree| golden::write_tree(&stage, member, &tree))?
+    };
+    let others = golden::finish(stage, &before, cluster)?;
+    if !others.is_empty() {
+        note(&format!("note: kept what swc-gen did not write, and listed it in OTHERS: {}\n", listed(&others)));
+    }
     note(&format!("Wrote {} to {}\n", count(written.len(), "tree"), folder.display()));
     Ok(())
 }
 
-fn compare(manifest: &Path, folder: &Path, project: &Project, report: Report) -> Outcome {
-    let mut diffs = each_tree(project, report, |member, tree| golden::compare(folder, member, &tree))?;
-    let mut stale = golden::members(folder);
-    for member in &project.cluster.members {
-        stale.remove(&member.folder());
-    }
-    for member in stale {
-        diffs.push(golden::compare(folder, &member, &ReviewTree::default())?);
+fn compare(args: &Args, folder: &Path, golden: &Golden, project: &Project, report: Report) -> Outcome {
+    let mut diffs = each_tree(project, report, |member, tree| golden.compare(member, &tree))?;
+    for stale in golden.members().filter(|member| project.cluster.member_in(member).is_none()) {
+        diffs.push(golden.compare(stale, &ReviewTree::default())?);
     }
     diffs.retain(|diff| !diff.is_empty());
     if diffs.is_empty() {
         return Ok(());
     }
     print_diff(&diffs.concat())?;
-    let manifest = manifest.display();
+    let manifest = args.manifest.manifest.display();
+    let flag = if args.per_pool { " --per-pool" } else { "" };
     let folder = folder.display();
     let cause = format!("{folder} is out of date for {}", count(diffs.len(), "node"));
-    Err(Invalid::new(cause, format!("run `swc-gen golden {manifest} {folder}`, and commit the result")).into())
+    Err(Invalid::new(cause, format!("run `swc-gen golden {manifest} {folder}{flag}`, and commit the result")).into())
 }
 
 /// Prints the diagnostics, and gives what `each` makes of every node's folder name and tree.
@@ -94,7 +106,7 @@ fn each_tree<T: Send>(
     let progress = Progress::new(members.len());
     let results = project.compile_each(&members, &Inputs::NAMED, &mut report, |compiled, _| {
         progress.advance();
-        each(&compiled.node.member.folder(), ReviewTree::of(compiled))
+        each(&compiled.node.member.folder(), ReviewTree::of(project, compiled))
     });
     drop(progress);
     conclude(&report, &project.sources, Format::Human)?;

@@ -1,9 +1,10 @@
 //! `swc-gen graph`.
 
 use super::bundle::Selection;
-use super::session::{ManifestArgs, Outcome, conclude, print};
+use super::session::{Failure, ManifestArgs, Outcome, conclude, print, public_part};
 use crate::blueprint::Inputs;
-use crate::diagnostic::Format;
+use crate::diagnostic::{Format, Report};
+use crate::resolve::Project;
 use crate::review::graph::{Graph, Language};
 
 #[derive(clap::Args)]
@@ -24,16 +25,18 @@ pub struct Args {
 pub fn run(args: Args) -> Outcome {
     let (project, mut report) = args.manifest.load(Format::Human)?;
     if !report.has_errors() {
-        let graph = match &args.node {
-            Some(name) => Graph::boot_order(&project.compile(
-                Selection::one(&project.cluster, name)?,
-                &Inputs::NAMED,
-                &mut report,
-            )),
-            None => Graph::address_plan(&project.cluster),
+        let draw = |project: &Project, report: &mut Report| -> Result<String, Failure> {
+            let graph = match &args.node {
+                Some(name) => {
+                    Graph::boot_order(&project.compile(Selection::one(&project.cluster, name)?, &Inputs::NAMED, report))
+                }
+                None => Graph::address_plan(&project.cluster),
+            };
+            Ok(graph.write(args.format))
         };
+        let whole = draw(&project, &mut report)?;
         // It is drawn despite a fault of the node, since a picture helps to find an ordering cycle.
-        print(graph.write(args.format).as_bytes())?;
+        print(public_part(&project, &whole, |seen| draw(seen, &mut Report::default()).ok()).as_bytes())?;
     }
     conclude(&report, &project.sources, Format::Human)
 }

@@ -34,6 +34,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Outcome {
+    let _turn = super::session::take_turn(&[&args.output])?;
     let (mut project, mut report) = args.manifest.load(Format::Human)?;
     if report.has_errors() {
         return conclude(&report, &project.sources, Format::Human);

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::str::FromStr;
 
 use self::advice::Advice;
-use super::session::{Failure, ManifestArgs, Outcome, conclude, note};
+use super::session::{Failure, ManifestArgs, Outcome, conclude, note, take_turn};
 use crate::blueprint::Inputs;
 use crate::bundle::{Arch, Invalid, Sha256};
 use crate::diagnostic::{Format, Report};
@@ -88,7 +88,7 @@ pub fn run(args: Args) -> Outcome {
         arch,
         keys: starter::keys::read_all(args.ssh_key.iter().map(PathBuf::as_path))?,
     };
-    starter::write(&starter, &args.dir)?;
+    starter::write(&starter, &args.dir, |manifest| take_turn(&[manifest]))?;
 
     let advice = Advice {
         starter: &starter,
@@ -103,7 +103,8 @@ pub fn run(args: Args) -> Outcome {
 
 /// Shows now what the later commands would, such as user-data that the platform has no room for.
 fn check(manifest: PathBuf) -> Outcome {
-    let (mut project, mut report) = ManifestArgs { manifest, vars: Vec::new() }.load(Format::Human)?;
+    let (mut project, mut report) =
+        ManifestArgs { manifest, vars: Vec::new(), confine: Default::default() }.load(Format::Human)?;
     // Any hash takes as much room as the one that `lock` will fetch.
     for url in pipeline::lock::urls(&project, &mut Report::default()) {
         let hash = Sha256::of(url.as_bytes());

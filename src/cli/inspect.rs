@@ -2,13 +2,15 @@
 
 use std::path::{Path, PathBuf};
 
-use super::session::{Outcome, print};
-use crate::bundle::{Invalid, PLAN_PATH, SECRET_DIR, TEMPLATE_DIR};
+use super::session::{Outcome, note, print};
+use crate::bundle::{Invalid, PLAN_PATH, Plan, SECRET_DIR, TEMPLATE_DIR};
 use crate::diagnostic::suggest;
 use crate::emit::Carrier;
 use crate::emit::unpack::{self, Files};
 use crate::pipeline::folder::cannot;
+use crate::pipeline::index::Index;
 use crate::review::hunks::printable;
+use crate::review::tree::withheld;
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -17,7 +19,7 @@ use crate::review::hunks::printable;
 pub struct Args {
     /// A bundle.tar.gz, user-data, config.ign or seed.iso, or a node's output folder
     file: PathBuf,
-    /// Print these files of the node, rather than list them all
+    /// Print these files of the node, rather than list its files and steps
     #[arg(value_name = "PATH")]
     paths: Vec<String>,
     /// Print every file, each under its name
@@ -26,7 +28,19 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Outcome {
-    let files = read(&args.file)?;
+    let mut files = read(&args.file)?;
+    let private = Index::private_in(&carrier_at(&args.file));
+    let is_private = |path: &str| private.contains(path.strip_prefix(TEMPLATE_DIR).unwrap_or(path));
+    if is_private(PLAN_PATH) {
+        // A private include may have given their very names.
+        files.retain(|path, _| !is_private(path) || path == PLAN_PATH);
+        note("note: what comes from a private include or module is left out\n");
+    }
+    for (path, (_, bytes)) in &mut files {
+        if is_private(path) {
+            *bytes = withheld(bytes).into_bytes();
+        }
+    }
     let mut out = Vec::new();
     if args.all {
         for (path, (mode, bytes)) in &files {
@@ -39,6 +53,7 @@ pub fn run(args: Args) -> Outcome {
             let size = if is_secret(path) { "secret".to_owned() } else { bytes.len().to_string() };
             out.extend(printable(&format!("{mode} {size:>8} {path}\n")).bytes());
         }
+        out.extend(printable(&steps(&files)).bytes());
     }
     for path in &args.paths {
         let (path, bytes) = find(&files, path)?;
@@ -47,16 +62,34 @@ pub fn run(args: Args) -> Outcome {
     print(&out)
 }
 
+/// Each task's steps, in order. A stub has none.
+fn steps(files: &Files) -> String {
+    let plan = files.get(PLAN_PATH).and_then(|(_, bytes)| serde_json::from_slice::<Plan>(bytes).ok());
+    let Some(plan) = plan else { return String::new() };
+    let task = |name: &str| {
+        let task = plan.tasks.get(name)?;
+        let steps = task.steps.iter().zip(1..).map(|(step, number)| {
+            format!("{number:>4}. {}{}\n", step.name, if step.can_repeat() { "" } else { " (once)" })
+        });
+        Some(format!("\nSteps of the task {name}, run by {}:\n{}", task.unit, steps.collect::<String>()))
+    };
+    plan.task_names().filter_map(task).collect()
+}
+
+/// A node's folder stands for its tarball.
+fn carrier_at(path: &Path) -> PathBuf {
+    if path.is_dir() { path.join(Carrier::Tar.file_name()) } else { path.to_owned() }
+}
+
 fn read(file: &Path) -> Result<Files, Invalid> {
-    let tarball = file.join(Carrier::Tar.file_name());
+    let carrier = carrier_at(file);
     let fix = "name a bundle.tar.gz, user-data, config.ign or seed.iso, such as one in out/nodes/NAME";
     let unknown =
         || Invalid::new(format!("{} is not a carrier that swc-gen writes, or is damaged", file.display()), fix);
-    if file.is_dir() && !tarball.exists() {
+    if file.is_dir() && !carrier.exists() {
         return Err(unknown());
     }
-    let file = if file.is_dir() { &tarball } else { file };
-    unpack::files(&std::fs::read(file).map_err(|error| cannot("read", file, &error))?).ok_or_else(unknown)
+    unpack::files(&std::fs::read(&carrier).map_err(|error| cannot("read", &carrier, &error))?).ok_or_else(unknown)
 }
 
 /// A file that the executor writes is found by its real path too.

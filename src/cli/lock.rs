@@ -14,6 +14,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Outcome {
+    let _turn = args.manifest.take_turn(None)?;
     let (project, mut report) = args.manifest.load(Format::Human)?;
     let urls = pipeline::lock::urls(&project, &mut report);
     conclude(&report, &project.sources, Format::Human)?;

@@ -10,6 +10,7 @@ mod graph;
 mod image;
 mod init;
 mod inspect;
+mod kubeconfig;
 mod lock;
 mod schema;
 mod secrets;
@@ -41,12 +42,14 @@ enum Command {
     Try(trial::Args),
     /// Write the plain-text trees that reviewers read, or compare them with the manifest
     Golden(golden::Args),
-    /// Show what changes on which nodes between two manifests or golden folders
+    /// Show what changes on which nodes between two manifests, golden folders or commits
     Diff(diff::Args),
     /// Write what belongs in a machine image: executor, downloads and packages
     Image(image::Args),
-    /// Make the keys and tokens that are missing; never overwrites one
+    /// Make the keys and tokens that are missing, list them, or renew one
     Secrets(secrets::Args),
+    /// Print a short-lived kubeconfig, signed by the cluster's CA
+    Kubeconfig(kubeconfig::Args),
     /// Record pod ranges, and fetch the hashes that are missing
     Lock(lock::Args),
     /// List or print the files of any output, with secrets hidden
@@ -74,6 +77,7 @@ pub fn main() -> ExitCode {
         Command::Diff(args) => diff::run(args),
         Command::Image(args) => image::run(args),
         Command::Secrets(args) => secrets::run(args),
+        Command::Kubeconfig(args) => kubeconfig::run(args),
         Command::Lock(args) => lock::run(args),
         Command::Inspect(args) => inspect::run(args),
         Command::Explain(args) => explain::run(args),

@@ -1,7 +1,7 @@
 //! What commands share: reading the manifest, printing, and ending.
 
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::Arc;
 
@@ -9,8 +9,11 @@ use crate::bundle::Invalid;
 use crate::diagnostic::{Format, Report, Severity, render};
 use crate::pipeline;
 use crate::pipeline::starter::MANIFEST_FILE;
-use crate::resolve::{Project, Variable};
-use crate::source::Sources;
+use crate::pipeline::turn::Turn;
+use crate::resolve::Project;
+use crate::resolve::lock::Lock;
+use crate::secrets::encryption;
+use crate::source::{Request, Sight, Sources, Variable};
 
 pub type Outcome = Result<(), Failure>;
 
@@ -46,28 +49,84 @@ pub struct ManifestArgs {
     /// Set a top-level variable
     #[arg(long = "var", value_name = "NAME=VALUE")]
     pub vars: Vec<Variable>,
+    #[command(flatten)]
+    pub confine: Confine,
+}
+
+#[derive(Clone, Default, clap::Args)]
+pub struct Confine {
+    /// Refuse a file outside this folder, under .git or among the secrets; for manifests that you do not trust
+    #[arg(long, value_name = "DIR", value_parser = folder)]
+    confine: Option<PathBuf>,
+}
+
+fn folder(text: &str) -> Result<PathBuf, &'static str> {
+    if Path::new(text).is_dir() { Ok(text.into()) } else { Err("name a folder that exists, such as the repository") }
 }
 
 impl ManifestArgs {
-    /// Ends the command only if too little could be read to go on.
-    pub fn load(&self, format: Format) -> Result<(Project, Report), Failure> {
-        let sources = Arc::new(Sources::new(&self.manifest));
-        let mut report = Report::default();
-        let Some(project) = pipeline::load(sources.clone(), &self.manifest, &self.vars, &mut report) else {
-            if self.manifest.as_os_str() == MANIFEST_FILE && !self.manifest.exists() {
-                note(&format!("note: there is no {MANIFEST_FILE} here; name a manifest, or run `swc-gen init`\n"));
-            }
-            conclude(&report, &sources, format)?;
-            return Err(Failure::Found);
-        };
-
-        Ok((project, report))
+    pub fn request(&self) -> Request {
+        Request {
+            manifest: self.manifest.clone(),
+            variables: self.vars.clone(),
+            confine: self.confine.confine.clone(),
+            secrets: Vec::from_iter(encryption::key_file()),
+            ..Request::default()
+        }
     }
+
+    pub fn load(&self, format: Format) -> Result<(Project, Report), Failure> {
+        self.load_with_secrets(None, format)
+    }
+
+    /// `secrets` is the folder of `--secrets`.
+    pub fn load_with_secrets(&self, secrets: Option<&Path>, format: Format) -> Result<(Project, Report), Failure> {
+        let mut request = self.request();
+        request.secrets.extend(secrets.map(Into::into));
+        load(request, format)
+    }
+
+    /// For a command that may write the lock file or `output`. It comes before the manifest is read.
+    pub fn take_turn(&self, output: Option<&Path>) -> Result<Turn, Invalid> {
+        let lock = Lock::path_beside(&self.manifest);
+        take_turn(&Vec::from_iter(output.into_iter().chain([&*lock])))
+    }
+}
+
+pub fn take_turn(paths: &[&Path]) -> Result<Turn, Invalid> {
+    Turn::beside(paths, |folder| note(&format!("Waiting for another run that writes in {}\n", folder.display())))
+}
+
+/// Ends the command only if too little could be read to go on.
+pub fn load(request: Request, format: Format) -> Result<(Project, Report), Failure> {
+    let sources = Arc::new(Sources::new(request));
+    let mut report = Report::default();
+    let Some(project) = pipeline::load(sources.clone(), &mut report) else {
+        let manifest = &sources.request.manifest;
+        if manifest.as_os_str() == MANIFEST_FILE && !manifest.exists() {
+            note(&format!("note: there is no {MANIFEST_FILE} here; name a manifest, or run `swc-gen init`\n"));
+        }
+        conclude(&report, &sources, format)?;
+        return Err(Failure::Found);
+    };
+    Ok((project, report))
+}
+
+/// What `describe` says of the manifest without its private files. `whole` is what it has said with them.
+pub fn public_part(project: &Project, whole: &str, describe: impl Fn(&Project) -> Option<String>) -> String {
+    if !project.sources.has_more_than(Sight::NothingPrivate) {
+        return whole.to_owned();
+    }
+    let public = project.seen_with(Sight::NothingPrivate).and_then(describe).unwrap_or_default();
+    if public != whole {
+        note("note: what comes from a private file is left out\n");
+    }
+    public
 }
 
 /// Prints the diagnostics, and fails if one is an error.
 pub fn conclude(report: &Report, sources: &Sources, format: Format) -> Outcome {
-    let text = render(report, sources, format);
+    let text = render(&pipeline::private::withhold(report, sources), sources, format);
     if format == Format::Human {
         note(&text)
     } else {

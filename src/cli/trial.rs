@@ -53,7 +53,7 @@ impl Format {
 pub fn run(args: Args) -> Outcome {
     let options = &args.options;
     let format = args.format.of_diagnostics();
-    let (project, mut report) = args.manifest.load(format)?;
+    let (project, mut report) = args.manifest.load_with_secrets(options.secrets.as_deref(), format)?;
     if report.has_errors() {
         pipeline::check_nodes(&project, &Inputs::STAND_IN, None, &mut report);
         return conclude(&report, &project.sources, format);
@@ -68,6 +68,7 @@ pub fn run(args: Args) -> Outcome {
     if report.has_errors() || args.format != Format::Json {
         conclude(&report, &project.sources, format)?;
     }
+    let report = pipeline::private::withhold(&report, &project.sources);
     values.check(&members).map_err(Failure::Usage)?;
     let nodes: Vec<&Node<'_>> = built.iter().map(|each| &each.compiled.node).collect();
     let images = images::assign(&options.image, &nodes).map_err(Failure::Usage)?;

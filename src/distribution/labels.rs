@@ -33,6 +33,7 @@ fn labels(b: &mut Builder<'_>, needs: &Needs) -> Vec<(String, Text)> {
     let mut all = role_labels(node);
     all.retain(|(key, _)| !named.contains_key(key));
     all.extend(named);
+    b.out.labels = all.iter().map(|(key, value)| format!("{key}={}", value.shown())).collect();
     all
 }
 
@@ -54,6 +55,6 @@ pub(super) fn taints<'a>(node: &'a Node<'_>) -> impl Iterator<Item = (&'a str, &
 }
 
 /// The taints as `key=value:Effect`.
-pub(super) fn taint_words(node: &Node<'_>) -> Vec<String> {
+pub fn taint_words(node: &Node<'_>) -> Vec<String> {
     taints(node).map(|(key, taint)| taint.with_key(key)).collect()
 }

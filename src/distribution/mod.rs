@@ -15,6 +15,7 @@ pub mod rules;
 mod service;
 mod upgrades;
 
+pub use labels::taint_words;
 pub use service::is_schedulable;
 
 pub use manifests::manifest_path;

@@ -1,8 +1,8 @@
 //! The top level of a manifest, and of a module.
 
 use super::{
-    Command, HostName, Kubernetes, List, Map, Maybe, Name, Network, OneOr, OpenBaoField, OpenBaoSettings, PerNode,
-    RawMap, Settings, Url, choices, sections,
+    AgeRecipient, Command, HostName, Kubernetes, Line, List, Map, Maybe, Name, Network, OneOr, OpenBaoField,
+    OpenBaoSettings, PerNode, RawMap, Settings, Url, choices, sections,
 };
 use crate::bundle::AbsPath;
 use crate::diagnostic::Spanned;
@@ -33,6 +33,8 @@ sections! {
         /// Values that are not secret and are read at boot, for `${{ facts.NAME }}`.
         #[serde(rename = "facts")]
         _facts: Option<PerNode<Map<Name, Fact>>>,
+        /// Keeps the secrets folder encrypted, so that it can be committed.
+        pub encryption: Option<Encryption>,
         /// How nodes reach OpenBao or Vault.
         pub openbao: Option<PerNode<OpenBaoSettings>>,
         /// How the executor and oversized bundles reach the nodes.
@@ -60,6 +62,11 @@ sections! {
         pub base_url: Maybe<Url>,
     }
 
+    pub struct Encryption {
+        /// The age public keys, each `age1...`, of those who may read the secrets.
+        pub recipients: Spanned<List<AgeRecipient>>,
+    }
+
     /// It holds on the nodes that `nodes` or `pools` names, and there for `paths`. What is left out is no limit.
     #[derive(Default)]
     #[serde(default)]
@@ -74,7 +81,7 @@ sections! {
         pub paths: List<AbsPath>,
     }
 
-    /// Exactly one of `file`, `command`, `credential`, `openbao` and `build`.
+    /// Exactly one of `file`, `command`, `credential`, `openbao`, `build` and `sops`.
     pub struct Secret {
         /// A file on the node, waited for.
         pub file: Maybe<AbsPath>,
@@ -87,6 +94,10 @@ sections! {
         /// `true` takes it from the secrets folder when the bundle is built, so it travels in user-data.
         #[serde(default)]
         pub build: bool,
+        /// A local file that `sops` decrypts when the bundle is built, so the value travels in user-data.
+        pub sops: Maybe<Line>,
+        /// With `sops`, the value's key in that file. Keys inside one another are joined by dots.
+        pub key: Maybe<Line>,
         /// `true` drops white space at both ends, such as a final newline. By default every byte is kept.
         #[serde(default)]
         pub trim: bool,
@@ -131,5 +142,12 @@ choices! {
         Embed,
         /// Fetched from the release that this `swc-gen` belongs to, pinned by its hash.
         Release,
+    }
+}
+
+impl Secret {
+    /// Whether its value travels with the bundle.
+    pub fn is_carried(&self) -> bool {
+        self.build || self.sops.is_some()
     }
 }

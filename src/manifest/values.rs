@@ -71,6 +71,14 @@ checked_string!(
     |text| word(text, "variable name", 255, starts_identifier, "_")
 );
 
+checked_string!(
+    /// An age public key.
+    AgeRecipient,
+    |text| text.parse::<age::x25519::Recipient>().map(drop).map_err(|_| {
+        Invalid::new("this is no age public key", "write the `age1...` that `age-keygen -y FILE` prints")
+    })
+);
+
 checked_string!(SysctlName, |text| {
     word(text.strip_prefix('-').unwrap_or(text), "sysctl", 255, is_alphanumeric, "._-/*:")
 });

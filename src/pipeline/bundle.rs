@@ -6,13 +6,15 @@ use super::folder::Stage;
 use super::index::{Entry, Index, LAYOUT, Writer};
 use super::{carry, executors, lock, release};
 use crate::blueprint::{Compiled, Executors, Inputs};
-use crate::bundle::Invalid;
+use crate::bundle::{Invalid, PLAN_PATH};
 use crate::check;
 use crate::diagnostic::Report;
 use crate::emit::Carrier;
 use crate::manifest::ExecutorDelivery;
+use crate::resolve::lock::Lock;
 use crate::resolve::{Member, Project};
 use crate::secrets::Material;
+use crate::source::Sight;
 
 pub struct Request<'a> {
     pub members: &'a [&'a Member],
@@ -32,7 +34,9 @@ pub struct Staged<'a> {
     project: &'a Project,
     writer: Writer,
     entries: Vec<(&'a Member, Result<Entry, Invalid>)>,
-    kept: Option<Index>,
+    before: Option<Index>,
+    keeps_others: bool,
+    lock: Lock,
 }
 
 pub struct Written {
@@ -77,21 +81,31 @@ pub fn stage<'a>(
     if request.locked {
         project.cluster.lock.require_current()?;
     }
-    let mut kept = LAYOUT.claim(request.output, project.cluster.name())?.as_deref().and_then(Index::parse);
-    if let Some(kept) = kept.as_mut().filter(|_| !request.keeps_others) {
-        kept.nodes.clear();
-        kept.pools.clear();
-    }
+    let before = LAYOUT.claim(request.output, project.cluster.name())?.as_deref().and_then(Index::parse);
     let inputs = request.inputs(project)?;
+    let lock = inputs.material.record_in(&project.cluster.lock, request.locked)?;
     let writer = Writer::new(Stage::new(request.output, &LAYOUT)?);
     let entries = project.compile_each(request.members, &inputs, report, |compiled, report| {
         let carriers = request.carriers(compiled);
         check::delivery::warn_unused(compiled, &carriers, report);
         let entry = writer.node(compiled, &carry::shipment(compiled, &inputs, report), &carriers, report);
         done();
-        entry
+        entry.map(|entry| entry.with_private(private_paths(project, compiled.node.member)))
     });
-    Ok(Staged { project, writer, entries: request.members.iter().copied().zip(entries).collect(), kept })
+    let entries = request.members.iter().copied().zip(entries).collect();
+    Ok(Staged { project, writer, entries, before, keeps_others: request.keeps_others, lock })
+}
+
+fn private_paths(project: &Project, member: &Member) -> Vec<String> {
+    if !project.sources.has_more_than(Sight::NothingPrivate) {
+        return Vec::new();
+    }
+    let named = project.compile(member, &Inputs::NAMED, &mut Report::default());
+    let plan = |it: &Compiled<'_>| it.blueprint.pack(&it.node, &Material::Named, &mut Report::default()).plan;
+    let has_public_plan =
+        project.compile_with(Sight::NoPrivateDocuments, &named).is_some_and(|it| plan(&it) == plan(&named));
+    let files = project.private_files(&named).into_iter().map(|path| path.to_string());
+    files.chain((!has_public_plan).then(|| PLAN_PATH.to_owned())).collect()
 }
 
 impl Staged<'_> {
@@ -102,8 +116,8 @@ impl Staged<'_> {
             let listed = if member.elastic { &mut index.pools } else { &mut index.nodes };
             listed.insert(member.name.to_string(), entry?);
         }
-        let changed_lock = lock::save(&self.project.cluster.lock)?;
-        self.writer.finish(index.clone(), self.kept)?;
+        let changed_lock = lock::save(&self.lock)?;
+        self.writer.finish(index.clone(), self.before, self.keeps_others)?;
         Ok(Written { index, changed_lock })
     }
 }

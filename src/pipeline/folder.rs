@@ -1,5 +1,6 @@
 //! An output folder that is built on the side, and then appears whole.
 
+use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::fs;
 use std::io::{self, ErrorKind, Write};
@@ -10,13 +11,14 @@ use rustix::fs::{CWD, RenameFlags, renameat_with};
 use tempfile::TempDir;
 
 use crate::bundle::Invalid;
+use crate::secrets::{IGNORE_ALL, IGNORE_FILE};
 
 pub const STAGE_PREFIX: &str = ".swc-gen-partial-";
 
 /// What a kind of folder holds, and how to tell that swc-gen made it.
 pub struct Layout {
-    /// The entries that are replaced. Any other is kept. The last is the marker.
-    pub entries: &'static [&'static str],
+    /// The file that says what the folder holds.
+    pub marker: &'static str,
     /// The cluster that the marker's contents name.
     pub owner: fn(&[u8]) -> Option<String>,
     /// Whether the marker states a later format.
@@ -33,7 +35,7 @@ impl Layout {
         if entries.iter().all(is_stage) {
             return Ok(None);
         }
-        let marker = self.entries.last().and_then(|name| fs::read(folder.join(name)).ok());
+        let marker = fs::read(folder.join(self.marker)).ok();
         let shown = folder.display();
         match marker.as_deref().and_then(self.owner) {
             Some(owner) if owner == cluster => Ok(marker),
@@ -83,7 +85,21 @@ impl Stage {
         };
         let lock = fs::File::open(folder.path())?;
         lock.try_lock().ok();
-        Ok(Self { layout, target, folder, _lock: lock })
+        // A run that is killed leaves the stage behind.
+        fs::write(folder.path().join(IGNORE_FILE), IGNORE_ALL)?;
+        let stage = Self { layout, target, folder, _lock: lock };
+        fs::create_dir(stage.contents()).map(|()| stage)
+    }
+
+    fn contents(&self) -> PathBuf {
+        self.folder.path().join("new")
+    }
+
+    /// Hides the folder from git, whatever else its own file for that says.
+    pub fn hide_from_git(&self) -> Result<(), Invalid> {
+        let own = self.target.join(IGNORE_FILE);
+        let before = if own.is_symlink() { String::new() } else { fs::read_to_string(own).unwrap_or_default() };
+        self.write(IGNORE_FILE, crate::secrets::ending_in(&before, IGNORE_ALL).as_bytes(), false)
     }
 
     /// `path` is relative to the folder. A private file is for its owner alone.
@@ -93,6 +109,10 @@ impl Stage {
         self.make(path, |path| options.open(path)?.write_all(bytes))
     }
 
+    pub fn has(&self, path: &str) -> bool {
+        self.contents().join(path).exists()
+    }
+
     /// Takes over a file of the folder as it is now.
     pub fn keep(&self, path: &str) -> Result<(), Invalid> {
         let old = self.target.join(path);
@@ -100,7 +120,7 @@ impl Stage {
     }
 
     fn make(&self, path: &str, make: impl Fn(&Path) -> io::Result<()>) -> Result<(), Invalid> {
-        let staged = self.folder.path().join(path);
+        let staged = self.contents().join(path);
         let made = make(&staged).or_else(|error| match (error.kind(), staged.parent()) {
             (ErrorKind::NotFound, Some(parent)) => fs::create_dir_all(parent).and_then(|()| make(&staged)),
             _ => Err(error),
@@ -108,56 +128,104 @@ impl Stage {
         made.map_err(|error| cannot("write", &self.target.join(path), &error))
     }
 
-    pub fn commit(self) -> Result<(), Invalid> {
-        self.swap().map_err(|error| cannot("replace", &self.target, &error))
+    /// `written` are the files that the run before wrote. Nothing else is removed.
+    pub fn commit(self, written: &BTreeSet<String>) -> Result<(), Invalid> {
+        let failed = |error| cannot("replace", &self.target, &error);
+        if !self.target.exists() {
+            let above = self.target.parent().map_or(Ok(()), fs::create_dir_all);
+            return above.and_then(|()| fs::rename(self.contents(), &self.target)).map_err(failed);
+        }
+        let is_in_use = std::env::current_dir().is_ok_and(|here| here.starts_with(&self.target));
+        let is_ours = |path: &String| written.contains(path);
+        if !is_in_use && leaves(&self.target).is_ok_and(|found| found.iter().all(is_ours)) && self.exchange().is_ok() {
+            return Ok(());
+        }
+        let mut new = leaves(&self.contents()).map_err(failed)?;
+        new.sort_by_key(|path| path == self.layout.marker);
+        new.iter().try_for_each(|path| self.check_way(path, written))?;
+        self.replace_each(&new, written).map_err(failed)
     }
 
     /// What was replaced ends up in the stage, and goes with it.
-    fn swap(&self) -> io::Result<()> {
-        let stage = self.folder.path();
-        let target = &self.target;
-        if !target.exists() {
-            target.parent().map_or(Ok(()), fs::create_dir_all)?;
-            return fs::rename(stage, target);
+    fn exchange(&self) -> io::Result<()> {
+        fs::set_permissions(self.contents(), fs::metadata(&self.target)?.permissions())?;
+        Ok(renameat_with(CWD, self.contents(), CWD, &self.target, RenameFlags::EXCHANGE)?)
+    }
+
+    /// The first of the folders above `path` that is something else, such as a link that would lead elsewhere.
+    fn obstacle<'p>(&self, path: &'p str) -> Option<&'p str> {
+        let mut above = path.match_indices('/').map(|(at, _)| &path[..at]);
+        above.find(|folder| self.target.join(folder).symlink_metadata().is_ok_and(|found| !found.is_dir()))
+    }
+
+    fn check_way(&self, path: &str, written: &BTreeSet<String>) -> Result<(), Invalid> {
+        let place = self.target.join(path);
+        let holds_others = || {
+            let is_folder = place.symlink_metadata().is_ok_and(|found| found.is_dir());
+            is_folder && leaves(&place).is_ok_and(|all| all.iter().any(|it| !written.contains(&format!("{path}/{it}"))))
+        };
+        let other = self.obstacle(path).filter(|folder| !written.contains(*folder));
+        match other.or_else(|| holds_others().then_some(path)) {
+            None => Ok(()),
+            Some(other) => Err(Invalid::new(
+                format!("{} is in the way, and swc-gen did not write it", self.target.join(other).display()),
+                "move it, or choose another folder",
+            )),
         }
-        let is_ours = |name: &OsString| self.layout.entries.iter().any(|entry| name == entry);
-        let is_in_use = std::env::current_dir().is_ok_and(|here| here.starts_with(target));
-        if !is_in_use && names(target)?.iter().all(is_ours) {
-            fs::set_permissions(stage, fs::metadata(target)?.permissions())?;
-            if exchange(stage, target).is_ok() {
-                return Ok(());
+    }
+
+    /// Each file is replaced whole, and the marker last.
+    fn replace_each(&self, new: &[String], written: &BTreeSet<String>) -> io::Result<()> {
+        let staying: BTreeSet<&String> = new.iter().collect();
+        for path in written.iter().filter(|path| !staying.contains(path) && self.obstacle(path).is_none()) {
+            match fs::remove_file(self.target.join(path)) {
+                Err(error) if ![ErrorKind::NotFound, ErrorKind::IsADirectory].contains(&error.kind()) => {
+                    return Err(error);
+                }
+                _ => {}
+            }
+            for (at, _) in path.rmatch_indices('/') {
+                // It stays if anything is left in it.
+                fs::remove_dir(self.target.join(&path[..at])).ok();
             }
         }
-        for name in self.layout.entries {
-            let new = stage.join(name);
-            let old = target.join(name);
-            if exchange(&new, &old).is_err() {
-                move_if_there(&old, &stage.join(format!("old-{name}")))?;
-                move_if_there(&new, &old)?;
+        for path in new {
+            let (from, to) = (self.contents().join(path), self.target.join(path));
+            let folder = to.parent().unwrap_or(&self.target);
+            fs::create_dir_all(folder)?;
+            if to.symlink_metadata().is_ok_and(|found| found.is_dir()) {
+                fs::remove_dir(&to)?;
+            }
+            match fs::rename(&from, &to) {
+                // As into a bind mount.
+                Err(error) if error.kind() == ErrorKind::CrossesDevices => {
+                    let copy = tempfile::Builder::new().prefix(STAGE_PREFIX).tempfile_in(folder)?;
+                    fs::copy(&from, copy.path())?;
+                    copy.persist(&to)?;
+                }
+                other => other?,
             }
         }
         Ok(())
     }
 }
 
-fn exchange(one: &Path, other: &Path) -> io::Result<()> {
-    Ok(renameat_with(CWD, one, CWD, other, RenameFlags::EXCHANGE)?)
-}
-
-/// It copies a folder that cannot be renamed, as across a bind mount or out of an overlay's lower layer.
-fn move_if_there(from: &Path, to: &Path) -> io::Result<()> {
-    match fs::rename(from, to) {
-        Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
-        Err(error) if error.kind() == ErrorKind::CrossesDevices && from.is_dir() => {
-            fs::create_dir(to)?;
-            names(from)?.iter().try_for_each(|name| move_if_there(&from.join(name), &to.join(name)))?;
-            fs::remove_dir(from)
+/// The files, links and empty folders below a folder, by their paths from it. No link is followed.
+pub fn leaves(folder: &Path) -> io::Result<Vec<String>> {
+    let mut found = Vec::new();
+    let mut open = vec![PathBuf::new()];
+    while let Some(above) = open.pop() {
+        let mut entries = fs::read_dir(folder.join(&above))?.peekable();
+        if entries.peek().is_none() && above != Path::new("") {
+            found.push(above.to_string_lossy().into_owned());
         }
-        Err(error) if error.kind() == ErrorKind::CrossesDevices => {
-            fs::copy(from, to).and_then(|_| fs::remove_file(from))
+        for entry in entries {
+            let entry = entry?;
+            let path = above.join(entry.file_name());
+            if entry.file_type()?.is_dir() { open.push(path) } else { found.push(path.to_string_lossy().into_owned()) }
         }
-        other => other,
     }
+    Ok(found)
 }
 
 fn names(folder: &Path) -> io::Result<Vec<OsString>> {

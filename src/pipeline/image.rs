@@ -139,7 +139,7 @@ impl Image {
         let mut index = Index::new(cluster);
         let entry = ImageEntry { os: self.os.name.into(), arch, executor: self.os.executor_path().to_string(), bundle };
         index.images.insert(name, entry);
-        writer.finish(index, kept)?;
+        writer.finish(index, kept, true)?;
         Ok(Written { path: output.join(path), arch, obstacle: executor.library.obstacle(self.os) })
     }
 

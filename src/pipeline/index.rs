@@ -1,6 +1,7 @@
 //! `index.json` and `SHA256SUMS`: what an output folder holds, for Terraform, Packer and scripts.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 use std::sync::Mutex;
 
 use serde::{Deserialize, Serialize};
@@ -12,13 +13,15 @@ use crate::check;
 use crate::diagnostic::Report;
 use crate::emit::{Carrier, Form, NETWORK_CONFIG, Shipment};
 use crate::pipeline::Compiled;
+use crate::secrets::IGNORE_FILE;
+use crate::source::privacy::{OUTPUT_MARKERS, real_path};
 
 const FORMAT: u32 = 1;
-pub const INDEX: &str = "index.json";
-const SUMS: &str = "SHA256SUMS";
+const SUMS: &str = OUTPUT_MARKERS[0];
+pub const INDEX: &str = OUTPUT_MARKERS[1];
 
 pub const LAYOUT: Layout = Layout {
-    entries: &["downloads", "nodes", "pools", "images", SUMS, INDEX],
+    marker: INDEX,
     owner: |marker| Index::parse(marker).map(|index| index.cluster),
     is_newer: |marker| {
         serde_json::from_slice::<serde_json::Value>(marker)
@@ -64,6 +67,15 @@ pub struct Entry {
     pub files: BTreeMap<String, Output>,
     /// What the node fetches from `baseUrl`.
     pub downloads: Vec<Output>,
+    /// The node's paths whose contents depend on a private file. `inspect` shows only their hashes.
+    #[serde(default)]
+    private: Vec<String>,
+}
+
+impl Entry {
+    pub fn with_private(self, private: Vec<String>) -> Self {
+        Self { private, ..self }
+    }
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -100,6 +112,18 @@ impl Index {
         serde_json::from_slice(text)
             .ok()
             .filter(|index: &Self| index.format == FORMAT && index.outputs().all(is_inside))
+    }
+
+    /// What the index of the output folder above `file` calls private in it.
+    pub fn private_in(file: &Path) -> BTreeSet<String> {
+        let real = real_path(file);
+        let index = real.ancestors().skip(1).take(3).find_map(|folder| {
+            Some((Self::parse(&std::fs::read(folder.join(INDEX)).ok()?)?, real.strip_prefix(folder).ok()?))
+        });
+        let Some((index, inside)) = index else { return BTreeSet::new() };
+        let has_it =
+            |entry: &Entry| entry.files.values().chain(&entry.downloads).any(|it| inside.starts_with(&it.path));
+        index.nodes.into_values().chain(index.pools.into_values()).filter(has_it).flat_map(|it| it.private).collect()
     }
 
     fn outputs(&self) -> impl Iterator<Item = &Output> {
@@ -158,6 +182,7 @@ impl Writer {
             user_data: None,
             files: BTreeMap::new(),
             downloads: compiled.blueprint.published.iter().map(|it| self.publish(it)).collect::<Result<_, _>>()?,
+            private: Vec::new(),
         };
         let folder = member.folder();
         let private = is_private(compiled);
@@ -181,11 +206,13 @@ impl Writer {
         Ok(entry)
     }
 
-    /// Makes the folder appear. It keeps what `kept` lists and `index` does not.
-    pub fn finish(self, mut index: Index, kept: Option<Index>) -> Result<(), Invalid> {
-        if let Some(mut kept) = kept {
-            kept.nodes.retain(|name, _| !index.nodes.contains_key(name));
-            kept.pools.retain(|name, _| !index.pools.contains_key(name));
+    /// Makes the folder appear. It keeps the images of the index `before` and, if asked, the bundles that `index` lacks.
+    pub fn finish(self, mut index: Index, before: Option<Index>, keeps_others: bool) -> Result<(), Invalid> {
+        let listed = before.iter().flat_map(Index::outputs).map(|output| &*output.path);
+        let written_before = listed.chain([INDEX, SUMS, IGNORE_FILE]).map(str::to_owned).collect();
+        if let Some(mut kept) = before {
+            kept.nodes.retain(|name, _| keeps_others && !index.nodes.contains_key(name));
+            kept.pools.retain(|name, _| keeps_others && !index.pools.contains_key(name));
             kept.images.retain(|name, _| !index.images.contains_key(name));
             let mut written = self.published.lock().expect("no writer panics");
             for output in kept.outputs().filter(|it| written.insert(it.path.clone(), (*it).clone()).is_none()) {
@@ -203,7 +230,8 @@ impl Writer {
         let sums: BTreeMap<&str, Sha256> = index.outputs().chain([&itself]).map(|it| (&*it.path, it.sha256)).collect();
         let sums: String = sums.iter().map(|(path, sum)| format!("{sum}  {path}\n")).collect();
         self.stage.write(SUMS, sums.as_bytes(), false)?;
-        self.stage.commit()
+        self.stage.hide_from_git()?;
+        self.stage.commit(&written_before)
     }
 }
 

@@ -6,13 +6,17 @@ pub mod bundle;
 mod carry;
 pub mod executors;
 pub mod folder;
+pub mod ignoring;
 pub mod image;
 pub mod index;
 pub mod lock;
+pub mod private;
 pub mod release;
+pub mod revision;
 pub mod starter;
+pub mod turn;
 
-use std::path::Path;
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 pub use carry::shipment;
@@ -24,15 +28,15 @@ use crate::diagnostic::Report;
 use crate::distribution::Setup;
 use crate::emit::Carrier;
 use crate::feature::{host, network, openbao, socialweb};
-use crate::resolve::{Member, Node, Project, Variable};
+use crate::resolve::{Member, Node, Project};
 use crate::source::Sources;
 
 /// How many nodes' diagnostics are held before they are merged.
 const BATCH: usize = 256;
 
 /// Reads the manifest and checks the cluster. The report may hold errors even so: nodes are still worth checking.
-pub fn load(sources: Arc<Sources>, path: &Path, variables: &[Variable], report: &mut Report) -> Option<Project> {
-    let project = Project::load(sources, path, variables, report)?;
+pub fn load(sources: Arc<Sources>, report: &mut Report) -> Option<Project> {
+    let project = Project::load(sources, report)?;
     check::project(&project, report);
     Some(project)
 }
@@ -60,6 +64,20 @@ pub fn check_nodes(project: &Project, inputs: &Inputs, tools: Option<&Tools>, re
 }
 
 impl Project {
+    /// Each secret that travels in a bundle, with the members that get it.
+    pub fn carried_secrets(&self) -> BTreeMap<String, Vec<&Member>> {
+        let members = self.cluster.all_members();
+        let names =
+            |compiled: &Compiled<'_>, _: &mut Report| Vec::from_iter(compiled.blueprint.secrets.keys().cloned());
+        let mut carried = BTreeMap::<_, Vec<_>>::new();
+        for (member, names) in
+            members.iter().zip(self.compile_each(&members, &Inputs::NAMED, &mut Report::default(), names))
+        {
+            names.into_iter().for_each(|name| carried.entry(name).or_default().push(*member));
+        }
+        carried
+    }
+
     /// Compiles as far as it can: after an error the blueprint is incomplete, and good only for finding more.
     pub fn compile<'a>(&'a self, member: &'a Member, inputs: &Inputs, report: &mut Report) -> Compiled<'a> {
         let node = self.node(member, report);

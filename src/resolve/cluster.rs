@@ -97,6 +97,13 @@ impl Cluster {
         AbsPath::known(format!("{}/{name}", self.node_folder()))
     }
 
+    /// The member whose `folder` this is.
+    pub fn member_in(&self, folder: &str) -> Option<&Member> {
+        let (kind, name) = folder.split_once('/')?;
+        let place = self.members.binary_search_by_key(&(kind == "pools", name), |it| (it.elastic, &*it.name.value));
+        Some(&self.members[place.ok()?])
+    }
+
     pub fn all_members(&self) -> Vec<&Member> {
         self.members.iter().collect()
     }

@@ -1,8 +1,8 @@
 //! The lock file: what must stay stable and is not secret.
 
 use std::collections::BTreeMap;
+use std::io;
 use std::path::{Path, PathBuf};
-use std::{fs, io};
 
 use ipnet::IpNet;
 use serde::{Deserialize, Serialize};
@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use crate::bundle::{Invalid, Sha256};
 use crate::diagnostic::{Report, Spanned};
 use crate::manifest::HostName;
+use crate::source::Sources;
 
 crate::diagnostic::codes! {
     LOCK_INVALID = Fatal "lock-invalid",
@@ -33,7 +34,7 @@ pub struct Lock {
     /// By URL.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub hashes: BTreeMap<String, Sha256>,
-    /// The public halves of the cluster's secrets, by name.
+    /// The public halves of the cluster's secrets, and the fingerprint of each secret, by name.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub public: BTreeMap<String, String>,
     #[serde(skip)]
@@ -45,10 +46,10 @@ pub struct Lock {
 
 impl Lock {
     /// Reads the file that has the manifest's name and ends in `.lock`. A missing one is empty.
-    pub fn load(manifest: &Path, cluster: &Spanned<HostName>, report: &mut Report) -> Self {
-        let path = manifest.with_extension("lock");
+    pub fn load(sources: &Sources, cluster: &Spanned<HostName>, report: &mut Report) -> Self {
+        let path = Self::path_beside(&sources.request.manifest);
         let empty = Self { format: FORMAT, cluster: cluster.to_string(), ..Self::default() };
-        match Self::read(&path, cluster) {
+        match Self::read(sources, &path, cluster) {
             Ok(found) => {
                 let stored = found.unwrap_or(empty);
                 Self { path, stored: Some(stored.clone().into()), ..stored }
@@ -60,21 +61,28 @@ impl Lock {
         }
     }
 
-    fn read(path: &Path, cluster: &str) -> Result<Option<Self>, Invalid> {
+    pub fn path_beside(manifest: &Path) -> PathBuf {
+        manifest.with_extension("lock")
+    }
+
+    fn read(sources: &Sources, path: &Path, cluster: &str) -> Result<Option<Self>, Invalid> {
         #[derive(Deserialize)]
         struct Heading {
             format: u32,
         }
 
-        let text = match fs::read_to_string(path) {
-            Ok(text) => text,
+        let (bytes, is_private) = match sources.side_file(path) {
+            Ok(found) => found,
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
             Err(error) => return Err(Invalid::new(format!("cannot be read: {error}"), "make it a readable file")),
         };
+        let text = String::from_utf8_lossy(&bytes);
         let text = text.trim_start_matches('\u{feff}');
         let damaged = |error: serde_json::Error| {
             if text.contains("<<<<<<<") {
                 Invalid::new("holds a merge conflict", "keep the side that was deployed, then run `swc-gen lock`")
+            } else if is_private {
+                Invalid::new(format!("is damaged at line {}", error.line()), "restore it")
             } else {
                 Invalid::new(format!("is damaged: {error}"), "restore it from version control")
             }

@@ -12,7 +12,7 @@ mod project;
 
 pub use cluster::{Addresses, Cluster, Member, Pool};
 pub use node::{Node, holds_pod_range};
-pub use project::{Project, Variable};
+pub use project::Project;
 
 crate::diagnostic::codes! {
     POOL_UNKNOWN = Fatal "pool-unknown", "A node names a pool that `pools` does not define.";

@@ -9,7 +9,7 @@ use crate::bundle::Family;
 use crate::diagnostic::{Report, Span, Spanned};
 use crate::manifest::{Fact, Join, KubernetesManifest, Map, Maybe, Name, OpenBaoSettings, RawMap, Secret, Settings};
 use crate::profile::{PlatformProfile, System};
-use crate::source::{Evaluator, MergeLevel, Scope, Stack, Tree, read};
+use crate::source::{Evaluator, MergeLevel, Scope, Stack, Tree, Value, read};
 use crate::syntax::Text;
 
 pub struct Node<'a> {
@@ -72,6 +72,15 @@ impl Cluster {
 }
 
 impl Project {
+    /// The secrets that any node declares. One whose settings differ between nodes comes more than once.
+    pub fn declared_secrets(&self) -> Vec<(Spanned<Name>, Secret)> {
+        let layers = &self.per_node.get("secrets").0;
+        let may_differ = layers.iter().any(|layer| layer.tree.any(&mut |it| matches!(it.value, Value::Expression(_))));
+        let asked = if may_differ { usize::MAX } else { layers.len().min(1) };
+        let of_member = |member| self.node(member, &mut Report::default()).secrets.into_iter();
+        self.cluster.members.iter().take(asked).flat_map(of_member).collect()
+    }
+
     pub fn node<'a>(&'a self, member: &'a Member, report: &mut Report) -> Node<'a> {
         let cluster = &self.cluster;
         let mut evaluator = Evaluator { sources: &self.sources, scope: Scope::default(), report };

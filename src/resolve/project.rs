@@ -1,31 +1,17 @@
 //! Reads a manifest as far as the cluster: includes, variables, cluster settings and each node's identity.
 
-use std::path::{Path, PathBuf};
-use std::str::FromStr;
-use std::sync::Arc;
+use std::path::PathBuf;
+use std::sync::{Arc, OnceLock};
 
 use super::lock::Lock;
 use super::modules::Validators;
 use super::{Cluster, kubernetes, members, network, node};
 use crate::diagnostic::{Report, Span, closest};
 use crate::manifest::Manifest;
-use crate::source::{Entry, Evaluator, Key, MergeLevel, Scope, Sources, Stack, Tree, Value, load_documents, read};
-
-/// `--var NAME=VALUE`.
-#[derive(Clone, Debug)]
-pub struct Variable {
-    name: String,
-    value: String,
-}
-
-impl FromStr for Variable {
-    type Err = &'static str;
-
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let (name, value) = text.split_once('=').filter(|(name, _)| !name.is_empty()).ok_or("write NAME=VALUE")?;
-        Ok(Self { name: name.into(), value: value.into() })
-    }
-}
+use crate::source::{
+    Entry, Evaluator, Key, MergeLevel, Request, Scope, Sight, Sources, Stack, Tree, Value, Variable, load_documents,
+    read,
+};
 
 /// A manifest, read as far as all nodes share it.
 pub struct Project {
@@ -38,6 +24,8 @@ pub struct Project {
     /// What expressions see as `cluster`.
     pub(super) cluster_view: Tree,
     pub(super) validators: Validators,
+    /// For `Sight::NoPrivateDocuments` and `Sight::NothingPrivate`.
+    partial: [OnceLock<Option<Box<Project>>>; 2],
 }
 
 /// The keys of a map, each with the layers that speak of it.
@@ -62,8 +50,9 @@ const PER_NODE: [(&str, &[&str]); 3] =
 
 impl Project {
     /// `None` when too little could be read to go on.
-    pub fn load(sources: Arc<Sources>, path: &Path, variables: &[Variable], report: &mut Report) -> Option<Self> {
-        let overrides = overrides(&sources, variables);
+    pub fn load(sources: Arc<Sources>, report: &mut Report) -> Option<Self> {
+        let path = &sources.request.manifest.clone();
+        let overrides = overrides(&sources, &sources.request.variables);
         let documents = load_documents(&sources, path, &overrides, report)?;
         if documents.0.last().and_then(|top| top.tree.get("kind")).and_then(Tree::as_str) == Some("Module") {
             let help = "name a manifest that uses it under `modules`";
@@ -90,7 +79,7 @@ impl Project {
         // A bad name must not hide every other mistake.
         let manifest = manifest.or_else(|| read(&with_any_name(&settings), &mut Report::default()))?;
 
-        let mut lock = Lock::load(path, &manifest.name, report);
+        let mut lock = Lock::load(&sources, &manifest.name, report);
         let kubernetes = kubernetes::resolve(&manifest, &members, report);
         let network =
             kubernetes.as_ref().map(|it| network::resolve(&manifest, &documents, it, &mut members, &mut lock, report));
@@ -104,7 +93,20 @@ impl Project {
             per_node,
             cluster_view,
             validators: Validators::default(),
+            partial: Default::default(),
         })
+    }
+
+    /// The same manifest, as far as it can be read with this sight. Its faults are not reported.
+    pub fn seen_with(&self, sight: Sight) -> Option<&Self> {
+        if !self.sources.has_more_than(sight) {
+            return Some(self);
+        }
+        let load = || {
+            let sources = Sources::new(Request { sight, ..self.sources.request.clone() });
+            Self::load(sources.into(), &mut Report::default()).map(Box::new)
+        };
+        self.partial[usize::from(sight == Sight::NothingPrivate)].get_or_init(load).as_deref()
     }
 }
 

@@ -19,6 +19,18 @@ pub enum Entry {
     Role(String),
     Address(String),
     PodRange(String),
+    Label(String),
+    Taint(String),
+    BaseUrl(String),
+    /// A secret or public half, or a file of public halves, and what stands for its value.
+    Fingerprint(String, String),
+    /// The `${{` in this file is only text.
+    Literal(String),
+    /// The hash of an entry that comes from a private file.
+    Private(String),
+    /// These two are in no stored index. `diff` adds them where both sides know them.
+    Cluster(String),
+    Detail(String),
     File {
         mode: Mode,
         user: String,
@@ -45,6 +57,14 @@ impl fmt::Display for Entry {
             Self::Role(name) => write!(f, "role {name}"),
             Self::Address(address) => write!(f, "address {address}"),
             Self::PodRange(range) => write!(f, "pod-range {range}"),
+            Self::Label(label) => write!(f, "label {label}"),
+            Self::Taint(taint) => write!(f, "taint {taint}"),
+            Self::BaseUrl(url) => write!(f, "base-url {url}"),
+            Self::Fingerprint(name, value) => write!(f, "fingerprint {name} {value}"),
+            Self::Literal(path) => write!(f, "literal {path}"),
+            Self::Private(hash) => write!(f, "private {hash}"),
+            Self::Cluster(name) => write!(f, "cluster {name}"),
+            Self::Detail(detail) => write!(f, "output {detail}"),
             Self::File { mode, user, group, path } => write!(f, "file {mode} {user}:{group} {path}"),
             Self::Secret(name) => write!(f, "secret {name}{SECRET_ENDING}"),
             Self::Published(name) => write!(f, "published {name}"),
@@ -73,6 +93,14 @@ impl Entry {
             "role" => Self::Role(rest.into()),
             "address" => Self::Address(rest.into()),
             "pod-range" => Self::PodRange(rest.into()),
+            "label" => Self::Label(rest.into()),
+            "taint" => Self::Taint(rest.into()),
+            "base-url" => Self::BaseUrl(rest.into()),
+            "fingerprint" => Self::Fingerprint(named?.0.into(), named?.1.into()),
+            "literal" => Self::Literal(rest.into()),
+            "private" => Self::Private(rest.into()),
+            "cluster" => Self::Cluster(rest.into()),
+            "output" => Self::Detail(rest.into()),
             "file" => {
                 let (mode, rest) = named?;
                 let (owner, path) = rest.split_once(' ')?;
@@ -95,9 +123,9 @@ impl Entry {
         })
     }
 
-    /// Whether the two are forms of one entry, as before and after an edit.
-    pub fn has_subject_of(&self, other: &Self) -> bool {
-        std::mem::discriminant(self) == std::mem::discriminant(other) && self.key() == other.key()
+    /// What stays the same in two forms of one entry, as before and after an edit.
+    pub fn subject(&self) -> (std::mem::Discriminant<Self>, [&str; 2]) {
+        (std::mem::discriminant(self), self.key())
     }
 
     /// What tells it from other entries of its kind.
@@ -107,12 +135,19 @@ impl Entry {
             Self::File { path, .. } => [path, ""],
             Self::Hole(name, _) => [name, ""],
             Self::Secret(name) | Self::Environment(name, _) | Self::Task(name, _) => [name, ""],
+            Self::Fingerprint(name, _) | Self::Literal(name) => [name, ""],
             Self::Carrier(carrier, _) => [carrier, ""],
             Self::Os(_)
             | Self::Platform(_)
             | Self::Role(_)
             | Self::Address(_)
             | Self::PodRange(_)
+            | Self::Label(_)
+            | Self::Taint(_)
+            | Self::BaseUrl(_)
+            | Self::Private(_)
+            | Self::Cluster(_)
+            | Self::Detail(_)
             | Self::Published(_)
             | Self::OpenBao(_)
             | Self::Unknown(_) => ["", ""],

@@ -4,6 +4,7 @@ use crate::manifest::{Mesh, Role};
 pub use crate::profile::Pinning;
 use crate::profile::{BootstrapToken, JoinSecrets};
 use crate::resolve::Cluster;
+use crate::resolve::kubernetes::Kubernetes;
 
 /// Files that are made together.
 #[derive(Clone, Debug, PartialEq)]
@@ -32,6 +33,7 @@ pub enum Need {
 }
 
 pub const KUBECONFIG: &str = "admin.kubeconfig";
+pub const PASSWORD_LENGTH: usize = 48;
 pub const WIREGUARD_PREFIX: &str = "wireguard-";
 
 /// Authorities come before what they sign.
@@ -54,10 +56,7 @@ pub fn of(cluster: &Cluster) -> Vec<Need> {
                 needs.extend(roles.into_iter().chain(nodes).map(Need::Password));
             }
         }
-        let group = match secrets.admin_group {
-            Some((since, group)) if kubernetes.version.minor >= since => group,
-            _ => "system:masters",
-        };
+        let group = admin_group(kubernetes);
         let server = secrets.server_ca;
         let client = secrets.client_ca;
         needs.extend(kubernetes.endpoint.iter().map(|api| Need::Kubeconfig { server, client, group, url: api.url() }));
@@ -66,6 +65,13 @@ pub fn of(cluster: &Cluster) -> Vec<Need> {
         needs.extend(cluster.nodes().map(|node| Need::WireGuardKey { node: node.name.to_string() }));
     }
     needs
+}
+
+pub fn admin_group(kubernetes: &Kubernetes) -> &'static str {
+    match kubernetes.profile().secrets.admin_group {
+        Some((since, group)) if kubernetes.version.minor >= since => group,
+        _ => "system:masters",
+    }
 }
 
 /// An authority's key, then its certificate.

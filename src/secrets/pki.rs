@@ -8,7 +8,7 @@ use rcgen::{
 };
 use serde_json::json;
 use time::{Duration, OffsetDateTime};
-use x509_parser::certificate::X509CertificateParser;
+use x509_parser::certificate::{X509Certificate, X509CertificateParser};
 use x509_parser::nom::Parser;
 
 use super::needs::Pinning;
@@ -16,7 +16,7 @@ use crate::bundle::{Sha256, certificate};
 use crate::syntax::data;
 
 const AUTHORITY_LIFETIME: Duration = Duration::days(3650);
-const ADMIN_LIFETIME: Duration = Duration::days(365);
+pub const ADMIN_LIFETIME: Duration = Duration::days(365);
 /// A machine's clock may be behind until it reaches a time server.
 const CLOCK_SKEW: Duration = Duration::days(7);
 
@@ -46,32 +46,42 @@ pub fn authority(stem: &str, key: &str) -> Result<String, rcgen::Error> {
     Ok(parameters.self_signed(&KeyPair::from_pem(key)?)?.pem())
 }
 
-/// What goes into an administrator's kubeconfig.
-pub struct Admin<'a> {
-    pub cluster: &'a str,
+pub const ADMIN: &str = "swc-admin";
+
+/// Whom a kubeconfig is for.
+pub struct Holder<'a> {
+    pub user: &'a str,
+    pub group: Option<&'a str>,
     pub url: &'a str,
-    pub group: &'a str,
+    pub lifetime: Duration,
+}
+
+/// What a kubeconfig needs of its cluster.
+pub struct Signer<'a> {
+    pub cluster: &'a str,
     pub server_certificate: &'a str,
     pub signer_certificate: &'a str,
     pub signer_key: &'a str,
 }
 
-pub fn kubeconfig(admin: &Admin<'_>) -> Result<String, rcgen::Error> {
-    let mut parameters = parameters("swc-admin", ADMIN_LIFETIME);
-    parameters.distinguished_name.push(DnType::OrganizationName, admin.group);
+pub fn kubeconfig(signer: &Signer<'_>, holder: &Holder<'_>) -> Result<String, rcgen::Error> {
+    let mut parameters = parameters(holder.user, holder.lifetime);
+    if let Some(group) = holder.group {
+        parameters.distinguished_name.push(DnType::OrganizationName, group);
+    }
     parameters.extended_key_usages = vec![ExtendedKeyUsagePurpose::ClientAuth];
     parameters.use_authority_key_identifier_extension = true;
-    let signer = Issuer::from_ca_cert_pem(admin.signer_certificate, KeyPair::from_pem(admin.signer_key)?)?;
+    let issuer = Issuer::from_ca_cert_pem(signer.signer_certificate, KeyPair::from_pem(signer.signer_key)?)?;
     let key = KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256)?;
-    let certificate = parameters.signed_by(&key, &signer)?;
-    let name = admin.cluster;
-    let user = format!("{name}-admin");
+    let certificate = parameters.signed_by(&key, &issuer)?;
+    let name = signer.cluster;
+    let user = format!("{name}-{}", if holder.user == ADMIN { "admin" } else { holder.user });
     let config = json!({
         "apiVersion": "v1",
         "kind": "Config",
         "clusters": [{"name": name, "cluster": {
-            "server": admin.url,
-            "certificate-authority-data": STANDARD.encode(admin.server_certificate),
+            "server": holder.url,
+            "certificate-authority-data": STANDARD.encode(signer.server_certificate),
         }}],
         "users": [{"name": user, "user": {
             "client-certificate-data": STANDARD.encode(certificate.pem()),
@@ -83,19 +93,28 @@ pub fn kubeconfig(admin: &Admin<'_>) -> Result<String, rcgen::Error> {
     Ok(data::yaml([&config]).to_string())
 }
 
+/// When a PEM certificate ends, or the client's certificate in a kubeconfig.
+pub fn expiry(text: &str) -> Option<OffsetDateTime> {
+    let block = match text.split_once("client-certificate-data:") {
+        Some((_, rest)) => pem::parse(STANDARD.decode(rest.split_whitespace().next()?.trim_matches(['"', '\''])).ok()?),
+        None => pem::parse(text),
+    };
+    Some(certificate_in(&block.ok()?)?.validity().not_after.to_datetime())
+}
+
+fn certificate_in(block: &pem::Pem) -> Option<X509Certificate<'_>> {
+    // An extension that this parser dislikes is no reason to refuse a user's own CA.
+    let parsed = X509CertificateParser::new().with_deep_parse_extensions(false).parse(block.contents());
+    Some(parsed.ok().filter(|_| block.tag() == "CERTIFICATE")?.1)
+}
+
 /// The DER SubjectPublicKeyInfo of a PEM certificate or public key.
 pub fn key_info(text: &str) -> Option<Vec<u8>> {
     let block = pem::parse(text).ok()?;
     if block.tag() == "PUBLIC KEY" {
         return Some(block.into_contents());
     }
-    if block.tag() != "CERTIFICATE" {
-        return None;
-    }
-    // An extension that this parser dislikes is no reason to refuse a user's own CA.
-    let (_, certificate) =
-        X509CertificateParser::new().with_deep_parse_extensions(false).parse(block.contents()).ok()?;
-    Some(certificate.public_key().raw.to_vec())
+    Some(certificate_in(&block)?.public_key().raw.to_vec())
 }
 
 pub fn pin(text: &str, pinning: Pinning) -> Option<String> {

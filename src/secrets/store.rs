@@ -1,15 +1,17 @@
 //! A cluster's real secrets, read once and held to the lock file.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::os::unix::ffi::OsStringExt;
 use std::sync::Arc;
 
 use super::folder::Folder;
 use super::needs::{self, Need, Pinning};
-use super::pki;
+use super::sops::{self, SopsKey};
+use super::{fingerprints, pki};
 use crate::bundle::Invalid;
-use crate::resolve::Cluster;
+use crate::resolve::Project;
 
+#[derive(Default)]
 pub struct Store {
     pub(super) folder: Folder,
     /// The folder's files, with generated secrets in their normal form.
@@ -18,18 +20,22 @@ pub struct Store {
     environment: BTreeMap<String, Arc<[u8]>>,
     /// The lock file's, and those of the secrets at hand.
     pub(super) public: BTreeMap<String, String>,
+    /// What `swc-gen secrets` makes, each with whether it is a password.
+    pub(super) generated: BTreeMap<String, bool>,
+    /// Those with `build: true`.
+    pub(super) declared: BTreeSet<String>,
+    sops: BTreeMap<SopsKey, Arc<[u8]>>,
 }
 
 impl Store {
     pub(super) fn empty(folder: Folder) -> Self {
-        Self { folder, files: BTreeMap::new(), environment: BTreeMap::new(), public: BTreeMap::new() }
+        Self { folder, ..Self::default() }
     }
 
     /// Lays secrets over both the files and the environment.
     pub(super) fn overlay(&mut self, secrets: BTreeMap<String, Arc<[u8]>>) {
         for (name, value) in secrets {
-            self.environment.remove(&self.variable(&name));
-            self.files.insert(name, value);
+            self.environment.insert(self.variable(&name), value);
         }
     }
 
@@ -39,12 +45,23 @@ impl Store {
         let environment = std::env::vars_os()
             .filter(|(name, value)| name.as_encoded_bytes().starts_with(b"SWC_SECRET_") && !value.is_empty())
             .map(|(name, value)| (name.to_string_lossy().into_owned(), value.into_vec().into()));
-        Ok(Self { files: folder.read()?, folder, environment: environment.collect(), public: BTreeMap::new() })
+        let store = Self { folder, environment: environment.collect(), ..Self::default() };
+        Ok(Self { files: store.folder.read(|name| !store.is_from_outside(name))?, ..store })
     }
 
-    pub(super) fn load(cluster: &Cluster, folder: Folder) -> Result<Self, Invalid> {
+    /// Reads those of the manifest's sops secrets that `is_wanted` chooses.
+    pub(super) fn load(project: &Project, folder: Folder, is_wanted: impl Fn(&str) -> bool) -> Result<Self, Invalid> {
+        let cluster = &project.cluster;
         let mut store = Self { public: cluster.lock.public.clone(), ..Self::read(folder)? };
-        for need in needs::of(cluster) {
+        let needs = needs::of(cluster);
+        let files = |need: &Need| {
+            let is_password = matches!(need, Need::Password(_));
+            need.files().into_iter().map(move |name| (name, is_password))
+        };
+        store.generated = needs.iter().flat_map(files).collect();
+        store.read_declared(project, is_wanted)?;
+        store.normalise(fingerprints::KEY);
+        for need in needs {
             for name in need.files() {
                 store.normalise(&name);
             }
@@ -62,6 +79,31 @@ impl Store {
             }
         }
         Ok(store)
+    }
+
+    fn read_declared(&mut self, project: &Project, is_wanted: impl Fn(&str) -> bool) -> Result<(), Invalid> {
+        let mut in_sops = Vec::new();
+        for (name, secret) in project.declared_secrets() {
+            self.declared.extend(secret.build.then(|| name.to_string()));
+            let key =
+                SopsKey::of(&secret, &project.sources).filter(|_| is_wanted(&name) && !self.is_from_outside(&name));
+            in_sops.extend(key.map(|key| (name.to_string(), key)));
+        }
+        self.sops = sops::read_all(in_sops.iter().map(|(_, key)| key.clone()).collect())?;
+        // Public halves are made from these, so they count as the cluster's own.
+        in_sops.retain(|(name, _)| self.generated.contains_key(name));
+        self.overlay(in_sops.into_iter().map(|(name, key)| (name, self.sops[&key].clone())).collect());
+        Ok(())
+    }
+
+    /// Whether something lies above the folder's file.
+    pub(super) fn is_from_outside(&self, name: &str) -> bool {
+        self.environment.contains_key(&self.variable(name))
+    }
+
+    /// The value for one node, whose settings may name a place in a sops file.
+    pub(super) fn find(&self, name: &str, sops: Option<&SopsKey>) -> Option<&Arc<[u8]>> {
+        sops.filter(|_| !self.is_from_outside(name)).and_then(|key| self.sops.get(key)).or_else(|| self.get(name))
     }
 
     /// Whether `recorded` is an older release's wrong hash of this very CA, which the right one may replace.
@@ -97,7 +139,7 @@ impl Store {
     fn place(&self, need: &Need) -> String {
         let place = |name: &String| match self.variable(name) {
             variable if self.environment.contains_key(&variable) => variable,
-            _ => self.folder.path.join(name).display().to_string(),
+            _ => self.folder.path_of(name).display().to_string(),
         };
         need.files().iter().filter(|name| self.get(name).is_some()).map(place).collect::<Vec<_>>().join(" with ")
     }

@@ -1,7 +1,6 @@
 //! Secrets for one trial, which exist only in memory.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::folder::Folder;
@@ -24,7 +23,7 @@ impl Material {
         given: BTreeMap<String, Arc<[u8]>>,
         others: &BTreeSet<String>,
     ) -> Result<Self, Invalid> {
-        let mut store = Store::empty(Folder { path: PathBuf::new(), cluster: project.cluster.name().to_string() });
+        let mut store = Store::empty(Folder::nowhere(project.cluster.name().to_string()));
         store.overlay(given);
         for need in needs::of(&project.cluster) {
             for name in need.files() {

@@ -3,6 +3,9 @@
 crate::diagnostic::codes! {
     FILE_UNREADABLE = Fatal "file-unreadable",
         "A file that the manifest names cannot be read. A relative path starts at the file that holds it.";
+    FILE_OUTSIDE = Fatal "file-outside",
+        "With `--confine DIR`, a file lies outside that folder, under `.git`, among the secrets or in an output folder. \
+         Links are followed.";
     FILE_ENCODING = Fatal "file-encoding",
         "A manifest, module or template is not text. UTF-8 and UTF-16 are read, with or without a byte order mark.";
     YAML_SYNTAX = Fatal "yaml-syntax", "The file is not one YAML or JSON document with text keys and no tags.";

@@ -3,19 +3,27 @@
 use std::collections::HashMap;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
-use super::codes::{FILE_ENCODING, FILE_UNREADABLE, LIMIT_EXCEEDED, NUL_CHARACTER};
+use super::codes::{FILE_ENCODING, FILE_OUTSIDE, FILE_UNREADABLE, LIMIT_EXCEEDED, NUL_CHARACTER};
 use super::expression::EvalError;
 use super::interpolation::{parsed_size, scalar};
-use super::{Tree, limits, yaml};
+use super::privacy::{AGE_IDENTITY, AMONG_SECRETS, Privacy, real_path};
+use super::{Request, Sight, Tree, Value, limits, yaml};
 use crate::diagnostic::{FileId, Report, SourceLines, Span, Spanned, closest};
 use crate::syntax::MARK;
 
+/// A map with one of these keys is taken for a part of a manifest, and not for some other program's file.
+const TELLING_KEYS: [&str; 9] =
+    ["defaults", "delivery", "facts", "include", "kubernetes", "network", "nodes", "pools", "vars"];
+
 #[derive(Default)]
 pub struct Sources {
+    pub request: Request,
     table: Mutex<Table>,
+    has_private_document: AtomicBool,
+    has_private_file: AtomicBool,
     text_bytes: AtomicU64,
     written_values: AtomicU64,
     /// The limit on evaluation that was met, and where.
@@ -26,12 +34,16 @@ pub struct Sources {
 struct Table {
     files: Vec<Arc<SourceFile>>,
     ids: HashMap<PathBuf, FileId>,
+    privacy: Privacy,
 }
 
 #[derive(Default)]
 struct SourceFile {
     id: FileId,
     path: PathBuf,
+    real: OnceLock<PathBuf>,
+    /// Settled when it is first read.
+    is_private: OnceLock<bool>,
     bytes: OnceLock<Result<Arc<[u8]>, Unreadable>>,
     text: OnceLock<Result<Arc<str>, String>>,
     /// The size of this text and of all that were read before it.
@@ -39,11 +51,14 @@ struct SourceFile {
     line_starts: OnceLock<Vec<usize>>,
     document: OnceLock<(Option<Tree>, Report)>,
     template: OnceLock<Result<Tree, EvalError>>,
+    encrypted: OnceLock<Result<Arc<[u8]>, Unreadable>>,
 }
 
 enum Unreadable {
     Io(io::Error),
     TooLarge(u64),
+    /// By `--confine`, since it lies there.
+    Forbidden(&'static str),
 }
 
 impl SourceLines for Sources {
@@ -52,7 +67,7 @@ impl SourceLines for Sources {
     }
 
     fn line(&self, file: FileId, line: u32) -> Option<String> {
-        let file = self.by_id(file);
+        let file = Some(self.by_id(file)).filter(|file| file.is_private.get() != Some(&true))?;
         // A file that is copied has not been read as text yet.
         let decoded = || Some(decode(file.bytes.get()?.as_ref().ok()?).map(Into::into));
         if file.text.get().is_none() {
@@ -62,16 +77,43 @@ impl SourceLines for Sources {
         let starts = file
             .line_starts
             .get_or_init(|| [0].into_iter().chain(text.match_indices('\n').map(|(at, _)| at + 1)).collect());
-        text[*starts.get(line as usize)?..].lines().next().map(str::to_owned)
+        text[*starts.get(line as usize)?..]
+            .lines()
+            .next()
+            .filter(|line| !line.contains(AGE_IDENTITY))
+            .map(str::to_owned)
     }
 }
 
 impl Sources {
     /// Starts with the manifest, so that it is the default `FileId`.
-    pub fn new(manifest: &Path) -> Self {
-        let sources = Self::default();
-        sources.file(manifest.to_owned());
+    pub fn new(request: Request) -> Self {
+        let privacy = Privacy::new(&request.manifest, &request.secrets, request.confine.as_deref());
+        let sources = Self { request, table: Table { privacy, ..Table::default() }.into(), ..Self::default() };
+        sources.file(sources.request.manifest.clone());
         sources
+    }
+
+    /// Whether a run with this sight would have missed something that has been read so far.
+    pub fn has_more_than(&self, sight: Sight) -> bool {
+        match sight {
+            Sight::Whole => false,
+            Sight::NoPrivateDocuments => self.has_private_document.load(Ordering::Relaxed),
+            Sight::NothingPrivate => self.has_private_file.load(Ordering::Relaxed),
+        }
+    }
+
+    /// A file that the manifest does not name, such as its lock file, and whether it is private.
+    pub fn side_file(&self, path: &Path) -> io::Result<(Arc<[u8]>, bool)> {
+        let file = self.file(path.to_owned());
+        match self.read(&file, limits::SOURCE_FILE_BYTES) {
+            Ok(bytes) => Ok((bytes, self.lies_in_private(&file))),
+            Err(Unreadable::Io(error)) => Err(error),
+            Err(Unreadable::TooLarge(_)) => Err(io::ErrorKind::FileTooLarge.into()),
+            Err(Unreadable::Forbidden(place)) => {
+                Err(io::Error::other(format!("`--confine` forbids it, since it lies {place}")))
+            }
+        }
     }
 
     /// Makes text that is in no file, such as an argument, quotable in diagnostics.
@@ -90,8 +132,18 @@ impl Sources {
     /// A file's bytes as they are, and a span for all of it.
     pub fn bytes(&self, name: Spanned<&str>, report: &mut Report) -> Option<Spanned<Arc<[u8]>>> {
         let file = self.file(self.path(name));
-        let bytes = file.bytes(limits::SOURCE_FILE_BYTES, name.span, report)?;
-        Some(Spanned::new(bytes, file.whole()))
+        let bytes = self.bytes_of(&file, limits::SOURCE_FILE_BYTES, name.span, report)?;
+        Some(Spanned::new(if self.is_unseen(&file) { Arc::default() } else { bytes }, file.whole()))
+    }
+
+    /// A file of ciphertext, which may lie among the secrets. The caller shows none of it.
+    pub fn encrypted(&self, name: Spanned<&str>, report: &mut Report) -> Option<Arc<[u8]>> {
+        let file = self.file(self.path(name));
+        let read = || match self.read(&file, limits::TEXT_FILE_BYTES) {
+            Err(Unreadable::Forbidden(AMONG_SECRETS)) => self.read_anywhere(&file, limits::TEXT_FILE_BYTES),
+            other => other,
+        };
+        self.reported(&file, file.encrypted.get_or_init(read), name.span, report)
     }
 
     /// The YAML document at `path`, which was asked for at `from`.
@@ -102,6 +154,17 @@ impl Sources {
             let mut found = Report::default();
             (yaml::parse(&text, file.id, &self.written_values, &mut found), found)
         });
+        let is_a_part = |tree: &Tree| TELLING_KEYS.iter().any(|key| tree.get(key).is_some());
+        if file.is_private.get().is_none() && tree.as_ref().is_some_and(is_a_part) {
+            let real = self.real(&file);
+            self.table().privacy.admit_folder_of(real);
+        }
+        if self.note_privacy(&file) {
+            self.has_private_document.store(true, Ordering::Relaxed);
+            if self.request.sight != Sight::Whole {
+                return Some(Tree::new(Value::Blank, file.whole()));
+            }
+        }
         report.append(found.clone());
         tree.clone()
     }
@@ -110,6 +173,9 @@ impl Sources {
     pub(super) fn template(&self, name: Spanned<&str>, report: &mut Report) -> Option<Tree> {
         let file = self.file(self.path(name));
         let text = self.text(&file, name.span, report)?;
+        if self.is_unseen(&file) {
+            return Some(Tree::text("", file.whole()));
+        }
         if text.contains(MARK) {
             report.add(NUL_CHARACTER, name.span, "the template holds a NUL character", "copy it with `source`");
             return None;
@@ -127,7 +193,7 @@ impl Sources {
     }
 
     fn text(&self, file: &SourceFile, from: Span, report: &mut Report) -> Option<Arc<str>> {
-        let bytes = file.bytes(limits::TEXT_FILE_BYTES, from, report)?;
+        let bytes = self.bytes_of(file, limits::TEXT_FILE_BYTES, from, report)?;
         let size = bytes.len() as u64;
         if *file.text_bytes_so_far.get_or_init(|| self.text_bytes.fetch_add(size, Ordering::Relaxed) + size)
             > limits::ALL_TEXT_BYTES
@@ -144,12 +210,98 @@ impl Sources {
         decoded.clone().ok()
     }
 
+    /// Whether a file that has been read is private.
+    fn note_privacy(&self, file: &SourceFile) -> bool {
+        // A manifest that comes through a pipe lies nowhere.
+        let is_piped = || file.id == FileId::default() && !file.path.is_file() && self.request.store.is_none();
+        let is_private = *file.is_private.get_or_init(|| self.lies_in_private(file) && !is_piped());
+        self.has_private_file.fetch_or(is_private, Ordering::Relaxed);
+        is_private
+    }
+
+    fn lies_in_private(&self, file: &SourceFile) -> bool {
+        let real = self.real(file);
+        self.table().privacy.is_private(real)
+    }
+
+    fn is_unseen(&self, file: &SourceFile) -> bool {
+        self.note_privacy(file) && self.request.sight == Sight::NothingPrivate
+    }
+
+    fn real<'f>(&self, file: &'f SourceFile) -> &'f Path {
+        let store = self.request.store.as_ref();
+        file.real.get_or_init(|| store.map_or_else(|| real_path(&file.path), |store| store.locate(&file.path)))
+    }
+
+    fn read(&self, file: &SourceFile, limit: u64) -> Result<Arc<[u8]>, Unreadable> {
+        let real = self.real(file);
+        let refusal = self.table().privacy.refusal(real);
+        refusal.map_or_else(|| self.read_anywhere(file, limit), |place| Err(Unreadable::Forbidden(place)))
+    }
+
+    fn read_anywhere(&self, file: &SourceFile, limit: u64) -> Result<Arc<[u8]>, Unreadable> {
+        let real = self.real(file);
+        let bytes = match &self.request.store {
+            None => read_at_most(&file.path, limit)?,
+            Some(store) => match store.read(real) {
+                Some(stored) => stored.map_err(Unreadable::Io)?,
+                None => read_at_most(real, limit)?,
+            },
+        };
+        if bytes.len() as u64 > limit { Err(Unreadable::TooLarge(limit)) } else { Ok(bytes.into()) }
+    }
+
+    fn bytes_of(&self, file: &SourceFile, limit: u64, from: Span, report: &mut Report) -> Option<Arc<[u8]>> {
+        self.reported(file, file.bytes.get_or_init(|| self.read(file, limit)), from, report)
+    }
+
+    fn reported(
+        &self,
+        file: &SourceFile,
+        outcome: &Result<Arc<[u8]>, Unreadable>,
+        from: Span,
+        report: &mut Report,
+    ) -> Option<Arc<[u8]>> {
+        let name = file.path.display();
+        match outcome {
+            Ok(bytes) => return Some(bytes.clone()),
+            Err(Unreadable::TooLarge(limit)) => {
+                let message = format!("{name} is over the file size limit of {} MiB", limit >> 20);
+                report.add(LIMIT_EXCEEDED, from, message, "split it, or publish it and list it under `downloads`")
+            }
+            Err(Unreadable::Io(error)) => {
+                report.add(FILE_UNREADABLE, from, format!("cannot read {name}: {error}"), self.help_for_missing(file))
+            }
+            Err(Unreadable::Forbidden(place)) => {
+                let help = "move the file into that folder, or make it a secret under `secrets`";
+                report.add(FILE_OUTSIDE, from, format!("`--confine` forbids {name}, which lies {place}"), help)
+            }
+        };
+        None
+    }
+
+    fn help_for_missing(&self, file: &SourceFile) -> String {
+        // Even the names in a private folder stay untold.
+        let folder = self.real(file).parent().filter(|_| !self.lies_in_private(file));
+        let entries = folder.into_iter().flat_map(std::fs::read_dir).flatten().flatten();
+        let names: Vec<String> = entries.filter_map(|entry| entry.file_name().into_string().ok()).collect();
+        let wanted = file.path.file_name().unwrap_or_default().to_string_lossy();
+        match closest(&wanted, names.iter().map(String::as_str)).filter(|likely| *likely != wanted) {
+            Some(likely) => format!("did you mean `{likely}`?"),
+            None => "create the file or correct the path; a relative path starts at the file that holds it".into(),
+        }
+    }
+
+    fn table(&self) -> MutexGuard<'_, Table> {
+        self.table.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
     fn by_id(&self, file: FileId) -> Arc<SourceFile> {
-        self.table.lock().unwrap_or_else(PoisonError::into_inner).files[file.0 as usize].clone()
+        self.table().files[file.0 as usize].clone()
     }
 
     fn file(&self, path: PathBuf) -> Arc<SourceFile> {
-        let Table { files, ids } = &mut *self.table.lock().unwrap_or_else(PoisonError::into_inner);
+        let Table { files, ids, .. } = &mut *self.table();
         let id = *ids.entry(path).or_insert_with_key(|path| {
             let id = FileId(files.len() as u32);
             files.push(Arc::new(SourceFile { id, path: path.clone(), ..SourceFile::default() }));
@@ -163,35 +315,9 @@ impl SourceFile {
     fn whole(&self) -> Span {
         Span { file: self.id, end_line: u32::MAX, verbatim: true, ..Span::default() }
     }
-
-    fn bytes(&self, limit: u64, from: Span, report: &mut Report) -> Option<Arc<[u8]>> {
-        let name = self.path.display();
-        match self.bytes.get_or_init(|| read_at_most(&self.path, limit)) {
-            Ok(bytes) => return Some(bytes.clone()),
-            Err(Unreadable::TooLarge(limit)) => {
-                let message = format!("{name} is over the file size limit of {} MiB", limit >> 20);
-                report.add(LIMIT_EXCEEDED, from, message, "split it, or publish it and list it under `downloads`")
-            }
-            Err(Unreadable::Io(error)) => {
-                report.add(FILE_UNREADABLE, from, format!("cannot read {name}: {error}"), self.help_for_missing())
-            }
-        };
-        None
-    }
-
-    fn help_for_missing(&self) -> String {
-        let folder = self.path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
-        let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
-        let names: Vec<String> = entries.filter_map(|entry| entry.file_name().into_string().ok()).collect();
-        let wanted = self.path.file_name().unwrap_or_default().to_string_lossy();
-        match closest(&wanted, names.iter().map(String::as_str)).filter(|likely| *likely != wanted) {
-            Some(likely) => format!("did you mean `{likely}`?"),
-            None => "create the file or correct the path; a relative path starts at the file that holds it".into(),
-        }
-    }
 }
 
-fn read_at_most(path: &Path, limit: u64) -> Result<Arc<[u8]>, Unreadable> {
+fn read_at_most(path: &Path, limit: u64) -> Result<Vec<u8>, Unreadable> {
     let mut bytes = Vec::new();
     let file = std::fs::File::open(path).map_err(Unreadable::Io)?;
     if file.metadata().is_ok_and(|metadata| metadata.len() > limit) {
@@ -199,7 +325,7 @@ fn read_at_most(path: &Path, limit: u64) -> Result<Arc<[u8]>, Unreadable> {
     }
     // A pipe or a device does not tell its length.
     file.take(limit + 1).read_to_end(&mut bytes).map_err(Unreadable::Io)?;
-    if bytes.len() as u64 > limit { Err(Unreadable::TooLarge(limit)) } else { Ok(bytes.into()) }
+    Ok(bytes)
 }
 
 /// Text as editors save it: UTF-8 or UTF-16, with or without a byte order mark, with any line ends.

@@ -111,7 +111,7 @@ impl Values {
             values.facts.extend(node.facts.keys().map(ToString::to_string));
             for (name, secret) in &node.secrets {
                 values.secrets.insert(name.to_string());
-                if secret.build {
+                if secret.is_carried() {
                     values.carried.insert(name.to_string());
                 } else {
                     values.carried.remove(&*name.value);

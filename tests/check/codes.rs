@@ -34,6 +34,20 @@ pub const CASES: &[Case] = &[
         place: "cluster.yaml:3",
     },
     Case {
+        heading: "error[file-outside]",
+        manifest: "nodes: {a: {files: {/etc/a: {source: ../token}}}}",
+        files: &[],
+        command: "check cluster.yaml --confine .",
+        place: "cluster.yaml:3",
+    },
+    Case {
+        heading: "error[secret-ciphertext]",
+        manifest: "nodes: {a: {files: {/etc/app.yaml: {source: app.yaml}}}}",
+        files: &[("app.yaml", b"password: ENC[AES256_GCM,data:YQ==,iv:YQ==,tag:YQ==,type:str]\n")],
+        command: "check cluster.yaml",
+        place: "cluster.yaml:3",
+    },
+    Case {
         heading: "error[include-cycle]",
         manifest: "include: [other.yaml]\nnodes: {a: {}}",
         files: &[("other.yaml", b"include: [cluster.yaml]\n")],

@@ -50,6 +50,11 @@ On w3
 -w3 10.0.0.3 old
 +w3 10.0.0.3 odd
 
+New come, the same as w1
+
+To do
+  w1, w2, w3: update
+
 New: come
 Removed: gone
 3 of 3 nodes changed, 1 new, 1 removed.

@@ -46,3 +46,13 @@ fn a_damaged_or_foreign_file_is_an_error() {
         run(&project, &format!("inspect {name}")).exits(1).says("is not a carrier");
     }
 }
+
+#[test]
+fn the_listing_ends_with_the_steps() {
+    let project = manifest("nodes: {a: {users: {ops: {}}, run: {seed: {command: /bin/true}}}}\n");
+    project.bundle(&[]);
+    let listing = run(&project, "inspect out/nodes/a/user-data").exits(0);
+    listing
+        .says("Steps of the task main, run by swc-node-bootstrap.service:\n   1. user ops\n")
+        .says(". run seed (once)\n");
+}

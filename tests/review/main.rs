@@ -1,11 +1,16 @@
 //! What reviewers read: golden trees, diffs, explanations, graphs, and the inside of any output.
 
+mod actions;
+mod base;
+mod changes;
 mod diff;
 mod explain;
 mod golden;
 mod graph;
 mod guides;
 mod inspect;
+mod private;
+mod sharing;
 mod terminal;
 mod upgrades;
 

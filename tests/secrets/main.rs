@@ -1,9 +1,13 @@
 //! `swc-gen secrets`, `swc-gen lock`, and what `bundle` does with both.
 
 mod chains;
+mod encryption;
+mod git;
 mod keys;
+mod lifetime;
 mod lock;
 mod travel;
+mod turns;
 
 use std::collections::BTreeMap;
 use std::fs;

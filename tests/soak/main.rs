@@ -59,8 +59,16 @@ fn boot_and_update(first: &Edition, next: &Edition, carrier: Carrier, rolls_back
     node.write("/root/next.tar.gz", next.project.bytes("out/nodes/node/bundle.tar.gz"), 0o600);
     node.boot();
     first.assert_in_force(&node);
-    node.sh(&format!("swc-boot apply /root/next.tar.gz --update --patience {PATIENCE_SECONDS}"));
-    next.assert_in_force(&node);
+    let update = || {
+        node.sh(&format!("swc-boot apply /root/next.tar.gz --update --patience {PATIENCE_SECONDS}"));
+        next.assert_in_force(&node);
+    };
+    let old = first.project.path("cluster.yaml");
+    let diff = next.project.swc_gen(&["diff", old.to_str().unwrap(), "--format", "json"]).stdout;
+    match &serde_json::from_str::<serde_json::Value>(&diff).unwrap()["actions"][0] {
+        action if action["update"] == true => drop(node.assert_restarts(action, update)),
+        _ => update(),
+    }
     if rolls_back {
         node.sh(&format!("swc-boot rollback --patience {PATIENCE_SECONDS}"));
         first.assert_in_force(&node);

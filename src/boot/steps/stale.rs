@@ -13,8 +13,8 @@ use crate::bundle::{AbsPath, Action, Plan, Written, own_unit_paths, path_below};
 
 /// Notes which files an update is about to take away, and which units read them: what is gone has no time of its own.
 pub fn note_dropped(old: &Plan, files: &BTreeSet<String>) -> Result<()> {
-    let lists = old.unit_steps().flat_map(|units| &units.restart);
-    let readers = lists.filter(|(_, paths)| paths.iter().any(|path| files.contains(&**path))).map(|(unit, _)| &**unit);
+    let old = old.outline();
+    let readers = old.readers_of(files);
     let now = calendar::now().as_micros();
     let lines: String = readers.chain(files.iter().map(String::as_str)).map(|it| format!("{now} {it}\n")).collect();
     if lines.is_empty() { Ok(()) } else { systemd::append(DROPPED_PATH, &lines) }

@@ -8,7 +8,8 @@ use crate::blueprint::executor::{INSTEAD_OF_RELEASE, NO_RELEASE, PASS_STATIC};
 use crate::emit::Carrier;
 use crate::pipeline::release;
 use crate::pipeline::starter::{ExecutorSource, MANIFEST_FILE, OUTPUT_FOLDER, Starter, USER};
-use crate::secrets::{DEFAULT_FOLDER, KUBECONFIG};
+use crate::secrets::KUBECONFIG;
+use crate::source::privacy::SECRETS_FOLDER;
 use crate::syntax::shell;
 
 pub struct Advice<'a> {
@@ -137,7 +138,7 @@ impl Advice<'_> {
     fn first_look(&self) -> Option<String> {
         let starter = self.starter;
         if starter.distribution.is_some() {
-            let kubeconfig = self.path(&format!("{DEFAULT_FOLDER}/{}/{KUBECONFIG}", starter.name));
+            let kubeconfig = self.path(&format!("{SECRETS_FOLDER}/{}/{KUBECONFIG}", starter.name));
             return Some(format!(
                 "\nOnce they are up, from a machine that reaches them:\n  kubectl --kubeconfig {kubeconfig} get nodes\n"
             ));

@@ -1,18 +1,23 @@
 //! What changes on which nodes, with a change that nodes share kept once.
 
+mod advice;
+mod fields;
 mod render;
+mod restarts;
+pub mod siblings;
 mod update;
 mod upgrade;
 mod warnings;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 pub use render::{human, json, markdown};
 use serde::Serialize;
-use similar::{Algorithm, ChangeTag};
 
+use self::advice::Advice;
 use self::upgrade::{Order, Upgrade};
-use super::hunks::{hunk_list, printable};
+use super::hunks::{edits, hunk_list, printable};
+use super::identity::Identity;
 use super::index::{Entry, Index};
 use super::tree::{INDEX, ReviewTree, real_path};
 use crate::bundle::{RELEASE_PATH, Refusal, Update};
@@ -47,11 +52,24 @@ pub enum NodeDiff {
     Removed,
     Changed {
         changes: Vec<Change>,
-        /// What only this node has, each with a word that stands for it.
-        identity: Vec<(String, &'static str)>,
+        identity: Identity,
         /// With whether the node is a control plane.
         upgrade: Option<(Upgrade, bool)>,
+        advice: Box<Advice>,
     },
+}
+
+/// The two forms of a node.
+struct Sides<'a> {
+    old: &'a ReviewTree,
+    new: &'a ReviewTree,
+    old_entries: &'a [Entry],
+    new_entries: &'a [Entry],
+    update: Update<'a>,
+    /// By path on the node.
+    changed_files: Vec<String>,
+    /// The old and the new form of each entry that differs.
+    changed_entries: Vec<(Option<&'a Entry>, Option<&'a Entry>)>,
 }
 
 impl NodeDiff {
@@ -63,15 +81,38 @@ impl NodeDiff {
             (_, None) => return Self::Removed,
         };
         if old == new {
-            return Self::Changed { changes: Vec::new(), identity: Vec::new(), upgrade: None };
+            return Self::Changed {
+                changes: Vec::new(),
+                identity: Identity::default(),
+                upgrade: None,
+                advice: Box::default(),
+            };
         }
-        let [old_index, new_index] = [old, new].map(|tree| tree.0.get(INDEX).map(|it| String::from_utf8_lossy(it)));
-        let [old_index, new_index] =
-            [&old_index, &new_index].map(|text| Index::read(text.as_deref().unwrap_or_default()));
-        let update = Update { old: old_index.outline(), new: new_index.outline() };
-        let upgrade = Upgrade::between(old, new, &update);
+        let texts = [old.index(), new.index()];
+        let [old_index, new_index] = texts.each_ref().map(|text| Index::read(text));
+        let mut sides = Sides {
+            old,
+            new,
+            old_entries: &old_index.entries,
+            new_entries: &new_index.entries,
+            update: Update { old: old_index.outline(), new: new_index.outline() },
+            changed_files: Vec::new(),
+            changed_entries: Vec::new(),
+        };
+        let upgrade = Upgrade::between(old, new, &sides.update);
+        let mut changes = sides.index_changes(&old_index.lines, &new_index.lines);
+        changes.extend(sides.file_changes(upgrade.as_ref().map(|(upgrade, _)| upgrade)));
+        let advice = Advice::for_node(&sides, &changes).into();
+        Self::Changed { changes, identity: Identity::of(member, new), upgrade, advice }
+    }
+}
+
+impl Sides<'_> {
+    fn file_changes(&mut self, upgrade: Option<&Upgrade>) -> Vec<Change> {
+        let (old, new) = (self.old, self.new);
+        let once_only = update::OnceOnly::of(&self.update, old);
         let mut changes = Vec::new();
-        for name in old.0.keys().chain(new.0.keys()).collect::<BTreeSet<_>>() {
+        for name in old.0.keys().chain(new.0.keys()).filter(|name| *name != INDEX).collect::<BTreeSet<_>>() {
             let [before, after] = [old, new].map(|tree| tree.0.get(name).map(|bytes| &**bytes));
             let kind = match (before, after) {
                 _ if before == after => continue,
@@ -79,18 +120,14 @@ impl NodeDiff {
                 (_, None) => Kind::Removed,
                 _ => Kind::Changed,
             };
-            if name == INDEX {
-                changes.extend(index_changes(&old_index, &new_index, &update));
-                continue;
-            }
             let mut hunks = hunk_list(before.unwrap_or_default(), after.unwrap_or_default(), CONTEXT_LINES);
             // An empty file has no lines to show.
             hunks.resize(hunks.len().max(1), Vec::new());
             let path = real_path(name);
-            let obstacle = update::for_file(&update, &path, kind, old);
+            let obstacle = once_only.obstacle(&path, kind);
             for lines in hunks {
-                let obstacle = match &upgrade {
-                    Some((upgrade, _)) if upgrade.explains(&lines) => {
+                let obstacle = match upgrade {
+                    Some(upgrade) if upgrade.explains(&lines) => {
                         upgrade.refusal.filter(|_| path == RELEASE_PATH).map(Refusal::cause)
                     }
                     _ => obstacle,
@@ -98,85 +135,73 @@ impl NodeDiff {
                 changes.push(Change { path: printable(&path), kind, lines, obstacle, warning: None });
             }
             if let Some((last, before)) = changes.last_mut().zip(before) {
-                last.warning = warnings::for_file(&update, &path, before, after.unwrap_or_default());
+                last.warning = warnings::for_file(&self.update, &path, before, after.unwrap_or_default());
             }
+            self.changed_files.push(path);
         }
-        Self::Changed { changes, identity: identity(member, &new_index), upgrade }
+        changes
     }
-}
 
-/// A range comes before the addresses, since it may hold one's text.
-fn identity(member: &str, index: &Index<'_>) -> Vec<(String, &'static str)> {
-    let mut identity = Vec::new();
-    for entry in &index.entries {
-        if let Entry::PodRange(range) = entry {
-            identity.insert(0, (range.clone(), "<pod-range>"));
-        } else if let Entry::Address(address) = entry {
-            identity.push((address.clone(), "<address>"));
-        }
-    }
-    identity.extend(member.strip_prefix("nodes/").map(|name| (name.to_owned(), "<node>")));
-    identity
-}
-
-/// The old and the new form of an entry make one change.
-fn index_changes(old: &Index<'_>, new: &Index<'_>, update: &Update<'_>) -> Vec<Change> {
-    let mut changes: Vec<(&Entry, Change)> = Vec::new();
-    let edits = similar::capture_diff_slices(Algorithm::Myers, &old.lines, &new.lines);
-    for line in edits.iter().flat_map(|edit| edit.iter_changes(&old.lines, &new.lines)) {
-        let entry = match (line.old_index(), line.new_index()) {
-            (Some(at), None) => &old.entries[at],
-            (None, Some(at)) => &new.entries[at],
-            _ => continue,
-        };
-        let at = changes.iter().position(|(known, _)| known.has_subject_of(entry)).unwrap_or(changes.len());
-        if at == changes.len() {
-            changes.push((
-                entry,
-                Change {
+    /// The old and the new form of an entry make one change.
+    fn index_changes(&mut self, old: &[&str], new: &[&str]) -> Vec<Change> {
+        let mut places = HashMap::new();
+        let mut changes = Vec::new();
+        for line in edits(old, new).iter().flat_map(|edit| edit.iter_changes(old, new)) {
+            let (entry, is_old) = match (line.old_index(), line.new_index()) {
+                (Some(at), None) => (&self.old_entries[at], true),
+                (None, Some(at)) => (&self.new_entries[at], false),
+                _ => continue,
+            };
+            let at = *places.entry(entry.subject()).or_insert(changes.len());
+            if at == changes.len() {
+                changes.push(Change {
                     path: INDEX.to_owned(),
                     kind: Kind::Changed,
                     lines: Vec::new(),
                     obstacle: None,
                     warning: None,
-                },
-            ));
+                });
+                self.changed_entries.push((None, None));
+            }
+            let (change, forms) = (&mut changes[at], &mut self.changed_entries[at]);
+            *(if is_old { &mut forms.0 } else { &mut forms.1 }) = Some(entry);
+            change.lines.push(format!("{}{}", line.tag(), printable(line.value())));
+            change.obstacle = change.obstacle.or(update::for_entry(&self.update, entry, is_old));
+            if is_old {
+                change.warning = warnings::for_entry(&self.update, entry);
+            }
         }
-        let change = &mut changes[at].1;
-        change.lines.push(format!("{}{}", line.tag(), printable(line.value())));
-        change.obstacle = change.obstacle.or(update::for_entry(update, entry, line.tag() == ChangeTag::Delete));
-        if line.tag() == ChangeTag::Delete {
-            change.warning = warnings::for_entry(update, entry);
+        for (change, forms) in changes.iter_mut().zip(&self.changed_entries) {
+            match forms {
+                (Some(Entry::Step(task, before)), Some(Entry::Step(_, after))) => {
+                    let fields = fields::lines(task, before, after);
+                    if !fields.is_empty() && change.lines.len() == 2 {
+                        change.lines = fields;
+                    }
+                }
+                (Some(before), Some(after @ Entry::Fingerprint(name, _))) if before != after => {
+                    change.obstacle = update::for_value(self, name);
+                }
+                _ => {}
+            }
         }
+        changes
     }
-    changes.into_iter().map(|(_, change)| change).collect()
 }
 
 impl Change {
+    fn is_of_file(&self) -> bool {
+        self.path != INDEX
+    }
+
     fn without_context(&self) -> Self {
         Self { lines: self.lines.iter().filter(|line| !line.starts_with(' ')).cloned().collect(), ..self.clone() }
     }
 
-    fn without_identity(&self, identity: &[(String, &str)]) -> Self {
-        let line = |line: &String| {
-            let text = identity.iter().fold(line[1..].to_owned(), |text, (own, word)| replace_word(&text, own, word));
-            format!("{}{text}", &line[..1])
-        };
+    fn without_identity(&self, identity: &Identity) -> Self {
+        let line = |line: &String| format!("{}{}", &line[..1], identity.remove_from(&line[1..]));
         Self { lines: self.lines.iter().map(line).collect(), ..self.clone() }
     }
-}
-
-fn replace_word(text: &str, word: &str, with: &str) -> String {
-    let mut out = String::new();
-    let mut done = 0;
-    for (at, _) in text.match_indices(word) {
-        let end = at + word.len();
-        if !text[..at].ends_with(char::is_alphanumeric) && !text[end..].starts_with(char::is_alphanumeric) {
-            out.extend([&text[done..at], with]);
-            done = end;
-        }
-    }
-    out + &text[done..]
 }
 
 /// The whole difference. Nodes are `nodes/NAME` or `pools/NAME`.
@@ -189,6 +214,10 @@ pub struct Diff {
     /// Nodes, and the changes that exactly those have. The largest group is first.
     groups: Vec<(Vec<String>, Vec<Change>)>,
     upgrades: BTreeMap<Upgrade, Order>,
+    /// For each node that both sides have.
+    advice: Vec<(String, Advice)>,
+    /// A node, how new nodes differ from it, and those.
+    siblings: BTreeMap<(String, Vec<Change>), Vec<String>>,
 }
 
 /// A change as one node has it: the node's number, the change's place among that node's, and the change.
@@ -202,7 +231,8 @@ impl Diff {
             match node {
                 NodeDiff::Added => diff.added.push(name.clone()),
                 NodeDiff::Removed => diff.removed.push(name.clone()),
-                NodeDiff::Changed { changes, .. } => {
+                NodeDiff::Changed { changes, advice, .. } => {
+                    diff.advice.push((name.clone(), (**advice).clone()));
                     diff.compared += 1;
                     for (place, change) in changes.iter().enumerate() {
                         alike.entry(change.without_context()).or_default().push((number, place, change));
@@ -238,6 +268,10 @@ impl Diff {
         }
         diff.groups.sort_by_key(|(names, _)| std::cmp::Reverse(names.len()));
         diff
+    }
+
+    pub fn add_sibling(&mut self, new: &str, sibling: &str, changes: Vec<Change>) {
+        self.siblings.entry((sibling.to_owned(), changes)).or_default().push(new.to_owned());
     }
 
     pub fn is_empty(&self) -> bool {

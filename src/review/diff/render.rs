@@ -1,24 +1,37 @@
 //! A difference for a terminal, a pull-request comment or a program.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
-use serde_json::json;
+use serde_json::{Value, json};
 
+use super::advice::{Action, Advice, NODE};
 use super::{Change, Diff, Kind, Order, Upgrade};
 use crate::bundle::{ProgramsFrom, Refusal};
-use crate::review::count;
 use crate::review::hunks::printable;
+use crate::review::{count, listed};
 
-const NAMES_SHOWN: usize = 8;
 /// GitHub refuses a comment of more than 65,536 characters.
 const COMMENT_BYTES: usize = 60_000;
 
 fn names(members: &[String]) -> String {
-    let name = |member: &String| printable(&member.replace("nodes/", "").replace("pools/", "pool "));
-    let shown: Vec<String> = members.iter().take(NAMES_SHOWN).map(name).collect();
-    let more =
-        if members.len() > NAMES_SHOWN { format!(" and {} more", members.len() - NAMES_SHOWN) } else { "".into() };
-    shown.join(", ") + &more
+    listed(&members.iter().map(|member| member.replace("nodes/", "").replace("pools/", "pool ")).collect::<Vec<_>>())
+}
+
+/// As words for people.
+fn told(advice: &Advice) -> String {
+    let has = |action| advice.actions.contains(&action);
+    let steps = [
+        (advice.action() == Action::Nothing, "nothing"),
+        (has(Action::Replace), "replace"),
+        (advice.needs_update() && !has(Action::UpdateAndReboot), "update"),
+        (has(Action::UpdateAndReboot), "update and reboot"),
+        (has(Action::Kubectl), "kubectl"),
+    ];
+    let steps: Vec<&str> = steps.iter().filter(|(is_due, _)| *is_due).map(|(_, words)| *words).collect();
+    let lists = [("restarts", &advice.restarts.sure), ("may restart", &advice.restarts.possible)];
+    let lists = lists.iter().filter(|(_, units)| !units.is_empty());
+    let restarts = lists.map(|(verb, units)| format!("; {verb} {}", Vec::from_iter(units.iter().cloned()).join(", ")));
+    printable(&(steps.join(", then ") + &restarts.collect::<String>()))
 }
 
 impl Diff {
@@ -28,6 +41,32 @@ impl Diff {
             all if all == self.compared => format!("On all {all} nodes"),
             some => format!("On {some} nodes: {}", names(members)),
         }
+    }
+
+    /// Each heading with its changes: those of old nodes, then how new ones differ from their siblings.
+    fn sections(&self) -> impl Iterator<Item = (String, &[Change])> {
+        let changed = self.groups.iter().map(|(members, changes)| (self.heading(members), &changes[..]));
+        let new = self.siblings.iter().map(|((sibling, changes), members)| {
+            let how = if changes.is_empty() { "the same as" } else { "compared with" };
+            (format!("New {}, {how} {}", names(members), names(std::slice::from_ref(sibling))), &changes[..])
+        });
+        changed.chain(new)
+    }
+
+    /// A line for each group of changed nodes, and one for each command.
+    fn actions(&self) -> Vec<String> {
+        let changed: BTreeSet<&String> = self.groups.iter().flat_map(|(members, _)| members).collect();
+        let mut alike = BTreeMap::<_, Vec<String>>::new();
+        for (member, advice) in self.advice.iter().filter(|(member, _)| changed.contains(member)) {
+            alike.entry((std::cmp::Reverse(advice.action()), advice)).or_default().push(member.clone());
+        }
+        let mut lines = Vec::new();
+        for ((_, advice), members) in alike {
+            lines.push(format!("{}: {}", names(&members), told(advice)));
+            let only = members.first().filter(|_| members.len() == 1).and_then(|member| member.strip_prefix("nodes/"));
+            lines.extend(commands(advice, only).iter().map(|command| format!("  {}", printable(command))));
+        }
+        lines
     }
 
     fn comings_and_goings(&self) -> impl Iterator<Item = String> {
@@ -80,6 +119,10 @@ impl Diff {
     }
 }
 
+fn commands(advice: &Advice, node: Option<&str>) -> Vec<String> {
+    advice.kubectl.iter().map(|command| command.replacen(NODE, node.unwrap_or(NODE), 1)).collect()
+}
+
 fn body(changes: &[Change]) -> String {
     let mut lines = Vec::new();
     for file in changes.chunk_by(|one, other| one.path == other.path) {
@@ -98,13 +141,19 @@ fn body(changes: &[Change]) -> String {
             lines.extend(change.warning.iter().map(|warning| format!("! {warning}")));
         }
     }
-    lines.join("\n") + "\n"
+    lines.iter().map(|line| format!("{line}\n")).collect()
 }
 
 pub fn human(diff: &Diff) -> String {
-    let groups = diff.groups.iter().map(|(members, changes)| format!("{}\n{}\n", diff.heading(members), body(changes)));
+    let groups = diff.sections().map(|(heading, changes)| format!("{heading}\n{}\n", body(changes)));
+    let actions: String = diff.actions().iter().map(|line| format!("  {line}\n")).collect();
+    let actions = (!actions.is_empty()).then(|| format!("To do\n{actions}\n"));
     let upgrades = diff.upgrade_notes().map(|(heading, lines)| format!("{heading}\n{}\n\n", lines.join("\n")));
-    groups.chain(upgrades).chain(diff.comings_and_goings().chain([diff.summary()]).map(|line| line + "\n")).collect()
+    groups
+        .chain(actions)
+        .chain(upgrades)
+        .chain(diff.comings_and_goings().chain([diff.summary()]).map(|line| line + "\n"))
+        .collect()
 }
 
 pub fn markdown(diff: &Diff) -> String {
@@ -117,16 +166,21 @@ pub fn markdown(diff: &Diff) -> String {
     for (heading, lines) in diff.upgrade_notes() {
         out += &format!("\n#### {}\n\n{}\n", text(&heading), text(&lines.join("\n")));
     }
-    for (members, changes) in &diff.groups {
-        let heading = text(&diff.heading(members));
-        let body = body(changes);
+    let actions: String = diff.actions().iter().map(|line| format!("{line}\n")).collect();
+    let actions = (!actions.is_empty()).then(|| ("To do".to_owned(), "text", actions));
+    let sections = diff.sections().map(|(heading, changes)| (heading, "diff", body(changes)));
+    for (heading, language, body) in actions.into_iter().chain(sections) {
+        let heading = text(&heading);
+        if body.is_empty() && out.len() < COMMENT_BYTES {
+            out += &format!("\n#### {heading}\n");
+        }
         // No line of a file may end the block.
         let longest_run = body.split(|c| c != '`').map(str::len).max().unwrap_or_default();
         let fence = "`".repeat(longest_run.clamp(2, 254) + 1);
         let room = COMMENT_BYTES.saturating_sub(out.len());
         let kept = body[..body.floor_char_boundary(room)].rsplit_once('\n').map_or("", |(whole_lines, _)| whole_lines);
         if !kept.is_empty() {
-            out += &format!("\n#### {heading}\n\n{fence}diff\n{kept}\n{fence}\n");
+            out += &format!("\n#### {heading}\n\n{fence}{language}\n{kept}\n{fence}\n");
         }
         if body.len() > room {
             return out + "\n**Cut short to fit a comment.** Run `swc-gen diff` to see the rest.\n";
@@ -151,6 +205,20 @@ pub fn json(diff: &Diff) -> String {
             "controlPlanes": order.control_planes, "workers": order.workers,
         })
     });
-    let (changes, upgrades): (Vec<_>, Vec<_>) = (changes.collect(), upgrades.collect());
-    format!("{:#}\n", json!({"added": diff.added, "removed": diff.removed, "changes": changes, "upgrades": upgrades}))
+    let actions = diff.advice.iter().map(|(member, advice)| {
+        json!({
+            "node": member, "action": advice.action(), "update": advice.needs_update(),
+            "restarts": advice.restarts.sure, "mayRestart": advice.restarts.possible,
+            "kubectl": commands(advice, member.strip_prefix("nodes/")),
+        })
+    });
+    let siblings = diff.siblings.iter().map(|((sibling, changes), members)| {
+        let changes = changes.iter().map(|it| json!({"path": it.path, "kind": it.kind, "lines": it.lines}));
+        json!({"nodes": members, "sibling": sibling, "changes": changes.collect::<Value>()})
+    });
+    let whole = json!({
+        "added": diff.added, "removed": diff.removed, "changes": changes.collect::<Value>(),
+        "upgrades": upgrades.collect::<Value>(), "actions": actions.collect::<Value>(), "siblings": siblings.collect::<Value>(),
+    });
+    format!("{whole:#}\n")
 }

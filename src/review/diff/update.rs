@@ -1,8 +1,10 @@
 //! Which changes `swc-boot apply --update` cannot make.
 
-use super::Kind;
+use std::collections::BTreeSet;
+
+use super::{Kind, Sides};
 use crate::blueprint::mentions::names;
-use crate::bundle::{Obstacle, Part, Step, USER_COMMAND, Undo, Update, path_below};
+use crate::bundle::{Obstacle, Part, Step, USER_COMMAND, Undo, Update, is_within};
 use crate::review::index::Entry;
 use crate::review::tree::{ReviewTree, real_path};
 
@@ -23,11 +25,18 @@ fn reason(obstacle: Obstacle) -> &'static str {
 pub fn for_entry(update: &Update<'_>, entry: &Entry, is_old: bool) -> Option<&'static str> {
     match entry {
         Entry::Carrier(..) => Some(FIRST_BOOT),
-        Entry::Os(_) | Entry::Role(_) | Entry::PodRange(_) => Some(NEW_MACHINE),
+        Entry::Cluster(_) | Entry::Os(_) | Entry::Role(_) | Entry::PodRange(_) => Some(NEW_MACHINE),
         Entry::Step(task, step) if is_old => update.obstacle(task, step).map(reason),
         Entry::Step(..)
         | Entry::Platform(_)
         | Entry::Address(_)
+        | Entry::Label(_)
+        | Entry::Taint(_)
+        | Entry::BaseUrl(_)
+        | Entry::Fingerprint(..)
+        | Entry::Literal(_)
+        | Entry::Private(_)
+        | Entry::Detail(_)
         | Entry::File { .. }
         | Entry::Secret(_)
         | Entry::Published(_)
@@ -39,39 +48,64 @@ pub fn for_entry(update: &Update<'_>, entry: &Entry, is_old: bool) -> Option<&'s
     }
 }
 
-pub fn for_file(update: &Update<'_>, path: &str, kind: Kind, old: &ReviewTree) -> Option<&'static str> {
-    for (task, steps) in &update.old.tasks {
-        for &step in steps.iter().filter(|step| !step.can_repeat()) {
-            let writes_it = step.action.path().is_some_and(|own| **own == *path);
-            // A stored tree may be from before its step watched the file.
-            let mut forms = [step].into_iter().chain(update.new.step(task, &step.name));
-            if kind == Kind::Changed && (writes_it || forms.any(|form| reads(form, path, old))) {
-                return Some(READ_ONCE);
-            }
-            if kind == Kind::Removed && writes_it && matches!(step.undo(), Undo::Nothing) {
-                return Some(reason(Obstacle::NotUndone));
+/// For a secret or public half that has a new value. A node that has joined needs no token.
+pub fn for_value(sides: &Sides<'_>, name: &str) -> Option<&'static str> {
+    let is_used_once = !name.ends_with("-token") && sides.users_of(name).any(|step| !step.can_repeat());
+    (is_used_once || name.ends_with(".hash")).then_some("the node takes this value only once")
+}
+
+/// The files of the steps that run only once.
+#[derive(Default)]
+pub struct OnceOnly {
+    /// Files and folders that they write or read.
+    paths: BTreeSet<String>,
+    /// What an update does not take away.
+    lasting: BTreeSet<String>,
+}
+
+impl OnceOnly {
+    pub fn of(update: &Update<'_>, old: &ReviewTree) -> Self {
+        let mut found = Self::default();
+        for (task, steps) in &update.old.tasks {
+            for &step in steps.iter().filter(|step| !step.can_repeat()) {
+                let own = step.action.path().map(ToString::to_string);
+                found.lasting.extend(own.clone().filter(|_| matches!(step.undo(), Undo::Nothing)));
+                found.paths.extend(own);
+                // A stored tree may be from before its step watched the file.
+                for form in [step].into_iter().chain(update.new.step(task, &step.name)) {
+                    found.paths.extend(reads(form, old));
+                }
             }
         }
+        found
     }
-    None
+
+    pub fn obstacle(&self, path: &str, kind: Kind) -> Option<&'static str> {
+        match kind {
+            Kind::Changed if self.paths.contains(path) => Some(READ_ONCE),
+            Kind::Removed if self.lasting.contains(path) => Some(reason(Obstacle::NotUndone)),
+            _ => None,
+        }
+    }
 }
 
 /// A generated step says what it reads. A user's command is taken to read the files that it names, and those that
 /// they name, as a script does.
-fn reads(step: &Step, path: &str, tree: &ReviewTree) -> bool {
-    if step.reads().iter().any(|read| read == path || path_below(path, read).is_some()) {
-        return true;
-    }
+fn reads(step: &Step, tree: &ReviewTree) -> Vec<String> {
     let mut texts = Vec::new();
     for part in step.action.templates().into_iter().flat_map(|template| template.parts()) {
         if let Part::Literal(bytes) = part {
             texts.push(String::from_utf8_lossy(bytes));
         }
     }
-    if !step.name.starts_with(USER_COMMAND) {
-        return texts.iter().any(|argument| argument == path);
+    let watched = step.reads();
+    let paths: Vec<String> = tree.0.keys().map(|name| real_path(name)).collect();
+    let is_users = step.name.starts_with(USER_COMMAND);
+    if is_users {
+        let scripts =
+            paths.iter().filter(|path| texts.iter().any(|text| names(text, path))).filter_map(|path| tree.file(path));
+        texts.extend(scripts.map(String::from_utf8_lossy).collect::<Vec<_>>());
     }
-    let is_named = |path: &str| texts.iter().any(|text| names(text, path));
-    let mut scripts = tree.0.iter().filter(|(name, _)| is_named(&real_path(name)));
-    is_named(path) || scripts.any(|(_, script)| names(&String::from_utf8_lossy(script), path))
+    let is_named = |path: &str| texts.iter().any(|text| if is_users { names(text, path) } else { text == path });
+    paths.into_iter().filter(|path| watched.iter().any(|read| is_within(path, read)) || is_named(path)).collect()
 }

@@ -27,7 +27,9 @@ fn plan(manifest: &str) -> (AddressPlan, Vec<Wiring>) {
     let path = folder.path().join("cluster.yaml");
     std::fs::write(&path, format!("apiVersion: swc/v1\nname: demo\n{manifest}")).unwrap();
     let report = &mut Report::default();
-    let project = Project::load(Sources::new(&path).into(), &path, &[], report).unwrap();
+    let project =
+        Project::load(Sources::new(crate::source::Request { manifest: path, ..Default::default() }).into(), report)
+            .unwrap();
     let nodes: Vec<_> = project.cluster.members.iter().map(|member| project.node(member, report)).collect();
     assert!(!report.has_errors(), "{report:?}");
     let mut plan = AddressPlan::new(&project.cluster, &nodes.iter().collect::<Vec<_>>(), []);

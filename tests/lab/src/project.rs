@@ -95,6 +95,19 @@ impl Project {
         self.command().args(arguments).run()
     }
 
+    /// Runs a bash script in this folder, with `swc-gen` on `PATH`, and with a git that has no settings but a name.
+    pub fn sh(&self, script: &str) -> Ran {
+        let programs = self.compiler.parent().expect("a program is in a folder").display();
+        let mut shell = Command::new("bash");
+        shell.args(["-ec", script]).current_dir(self.root()).env("NO_COLOR", "1").env_remove("CLICOLOR_FORCE");
+        shell.env("PATH", format!("{programs}:{}", std::env::var("PATH").unwrap_or_default()));
+        shell.envs([("GIT_CONFIG_GLOBAL", "/dev/null"), ("GIT_CONFIG_SYSTEM", "/dev/null")]);
+        for role in ["AUTHOR", "COMMITTER"] {
+            shell.env(format!("GIT_{role}_NAME"), "test").env(format!("GIT_{role}_EMAIL"), "test@example.org");
+        }
+        shell.run()
+    }
+
     /// The number of the first line of `cluster.yaml` that holds `text`.
     #[track_caller]
     pub fn line_of(&self, text: &str) -> usize {

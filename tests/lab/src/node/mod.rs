@@ -4,6 +4,7 @@ mod cgroup;
 mod changes;
 pub(crate) mod faults;
 mod provision;
+mod restarts;
 
 use std::net::{Ipv4Addr, Ipv6Addr};
 use std::path::{Path, PathBuf};

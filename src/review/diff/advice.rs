@@ -1,0 +1,154 @@
+//! What to do on a node whose bundle has changed.
+
+use std::collections::BTreeSet;
+
+use serde::Serialize;
+
+use super::restarts::Restarts;
+use super::{Change, Kind, Sides};
+use crate::bundle::{UNIT_DIR, is_within, path_below};
+use crate::review::index::Entry;
+use crate::syntax::shell;
+
+/// Stands for each node's name in a command.
+pub const NODE: &str = "NODE";
+/// The system reads these as it boots, and at no other time unless a step tells it to.
+const READ_AT_BOOT: &str = "/boot /etc/NetworkManager /etc/crypttab /etc/default/grub /etc/default/grub.d /etc/fstab \
+    /etc/kernel /etc/modprobe.d /etc/modules /etc/modules-load.d /etc/netplan /etc/network /etc/selinux/config \
+    /etc/sysctl.conf /etc/sysctl.d /etc/systemd/network /etc/systemd/system.conf /etc/systemd/system.conf.d /etc/udev";
+/// The kernel keeps what a dropped line of these has set.
+const KEPT_BY_KERNEL: [&str; 2] = ["/etc/sysctl.d", "/etc/modules-load.d"];
+/// The lines that come and go with a node's first and last label or taint.
+const AROUND_LABELS: [&str; 6] = ["taints:", "node-taint:", "node-label", "kubeletExtraArgs:", "--labels", "--taints"];
+
+/// The later ones ask more of the operator.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Action {
+    Nothing,
+    Update,
+    Kubectl,
+    UpdateAndReboot,
+    Replace,
+}
+
+#[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Advice {
+    pub actions: BTreeSet<Action>,
+    pub kubectl: Vec<String>,
+    pub restarts: Restarts,
+}
+
+impl Advice {
+    pub fn action(&self) -> Action {
+        self.actions.last().copied().unwrap_or(Action::Nothing)
+    }
+
+    pub fn needs_update(&self) -> bool {
+        self.action() != Action::Replace
+            && self.actions.iter().any(|it| [Action::Update, Action::UpdateAndReboot].contains(it))
+    }
+
+    pub(super) fn for_node(sides: &Sides<'_>, changes: &[Change]) -> Self {
+        let (kubectl, marks) = registration(sides);
+        let mut actions: BTreeSet<Action> =
+            changes.iter().filter(|it| it.is_of_file()).map(|it| for_file(sides, it, &marks)).collect();
+        for change in changes {
+            actions.extend((!change.is_of_file() && change.obstacle.is_some()).then_some(Action::Replace));
+            actions.extend(change.warning.iter().filter(|it| it.contains("kubectl")).map(|_| Action::Kubectl));
+        }
+        actions.extend(sides.changed_entries.iter().map(|(before, after)| for_entry(sides, *before, *after)));
+        let mut advice = Self { actions, kubectl, restarts: Restarts::default() };
+        if advice.action() == Action::Replace {
+            return Self { actions: [Action::Replace].into(), ..Self::default() };
+        }
+        advice.actions.remove(&Action::Nothing);
+        if advice.needs_update() {
+            advice.restarts = sides.restarts();
+        }
+        advice
+    }
+}
+
+/// The commands that give a registered node its new labels and taints, and the words in which those differ.
+fn registration(sides: &Sides<'_>) -> (Vec<String>, Vec<String>) {
+    let marks = |entries: &'_ [Entry]| -> BTreeSet<(&'static str, String)> {
+        let mark = |entry: &Entry| match entry {
+            Entry::Label(label) => Some(("label", label.clone())),
+            Entry::Taint(taint) => Some(("taint", taint.clone())),
+            _ => None,
+        };
+        entries.iter().filter_map(mark).collect()
+    };
+    let (before, after) = (marks(sides.old_entries), marks(sides.new_entries));
+    // A taint is known by its key and effect.
+    let name = |text: &str| {
+        let (rest, effect) = text.rsplit_once(':').map_or((text, String::new()), |(rest, it)| (rest, format!(":{it}")));
+        rest.split('=').next().unwrap_or(rest).to_owned() + &effect
+    };
+    let is_gone =
+        |(kind, text): &&(&str, String)| after.iter().all(|other| other.0 != *kind || name(&other.1) != name(text));
+    let removed = before.iter().filter(is_gone).map(|(kind, text)| (kind, name(text) + "-", ""));
+    let added = after.difference(&before).map(|(kind, text)| (kind, text.clone(), " --overwrite"));
+    let commands = removed
+        .chain(added)
+        .map(|(kind, word, flag)| format!("kubectl {kind} node {NODE} {}{flag}", shell::quote(&word)));
+    let words = before
+        .symmetric_difference(&after)
+        .flat_map(|(_, text)| text.split(['=', ':']))
+        .filter(|word| !word.is_empty());
+    (commands.collect(), words.map(str::to_owned).collect())
+}
+
+fn for_file(sides: &Sides<'_>, change: &Change, marks: &[String]) -> Action {
+    let path = &*change.path;
+    let edited = || change.lines.iter().filter(|line| line.starts_with(['+', '-']));
+    let is_of_labels =
+        |line: &String| marks.iter().map(|it| &**it).chain(AROUND_LABELS).any(|word| line.contains(word));
+    let names_labels = || {
+        sides
+            .new
+            .file(path)
+            .into_iter()
+            .chain(sides.old.file(path))
+            .any(|bytes| AROUND_LABELS.iter().any(|word| String::from_utf8_lossy(bytes).contains(word)))
+    };
+    if !marks.is_empty() && edited().all(is_of_labels) && names_labels() {
+        return Action::Kubectl;
+    }
+    let name = |line: &str| line[1..].split('=').next().unwrap_or_default().trim().to_owned();
+    let is_dropped = |line: &String| {
+        let new = String::from_utf8_lossy(sides.new.file(path).unwrap_or_default());
+        line.starts_with('-')
+            && !line[1..].starts_with('#')
+            && new.lines().all(|kept| name(&format!(" {kept}")) != name(line))
+    };
+    let is_applied =
+        || sides.update.new.steps().any(|step| step.can_repeat() && step.reads().iter().any(|it| is_within(path, it)));
+    let is_of_mount =
+        path_below(path, UNIT_DIR).is_some_and(|it| it.split('/').next().is_some_and(|it| it.ends_with(".mount")));
+    let needs_reboot = KEPT_BY_KERNEL.iter().any(|folder| is_within(path, folder)) && edited().any(is_dropped)
+        || READ_AT_BOOT.split_whitespace().any(|place| is_within(path, place)) && !is_applied()
+        || is_of_mount && change.kind == Kind::Changed;
+    match change.obstacle {
+        Some(_) => Action::Replace,
+        None if needs_reboot => Action::UpdateAndReboot,
+        None => Action::Update,
+    }
+}
+
+fn for_entry(sides: &Sides<'_>, before: Option<&Entry>, after: Option<&Entry>) -> Action {
+    match before.or(after) {
+        Some(Entry::Label(_) | Entry::Taint(_)) => Action::Kubectl,
+        // A fingerprint that is recorded for the first time is no new value.
+        Some(Entry::Fingerprint(..)) if before.is_none() || after.is_none() => Action::Nothing,
+        Some(Entry::Fingerprint(name, _))
+            if !name.starts_with('/') && sides.users_of(name).all(|it| !it.can_repeat()) =>
+        {
+            Action::Nothing
+        }
+        // They decide only how a new machine gets its bundle.
+        Some(Entry::BaseUrl(_) | Entry::Platform(_) | Entry::Published(_) | Entry::Detail(_)) => Action::Nothing,
+        _ => Action::Update,
+    }
+}
