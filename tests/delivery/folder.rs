@@ -40,7 +40,7 @@ fn each_node_gets_the_carrier_of_its_system_and_the_sums_cover_every_file() {
     let files = "index.json nodes/a/bundle.tar.gz nodes/a/user-data nodes/b/bundle.tar.gz nodes/b/config.ign \
                  nodes/c/bundle.tar.gz nodes/c/user-data pools/burst/bundle.tar.gz pools/burst/user-data ";
     assert_eq!(sh(&project, "cd out && sha256sum --check SHA256SUMS | cut -d: -f1 | tr '\\n' ' '"), files);
-    assert_eq!(sh(&project, "find out -type f | wc -l"), "10\n");
+    assert_eq!(sh(&project, "find out -type f ! -name .gitignore | wc -l"), "10\n");
     assert_eq!(index(&project)["nodes"]["a"]["pools"][0], "web");
     assert!(project.read("out/nodes/a/user-data").contains("preserve_hostname: true"));
     assert!(!project.read("out/pools/burst/user-data").contains("preserve_hostname"));

@@ -43,7 +43,8 @@ fn an_interrupted_run_leaves_nothing_to_stage() {
         [("INT", "bundle", "user-data"), ("KILL", "bundle -o a/b", "user-data"), ("INT", "golden golden", "INDEX")]
     {
         let script = format!(
-            "git init -q; rm -f pipe; mkfifo pipe; set -m; SWC_SECRET_DEMO_K=hunter2 RAYON_NUM_THREADS=2 swc-gen {command} &
+            "git init -q; rm -f pipe; mkfifo pipe; set -m; SWC_SECRET_DEMO_K=hunter2 RAYON_NUM_THREADS=2 \
+            env --default-signal=INT swc-gen {command} &
             for try in $(seq 600); do find .swc-gen-partial-* -name {file} 2>/dev/null | grep -q . && break; sleep 0.05; done
             kill -{signal} $!; wait || true; rm pipe; find . -name {file} | grep -q partial; {STAGED}; rm -r .swc-gen-partial-*"
         );
