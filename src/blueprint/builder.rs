@@ -28,6 +28,8 @@ pub struct Builder<'a> {
     pub api: Option<ApiAccess>,
     /// Set by the distribution: the units that start pods, any of which may use any disk.
     pub pod_units: Vec<UnitName>,
+    /// Set by the distribution: the units that ask registries.
+    pub image_pullers: Vec<UnitName>,
     pub shortcuts: Vec<super::Shortcut>,
     pub(super) holes: BTreeMap<HoleName, Definition>,
     pub(super) tasks: BTreeSet<TaskId>,
@@ -66,6 +68,7 @@ impl<'a> Builder<'a> {
             version_check: None,
             api: None,
             pod_units: Vec::new(),
+            image_pullers: Vec::new(),
             shortcuts: Vec::new(),
             holes: BTreeMap::new(),
             tasks: BTreeSet::from([TaskId::MAIN]),

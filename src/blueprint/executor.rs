@@ -7,7 +7,9 @@ use minijinja::context;
 
 use super::tasks::task_unit;
 use super::{Builder, File, Published};
-use crate::bundle::{AbsPath, Action, Arch, EMBEDDED_DIR, FINAL_FAULT_STATUS, INSTALLER_PATH, Pin, Sha256, UNIT_DIR};
+use crate::bundle::{
+    AbsPath, Action, Arch, DONE_PATH, EMBEDDED_DIR, FINAL_FAULT_STATUS, INSTALLER_PATH, Pin, Sha256, UNIT_DIR,
+};
 use crate::diagnostic::{Span, Spanned};
 use crate::manifest::{ExecutorDelivery, Url};
 use crate::profile::System;
@@ -100,7 +102,7 @@ impl Executor {
     }
 }
 
-/// The bootstrap unit's commands, in systemd's syntax. The first makes sure of the executor, since systemd would not
+/// The bootstrap unit's commands, in systemd's syntax. One makes sure of the executor, since systemd would not
 /// say on the console why it cannot start.
 pub fn bootstrap_commands(node: &Node<'_>) -> Vec<String> {
     let executor = node.system().executor_path();
@@ -113,15 +115,21 @@ pub fn bootstrap_commands(node: &Node<'_>) -> Vec<String> {
     } else {
         unit::command(["/bin/sh", INSTALLER_PATH])
     };
-    vec![check, unit::command([&*executor, "apply"])]
+    // The executor, and then the bundle itself, may come from a server with one of the manifest's CAs.
+    let trust = format!("test -e {DONE_PATH} || {} >/dev/null", node.system().trust.rebuild);
+    let trust = (!node.settings.trust.is_empty()).then(|| format!("-{}", unit::command(["/bin/sh", "-c", &trust])));
+    trust.into_iter().chain([check, unit::command([&*executor, "apply"])]).collect()
 }
 
 /// The files and folders without which the bootstrap unit does not start.
-pub fn bootstrap_files(cluster: &Cluster) -> Vec<AbsPath> {
+pub fn bootstrap_files(node: &Node<'_>) -> Vec<AbsPath> {
+    let cluster = node.cluster;
+    let trust = (!node.settings.trust.is_empty()).then_some(node.system().trust.folder);
+    let others = [INSTALLER_PATH, EMBEDDED_DIR].into_iter().chain(trust).map(AbsPath::known);
     let unit = cluster.bootstrap_unit();
     let units = [unit.to_string(), format!("{unit}.d"), wants_drop_in(cluster)];
     let units = units.map(|name| AbsPath::known(format!("{UNIT_DIR}/{name}")));
-    units.into_iter().chain([INSTALLER_PATH, EMBEDDED_DIR].map(AbsPath::known)).chain([cluster.preset_path()]).collect()
+    units.into_iter().chain(others).chain([cluster.preset_path()]).collect()
 }
 
 fn wants_drop_in(cluster: &Cluster) -> String {

@@ -131,6 +131,11 @@ pub(super) fn define(b: &mut Builder<'_>) {
     for (name, fact) in &node.facts {
         define_fact(b, name, fact, name.span);
     }
+    for (name, &origin) in &node.encoded_holes {
+        if let Some(text) = crate::source::encoded_text(name) {
+            b.hole(name, Hole::new(Source::Text(text.raw())).then(Transform::Base64), origin);
+        }
+    }
 }
 
 fn define_secret(b: &mut Builder<'_>, name: &str, secret: &Secret, origin: Span) {

@@ -1,6 +1,7 @@
 //! A node as files, units and a few general steps: the `Builder` that features add to, and the `Blueprint` it gives.
 
 mod builder;
+mod certificates;
 pub mod ciphertext;
 mod directives;
 pub mod executor;
@@ -15,6 +16,7 @@ pub mod order;
 mod pack;
 pub mod pins;
 mod providers;
+pub mod removal;
 mod rereads;
 mod restarts;
 mod shortcuts;

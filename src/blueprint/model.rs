@@ -63,6 +63,8 @@ pub enum Phase {
     Passwords,
     /// Masks and the host name.
     Identity,
+    /// Trust, time and the kernel's command line, which downloads and the manifest's commands rely on.
+    Site,
     /// `run` commands of stage `early`.
     Early,
     Mounts,

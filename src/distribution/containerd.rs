@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use super::registries;
 use super::rules::SETTING_IGNORED;
 use super::rules::containerd::{HOSTS_DIR, has_older_registries};
 use crate::blueprint::{Builder, File};
@@ -49,7 +50,8 @@ pub fn raw<'a>(node: &'a Node<'_>) -> Option<&'a Tree> {
 /// Writes the file, and gives its path. A drop-in is written only if it has something to say.
 pub fn write(b: &mut Builder<'_>, path: AbsPath, format: Format, kind: Kind) -> Option<AbsPath> {
     let raw = raw(b.node);
-    let hosts = hosts_to_name(b.node);
+    let own_hosts = registries::origin(b.node).filter(|_| !has_own_folder(b.node));
+    let hosts = own_hosts.or_else(|| hosts_to_name(b.node));
     let (mut document, origin) = match (&kind, raw) {
         (Kind::Whole(generated), _) => (generated.clone(), b.node.cluster.kubernetes.as_ref()?.span),
         (_, Some(raw)) => (json!({}), raw.span),
@@ -57,7 +59,9 @@ pub fn write(b: &mut Builder<'_>, path: AbsPath, format: Format, kind: Kind) -> 
     };
     if hosts.is_some() {
         let plugin = if format == Format::V2 { CRI } else { CRI_IMAGES };
-        data::merge(&mut document, json!({"plugins": {plugin: {"registry": {"config_path": HOSTS_DIR}}}}));
+        let logins = Some(registries::logins(b.node)).filter(|logins| *logins != json!({}));
+        let registry = json!({"config_path": HOSTS_DIR, "configs": logins});
+        data::merge(&mut document, json!({"plugins": {plugin: {"registry": registry}}}));
     }
     if let Some(raw) = raw {
         check_format(raw, format, &kind, b.report);
@@ -78,12 +82,15 @@ pub fn write(b: &mut Builder<'_>, path: AbsPath, format: Format, kind: Kind) -> 
     Some(path)
 }
 
+fn has_own_folder(node: &Node<'_>) -> bool {
+    node.cluster.kubernetes.as_ref().is_some_and(|kubernetes| kubernetes.profile().registries_file.is_some())
+}
+
 /// The first of the manifest's `hosts.toml` files, if containerd has yet to be told of their folder, and can be.
 fn hosts_to_name(node: &Node<'_>) -> Option<Span> {
-    let has_own_folder = node.cluster.kubernetes.as_ref()?.profile().registries_file.is_some();
     let mut files = node.settings.files.keys();
     // k3s names a folder of its own, and a drop-in of the manifest's may say anything.
-    if has_own_folder
+    if has_own_folder(node)
         || raw(node).is_some_and(has_older_registries)
         || files.clone().any(|it| it.starts_with("/etc/k0s/containerd"))
     {

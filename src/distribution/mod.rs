@@ -5,15 +5,18 @@ mod ca_hash;
 mod containerd;
 mod flags;
 mod founding;
+mod image_archives;
 mod k0s;
 mod k3s;
 mod kubeadm;
 mod labels;
 pub mod manifests;
 mod programs;
+mod registries;
 pub mod rules;
 mod service;
 mod upgrades;
+mod virtual_ip;
 
 pub use labels::taint_words;
 pub use service::is_schedulable;

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::{Setup, manifests, node_is_ready};
 use crate::blueprint::{Builder, File};
-use crate::bundle::AbsPath;
+use crate::bundle::{AbsPath, Check, Hole, Source, Template, Transform};
 use crate::distribution::Needs;
 use crate::manifest::Role;
 use crate::resolve::{Addresses, Node};
@@ -69,4 +69,16 @@ pub fn node_addresses(node: &Node<'_>) -> Vec<Text> {
         .filter_map(|family| node.member.address_of(family))
         .map(|address| address.to_string().into())
         .collect()
+}
+
+/// Prints the name of the interface that has the address `$0`.
+pub const INTERFACE_OF: &str = r#"ip -o address show to "$0" | awk '{print $2; exit}'"#;
+
+pub fn interface_of(b: &mut Builder<'_>, address: &Text) -> Text {
+    found_by(b, "node.interface", vec!["sh".into(), "-c".into(), INTERFACE_OF.into(), address.raw()])
+}
+
+/// A hole for the one word that a command prints.
+pub fn found_by(b: &mut Builder<'_>, name: &str, command: Vec<Template>) -> Text {
+    b.hole(name, Hole::new(Source::Command(command)).then(Transform::Trim).checked(Check::Token), b.node.span())
 }

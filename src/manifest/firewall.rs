@@ -20,6 +20,8 @@ sections! {
         pub inbound: Maybe<Verdict>,
         /// What `inbound: drop` lets in, by name.
         pub allow: Map<Name, Allow>,
+        /// Who may reach a control plane's API. The default is everyone.
+        pub api: Maybe<ApiClients>,
         /// Limits forwarded traffic, in each address family that it names.
         pub pod_access: Maybe<PodAccess>,
         /// `drop` keeps pods from the cloud's metadata service, which serves user-data. The default is `accept`.
@@ -28,11 +30,16 @@ sections! {
         pub tables: Map<TableName, Spanned<String>>,
     }
 
-    /// At least one of `ports`, `from` and `interfaces`. Traffic must fit all that are given.
+    pub struct ApiClients {
+        /// Addresses and ranges, beside the cluster's own nodes and pods. A load balancer must be among them.
+        pub from: List<Hosts>,
+    }
+
+    /// At least one of `ports`, `from`, `interfaces` and a protocol without ports. Traffic must fit all that are given.
     pub struct Allow {
         /// Ports, and ranges such as `8000-8100`. The default is every port.
         pub ports: Maybe<List<Ports>>,
-        /// The default is `tcp` with `ports`, and otherwise every protocol.
+        /// IP protocols by name, such as `udp` or `vrrp`, or by number. The default is `tcp` with `ports`, and otherwise every protocol.
         pub protocols: Maybe<List<Protocol>>,
         /// Source addresses and ranges. The default is anywhere.
         pub from: Maybe<List<Hosts>>,
@@ -55,13 +62,6 @@ choices! {
         Accept,
         Drop,
     }
-
-    #[derive(PartialOrd, Ord)]
-    pub enum Protocol {
-        Tcp,
-        Udp,
-        Sctp,
-    }
 }
 
 impl Firewall {
@@ -74,15 +74,45 @@ impl Firewall {
     }
 }
 
-impl fmt::Display for Protocol {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Tcp => "tcp",
-            Self::Udp => "udp",
-            Self::Sctp => "sctp",
+/// An IP protocol. It prints as nft takes it without `/etc/protocols`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Protocol(u8);
+
+impl Protocol {
+    pub const TCP: Self = Self(6);
+    pub const VRRP: Self = Self(112);
+    const WITH_PORTS: [(&str, u8); 3] = [("tcp", Self::TCP.0), ("udp", 17), ("sctp", 132)];
+    const OTHERS: [(&str, u8); 7] =
+        [("ah", 51), ("esp", 50), ("gre", 47), ("ipip", 4), ("ospf", 89), ("pim", 103), ("vrrp", Self::VRRP.0)];
+
+    pub fn has_ports(self) -> bool {
+        Self::WITH_PORTS.iter().any(|(_, number)| *number == self.0)
+    }
+}
+
+impl FromStr for Protocol {
+    type Err = Invalid;
+
+    fn from_str(text: &str) -> Result<Self, Invalid> {
+        let known = || Self::WITH_PORTS.into_iter().chain(Self::OTHERS);
+        let number = known().find(|(name, _)| *name == text).map(|(_, number)| number).or_else(|| text.parse().ok());
+        number.map(Self).ok_or_else(|| {
+            let fix = suggest(text, known().map(|(name, _)| name), "write the protocol's number");
+            Invalid::new(format!("`{text}` is not a known IP protocol"), fix)
         })
     }
 }
+
+impl fmt::Display for Protocol {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match Self::WITH_PORTS.iter().find(|(_, number)| *number == self.0) {
+            Some((name, _)) => f.write_str(name),
+            None => self.0.fmt(f),
+        }
+    }
+}
+
+string_form!(Protocol);
 
 /// One address, or a range.
 #[derive(Clone, Copy, Debug)]

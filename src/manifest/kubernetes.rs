@@ -4,7 +4,12 @@ mod values;
 
 pub use values::*;
 
-use super::{ByArch, Fingerprint, Line, List, Map, Maybe, Name, OpenBaoSecret, PerNode, Url, choices, sections};
+use std::num::NonZeroU8;
+
+use super::{
+    Address, ByArch, Fingerprint, InterfaceName, Line, List, Map, Maybe, Name, OpenBaoSecret, PerNode, RawMap,
+    ServerName, Url, choices, sections,
+};
 use crate::bundle::Sha256;
 use crate::diagnostic::Spanned;
 use crate::syntax::Text;
@@ -25,8 +30,17 @@ sections! {
         pub upgrades: Maybe<Upgrades>,
         /// For kubeadm: containerd from its own release, in place of the system's.
         pub runtime: Maybe<Runtime>,
-        /// `host:port` of the API. The default is the one control plane's address; with several it is required.
+        /// `host:port` of the API. The default is the virtual address, or else the one control plane's.
         pub endpoint: Maybe<Line>,
+        /// An address for the API that one working control plane holds at a time, in place of a load balancer.
+        pub virtual_ip: Maybe<VirtualIp>,
+        /// Further names and addresses for the API's certificate.
+        #[serde(default)]
+        pub api_names: List<ServerName>,
+        /// `external` leaves each new Node to a cloud controller, which `manifests` can install.
+        pub cloud_provider: Maybe<CloudProvider>,
+        /// The `helm` that installs the charts of `manifests`. Its download is a tar.gz with the program in one folder.
+        pub helm: Maybe<ProgramDownload>,
         /// `true` once the cluster exists: every control plane then joins, so none can start a second cluster.
         pub founded: Maybe<bool>,
         /// Where join material comes from. The default is what `swc-gen secrets` makes.
@@ -35,6 +49,17 @@ sections! {
         pub manifests: Option<PerNode<Map<Name, KubernetesManifest>>>,
         /// The label key under which a node's pools are recorded.
         pub role_label: Maybe<LabelKey>,
+    }
+
+    pub struct VirtualIp {
+        /// A free address in the control planes' subnet.
+        pub address: Spanned<Address>,
+        /// The default is the interface that has the node's own address.
+        pub interface: Maybe<InterfaceName>,
+        /// For VRRP: 1 to 255, and unique on the link. The default is the address's last byte.
+        pub router_id: Option<NonZeroU8>,
+        /// kube-vip's image, for kubeadm and k3s on Fedora CoreOS and Flatcar. The default is its release v1.2.3.
+        pub image: Maybe<Line>,
     }
 
     pub struct KubernetesDownload {
@@ -58,12 +83,12 @@ sections! {
 
     pub struct Runtime {
         /// A tar.gz with `bin/containerd`, its shim and `bin/ctr`.
-        pub containerd: RuntimeDownload,
+        pub containerd: ProgramDownload,
         /// The program itself. Left out, it is the system's.
-        pub runc: Option<RuntimeDownload>,
+        pub runc: Option<ProgramDownload>,
     }
 
-    pub struct RuntimeDownload {
+    pub struct ProgramDownload {
         /// Three numbers, such as `2.3.4`.
         pub version: Spanned<ProgramVersion>,
         /// One URL, or one for each architecture. The default is the project's own release.
@@ -83,7 +108,7 @@ sections! {
         pub openbao: Maybe<OpenBaoSecret>,
     }
 
-    /// Exactly one of `content`, `source`, `template` and `url`.
+    /// Exactly one of `content`, `source`, `template`, `url` and `chart`.
     pub struct KubernetesManifest {
         /// The YAML itself.
         pub content: Maybe<Text>,
@@ -95,9 +120,22 @@ sections! {
         pub url: Maybe<Url>,
         /// The download's hash. Left out, it comes from the lock file: run `swc-gen lock`.
         pub sha256: Maybe<Sha256>,
+        /// A Helm chart, whose release takes the entry's name.
+        pub chart: Maybe<Chart>,
         /// Manifests that are applied first.
         #[serde(default)]
         pub after: List<Name>,
+    }
+
+    pub struct Chart {
+        /// The chart's archive, as its repository's `index.yaml` names it.
+        pub url: Spanned<Url>,
+        /// The archive's hash. Left out, it comes from the lock file: run `swc-gen lock`.
+        pub sha256: Maybe<Sha256>,
+        /// Made if it is missing. The default is `default`.
+        pub namespace: Maybe<Namespace>,
+        /// Laid over the chart's own. They may hold secrets.
+        pub values: Option<RawMap>,
     }
 }
 
@@ -114,6 +152,10 @@ choices! {
         Image,
         Download,
         Packages,
+    }
+
+    pub enum CloudProvider {
+        External,
     }
 
     pub enum Upgrades {

@@ -1,9 +1,10 @@
 //! What a node is: the keys of `defaults`, of a pool, of a node and of a module's `settings`.
 
 use super::{
-    AccountName, Directory, Download, EnvName, File, Firewall, Interface, InterfaceName, KernelModule, KernelModules,
-    LabelKey, Line, List, Map, Maybe, ModuleUse, Mount, Name, NodeAddress, Ordered, PackageName, PackageWish, Provided,
-    Proxy, Range, RawMap, Repository, Run, Service, ServiceName, SysctlName, Taint, Unit, Updates, User, choices,
+    AccountName, Certificates, Directory, Download, EnvName, File, Firewall, HostsFile, ImageArchive, Interface,
+    InterfaceName, KernelArgument, KernelModule, KernelModules, LabelKey, Line, List, Map, Maybe, ModuleUse, Mount,
+    Name, NodeAddress, Ordered, PackageName, PackageWish, Provided, Proxy, Range, RawMap, Registry, RegistryHost,
+    Repository, Run, ServerName, Service, ServiceName, SysctlName, Taint, TimeZone, Unit, Updates, User, choices,
     sections,
 };
 use crate::bundle::{AbsPath, Arch, UnitName};
@@ -67,6 +68,20 @@ sections! {
         pub sysctls: Map<SysctlName, Spanned<Line>>,
         /// Modules to load now and on every boot: a list, or name to `true` or `false`.
         pub kernel_modules: KernelModules<KernelModule>,
+        /// Words for the kernel's command line. The first boot reboots once to put them in force.
+        pub kernel_arguments: List<KernelArgument>,
+        /// A name of the tz database, such as `Europe/Berlin`. The default is the image's.
+        pub timezone: Maybe<TimeZone>,
+        /// Time servers, which are preferred to the image's.
+        pub ntp: List<ServerName>,
+        /// Lines for `/etc/hosts`, whose other lines are kept.
+        pub hosts: Maybe<HostsFile>,
+        /// CAs by name, for the system's store. They are in force before the first download.
+        pub trust: Map<Name, Certificates>,
+        /// Mirrors, passwords and CAs of container registries, by host. `*` gives mirrors to all others.
+        pub registries: Map<RegistryHost, Registry>,
+        /// Pinned archives of container images by name, imported before Kubernetes starts.
+        pub image_archives: Map<Name, ImageArchive>,
         /// `false` turns swap off, now and for good. That is the default on Kubernetes nodes.
         pub swap: Maybe<bool>,
         /// When the system updates itself and reboots. The default is the image's way, but a Kubernetes node on Fedora
@@ -78,7 +93,7 @@ sections! {
         pub run: Ordered<Name, Run>,
         /// Network interfaces by name, in force before anything is downloaded.
         pub interfaces: Map<InterfaceName, Interface>,
-        /// Data disks by mount point.
+        /// Data disks and NFS shares by mount point.
         pub mounts: Map<AbsPath, Mount>,
         /// The node's nftables rules.
         pub firewall: Maybe<Firewall>,

@@ -133,6 +133,15 @@ checked_string!(
     }
 );
 
+impl Url {
+    /// Its host with the port, and its path.
+    pub fn parts(&self) -> (&str, &str) {
+        let rest = self.split_once("://").map_or("", |(_, rest)| rest);
+        let rest = rest.split(['?', '#']).next().unwrap_or_default();
+        rest.split_at(rest.find('/').unwrap_or(rest.len()))
+    }
+}
+
 /// Names an OpenPGP key. It prints in capitals, without spaces.
 #[derive(Clone, Debug)]
 pub struct Fingerprint(String);

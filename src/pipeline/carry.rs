@@ -47,5 +47,5 @@ fn bootstrap(node: &Node<'_>) -> Bootstrap {
         }
         None => bootstrap_commands(node),
     };
-    Bootstrap { unit, commands, needs: bootstrap_files(node.cluster) }
+    Bootstrap { unit, commands, needs: bootstrap_files(node) }
 }

@@ -14,7 +14,7 @@ mod version;
 pub use accounts::is_group_of_administrators;
 pub use distribution::{BootstrapToken, DistributionProfile, JoinSecrets, Pinning, SelinuxPolicy};
 pub use platform::{Gzip, PlatformProfile, UserDataLimit};
-pub use system::{FirstBoot, IGNITION_VERSION, NetworkForm, System, Updater, cni_plugin_dirs};
+pub use system::{BootLoader, FirstBoot, IGNITION_VERSION, NetworkForm, System, Updater, cni_plugin_dirs};
 pub use version::Version;
 
 /// The kernel turns IPv6 off on a link with a smaller MTU.

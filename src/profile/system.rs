@@ -2,7 +2,7 @@
 
 use super::accounts::{self, DefaultUser, StockAccounts};
 use crate::bundle::{AbsPath, PackageManager};
-use crate::manifest::{Os, ProgramVersion};
+use crate::manifest::{Os, Platform, ProgramVersion};
 
 pub struct System {
     /// As the manifest writes it.
@@ -25,6 +25,9 @@ pub struct System {
     /// The form that `interfaces` takes.
     pub network_form: NetworkForm,
     pub may_use_networkd: bool,
+    pub trust: TrustStore,
+    pub boot_loader: BootLoader,
+    pub time: TimeDaemons,
     /// It resolves its own name through a line of `/etc/hosts`, and sudo stalls without one.
     pub has_own_name_in_hosts: bool,
     pub default_user: DefaultUser,
@@ -83,6 +86,38 @@ pub enum NetworkForm {
     NetworkManager,
 }
 
+/// Where further CAs go.
+#[derive(Clone, Copy)]
+pub struct TrustStore {
+    pub folder: &'static str,
+    /// What a file's name must end in.
+    pub ending: &'static str,
+    /// The program that puts the folder in force.
+    pub rebuild: &'static str,
+}
+
+/// What sets the kernel's command line.
+#[derive(Clone, Copy, PartialEq, serde::Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum BootLoader {
+    UpdateGrub,
+    Grubby,
+    RpmOstree,
+    /// `grub.cfg` on the OEM partition.
+    OemPartition,
+}
+
+/// The daemons that its images may keep time with.
+#[derive(Clone, Copy)]
+pub struct TimeDaemons {
+    pub has_timesyncd: bool,
+    pub chrony_unit: Option<&'static str>,
+    /// chrony's main file, if that names no folder of sources.
+    pub chrony_file: Option<&'static str>,
+    /// Where it runs a daemon that is none of these.
+    pub differs_on: &'static [Platform],
+}
+
 /// A package manager, and what its packages are called.
 #[derive(Clone, Copy)]
 pub struct Packaging {
@@ -90,6 +125,7 @@ pub struct Packaging {
     pub ip: &'static str,
     pub iptables: &'static str,
     pub conntrack: &'static str,
+    pub nfs: &'static str,
     /// `None` where the system's own repositories have none.
     pub containerd: Option<&'static str>,
     /// Where its package of the CNI plugins puts them.
@@ -148,6 +184,7 @@ const DEBIAN: System = System {
         ip: "iproute2",
         iptables: "iptables",
         conntrack: "conntrack",
+        nfs: "nfs-common",
         containerd: Some("containerd"),
         cni_plugin_dir: "/usr/lib/cni",
     }),
@@ -159,6 +196,9 @@ const DEBIAN: System = System {
     updater: Updater::Apt,
     network_form: NetworkForm::CloudInit,
     may_use_networkd: true,
+    trust: TrustStore { folder: "/usr/local/share/ca-certificates", ending: "crt", rebuild: "update-ca-certificates" },
+    boot_loader: BootLoader::UpdateGrub,
+    time: TimeDaemons { has_timesyncd: true, chrony_unit: Some("chrony.service"), chrony_file: None, differs_on: &[] },
     has_own_name_in_hosts: true,
     default_user: DefaultUser { name: "debian", name_on_aws: "admin", uid: 1000, keys_folder: None },
     accounts: &accounts::DEBIAN,
@@ -199,6 +239,7 @@ const RHEL: System = System {
         ip: "iproute",
         iptables: "iptables-nft",
         conntrack: "conntrack-tools",
+        nfs: "nfs-utils",
         containerd: None,
         cni_plugin_dir: "/usr/libexec/cni",
     }),
@@ -210,6 +251,14 @@ const RHEL: System = System {
     updater: Updater::Dnf,
     network_form: NetworkForm::CloudInit,
     may_use_networkd: false,
+    trust: TrustStore { folder: "/etc/pki/ca-trust/source/anchors", ending: "crt", rebuild: "update-ca-trust" },
+    boot_loader: BootLoader::Grubby,
+    time: TimeDaemons {
+        has_timesyncd: false,
+        chrony_unit: Some("chronyd.service"),
+        chrony_file: Some("/etc/chrony.conf"),
+        differs_on: &[],
+    },
     has_own_name_in_hosts: false,
     default_user: DefaultUser { name: "cloud-user", name_on_aws: "ec2-user", uid: 1000, keys_folder: None },
     accounts: &accounts::RHEL,
@@ -253,6 +302,9 @@ const FEDORA_COREOS: System = System {
     updater: Updater::Zincati,
     network_form: NetworkForm::NetworkManager,
     may_use_networkd: false,
+    trust: RHEL.trust,
+    boot_loader: BootLoader::RpmOstree,
+    time: RHEL.time,
     has_own_name_in_hosts: false,
     default_user: DefaultUser { name: "core", name_on_aws: "core", uid: 1000, keys_folder: None },
     accounts: &accounts::FEDORA_COREOS,
@@ -283,6 +335,14 @@ const FLATCAR: System = System {
     updater: Updater::Locksmith,
     network_form: NetworkForm::Networkd,
     may_use_networkd: true,
+    trust: TrustStore { folder: "/etc/ssl/certs", ending: "pem", rebuild: "update-ca-certificates" },
+    boot_loader: BootLoader::OemPartition,
+    time: TimeDaemons {
+        has_timesyncd: true,
+        chrony_unit: None,
+        chrony_file: None,
+        differs_on: &[Platform::Aws, Platform::Azure, Platform::Gcp],
+    },
     has_own_name_in_hosts: false,
     default_user: DefaultUser {
         name: "core",

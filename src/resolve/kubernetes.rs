@@ -2,7 +2,9 @@
 
 use super::Member;
 use crate::diagnostic::{Report, Span, Spanned};
-use crate::manifest::{self, Distribution, Endpoint, Install, LabelKey, Manifest, Maybe, Name, Role, Upgrades};
+use crate::manifest::{
+    self, Distribution, Endpoint, Install, LabelKey, Manifest, Maybe, Name, Role, Upgrades, VirtualIp,
+};
 use crate::profile::{DistributionProfile, Version};
 use crate::source::codes::VALUE_INVALID;
 
@@ -16,6 +18,10 @@ pub struct Kubernetes {
     pub external_upgrades: Option<Span>,
     /// `None` when nodes learn it at boot, or after an error.
     pub endpoint: Maybe<Endpoint>,
+    pub virtual_ip: Maybe<VirtualIp>,
+    /// What the API's certificate must hold, beside the endpoint's host.
+    pub api_names: Vec<String>,
+    pub has_external_cloud: bool,
     /// Where a control plane itself listens. A load balancer's port is the endpoint's alone.
     pub api_port: u16,
     /// The control plane that starts the cluster unless a peer answers. `None` when every control plane joins.
@@ -68,17 +74,30 @@ pub fn resolve(manifest: &Manifest, members: &[Member], report: &mut Report) -> 
     let listed = || control_planes.iter().map(|&at| &members[at]).filter(|member| !member.elastic);
     let founder = listed().find(|member| member.init.is_some_and(|init| init.value)).or_else(|| listed().next());
 
+    let virtual_address = written.virtual_ip.as_ref().map(|it| Spanned::new(it.address.0, it.address.span));
     let endpoint = match &written.endpoint {
         Some(text) => match text.parse() {
             Ok(endpoint) => Some(Spanned::new(endpoint, text.span)),
             Err(invalid) => refuse(invalid, text.span, report),
         },
+        None if virtual_address.is_some() => {
+            virtual_address.map(|address| Spanned::new(Endpoint::at(*address, Endpoint::DEFAULT_PORT), address.span))
+        }
         None if join.value == JoinKind::Token => None,
         None => founder.and_then(|founder| default_endpoint(manifest, founder)),
     };
     let is_direct = |endpoint: &Endpoint| {
-        listed().flat_map(Member::fixed_addresses).any(|address| endpoint.address() == Some(address.value))
+        // Beside a virtual address, a name is taken to lead to it.
+        virtual_address.is_some_and(|own| endpoint.address().is_none_or(|address| address == *own))
+            || listed().flat_map(Member::fixed_addresses).any(|address| endpoint.address() == Some(address.value))
     };
+    let mut api_names: Vec<String> = Vec::new();
+    for name in virtual_address.iter().map(ToString::to_string).chain(written.api_names.iter().map(ToString::to_string))
+    {
+        if !api_names.contains(&name) && endpoint.as_ref().is_none_or(|endpoint| endpoint.host != name) {
+            api_names.push(name);
+        }
+    }
     let direct_port = endpoint.as_ref().filter(|endpoint| is_direct(endpoint)).map(|endpoint| endpoint.port);
     // A stand-in for a bad version lets the other mistakes be found.
     let version = Version::parse(&written.version, profile)
@@ -92,6 +111,9 @@ pub fn resolve(manifest: &Manifest, members: &[Member], report: &mut Report) -> 
         install: written.install.unwrap_or(Spanned::new(profile.default_install, written.distribution.span)),
         external_upgrades: written.upgrades.filter(|it| it.value == Upgrades::External).map(|it| it.span),
         endpoint,
+        virtual_ip: written.virtual_ip.clone(),
+        api_names,
+        has_external_cloud: written.cloud_provider.is_some(),
         api_port: direct_port.unwrap_or(Endpoint::DEFAULT_PORT),
         founder: founder.filter(|_| !founded && join.value != JoinKind::Token).map(|node| node.name.value.clone()),
         founded,

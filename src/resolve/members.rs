@@ -9,7 +9,9 @@ use serde::de::DeserializeOwned;
 use super::project::Sections;
 use super::{Addresses, KEY_MISPLACED, Member, NO_NODES, POOL_UNKNOWN, Pool};
 use crate::diagnostic::{Report, Span, Spanned, suggest};
-use crate::manifest::{HostName, Interface, InterfaceName, List, Map, Maybe, Name, NodeAddress, Range, Role, Settings};
+use crate::manifest::{
+    HostName, Interface, InterfaceName, List, Map, Maybe, Name, NodeAddress, Range, Role, Settings, link_interfaces,
+};
 use crate::source::codes::VALUE_INVALID;
 use crate::source::{Evaluator, Key, MergeLevel, Stack, Tree, read, read_partial};
 
@@ -168,7 +170,9 @@ fn interfaces(
     all_vars.extend(keys.get("vars"));
     let all_vars = evaluator.entries(&all_vars);
     evaluator.scope.set_vars(all_vars);
-    value(&mut evaluator, keys.get("interfaces")).unwrap_or_default()
+    let mut interfaces = value(&mut evaluator, keys.get("interfaces")).unwrap_or_default();
+    link_interfaces(&mut interfaces);
+    interfaces
 }
 
 /// The first static address of each family, those of an interface with a gateway first.

@@ -1,5 +1,7 @@
 //! One node's settings, with every layer merged and every expression evaluated.
 
+use std::collections::BTreeMap;
+
 use serde::de::DeserializeOwned;
 
 use super::members::{NODE_KEYS, POOL_KEYS};
@@ -7,7 +9,9 @@ use super::project::Sections;
 use super::{Addresses, Cluster, Member, Project, hole_names, modules};
 use crate::bundle::Family;
 use crate::diagnostic::{Report, Span, Spanned};
-use crate::manifest::{Fact, Join, KubernetesManifest, Map, Maybe, Name, OpenBaoSettings, RawMap, Secret, Settings};
+use crate::manifest::{
+    Fact, Join, KubernetesManifest, Map, Maybe, Name, OpenBaoSettings, RawMap, Secret, Settings, link_interfaces,
+};
 use crate::profile::{PlatformProfile, System};
 use crate::source::{Evaluator, MergeLevel, Scope, Stack, Tree, Value, read};
 use crate::syntax::Text;
@@ -31,6 +35,8 @@ pub struct Node<'a> {
     pub join: Maybe<Join>,
     pub manifests: Map<Name, KubernetesManifest>,
     pub cni_plugins: Vec<RawMap>,
+    /// The holes that `b64encode` has made of others.
+    pub encoded_holes: BTreeMap<String, Span>,
 }
 
 impl Node<'_> {
@@ -86,7 +92,7 @@ impl Project {
         let mut evaluator = Evaluator { sources: &self.sources, scope: Scope::default(), report };
         let (name, addresses, pod_ranges) = identity(cluster, member);
         evaluator.scope.set("cluster", self.cluster_view.clone());
-        evaluator.scope.set("node", view(member, &name, &addresses, &pod_ranges));
+        evaluator.scope.set("node", view(cluster, member, &name, &addresses, &pod_ranges));
 
         let mut keys = Sections(evaluator.entries(&member.layers));
         let mut vars = self.vars.clone();
@@ -111,11 +117,14 @@ impl Project {
         let tree = evaluator.join(keys.0, member.name.span, MergeLevel::Settings);
         evaluator.find_unmarked(&tree);
 
+        let mut settings: Settings = read(&tree, evaluator.report).unwrap_or_default();
+        link_interfaces(&mut settings.interfaces);
+
         let section = |name: &str| self.per_node.get(name);
         Node {
             cluster,
             member,
-            settings: read(&tree, evaluator.report).unwrap_or_default(),
+            settings,
             tree,
             name,
             addresses,
@@ -126,6 +135,7 @@ impl Project {
             join: setting(&mut evaluator, section("join"), MergeLevel::Anywhere),
             manifests: setting(&mut evaluator, section("manifests"), MergeLevel::Documents),
             cni_plugins: setting(&mut evaluator, section("cniPlugins"), MergeLevel::Anywhere),
+            encoded_holes: evaluator.scope.encoded_holes,
         }
     }
 }
@@ -157,13 +167,21 @@ fn texts<T: ToString>(values: &[Spanned<T>]) -> Vec<Text> {
     values.iter().map(|each| each.value.to_string().into()).collect()
 }
 
+/// A number or a boolean.
+fn plain(value: impl ToString, span: Span) -> Tree {
+    Tree::new(Value::Scalar { text: value.to_string().into(), plain: true }, span)
+}
+
 /// What expressions see of a node.
-fn view(member: &Member, name: &Text, addresses: &[Text], pod_ranges: &[Text]) -> Tree {
+fn view(cluster: &Cluster, member: &Member, name: &Text, addresses: &[Text], pod_ranges: &[Text]) -> Tree {
     let span = member.name.span;
     let list = |texts: &[Text]| Tree::list(texts.iter().map(|text| Tree::text(text.clone(), span)), span);
     let pools = Tree::list(member.pools.iter().map(|pool| Tree::text(&*pool.name.value, span)), span);
+    let is_init = member.init.is_some_and(|init| init.value)
+        || cluster.kubernetes.as_ref().is_some_and(|kubernetes| kubernetes.is_founder(member));
     let entries = [
         ("name", Tree::text(name.clone(), span)),
+        ("init", plain(is_init, span)),
         ("role", Tree::text(member.role.name(), span)),
         ("pools", pools),
         ("addresses", list(addresses)),
@@ -176,9 +194,25 @@ fn view(member: &Member, name: &Text, addresses: &[Text], pod_ranges: &[Text]) -
 pub(super) fn cluster_view(cluster: &Cluster) -> Tree {
     let span = cluster.manifest.name.span;
     let nodes = cluster.nodes().map(|member| {
-        view(member, &Text::from(&*member.name.value), &texts(member.fixed_addresses()), &texts(&member.pod_ranges))
+        view(
+            cluster,
+            member,
+            &Text::from(&*member.name.value),
+            &texts(member.fixed_addresses()),
+            &texts(&member.pod_ranges),
+        )
     });
-    Tree::map([("name", Tree::text(&**cluster.name(), span)), ("nodes", Tree::list(nodes, span))], span)
+    let mut entries = vec![("name", Tree::text(&**cluster.name(), span)), ("nodes", Tree::list(nodes, span))];
+    if let Some(endpoint) = cluster.kubernetes.as_ref().and_then(|kubernetes| kubernetes.endpoint.as_ref()) {
+        let parts = [("host", Tree::text(&*endpoint.host, span)), ("port", plain(endpoint.port, span))];
+        entries.push(("endpoint", Tree::map(parts, span)));
+    }
+    if let Some(network) = &cluster.network {
+        for (name, ranges) in [("pods", &network.pods), ("services", &network.services)] {
+            entries.push((name, Tree::list(ranges.iter().map(|range| Tree::text(range.to_string(), span)), span)));
+        }
+    }
+    Tree::map(entries, span)
 }
 
 /// Whether the text holds a pod range that the cluster hands out.

@@ -119,7 +119,7 @@ fn filtered(name: &str, subject: &Value, arguments: &[Value]) -> u64 {
         "join" => weigh(length(), longest),
         "batch" | "slice" => weigh(number, longest).saturating_add(length()),
         "tojson" => weigh(weight(subject).saturating_mul(number), if subject.as_str().is_some() { 0 } else { 8 }),
-        "pprint" => weight(subject) * 8,
+        "pprint" | "toyaml" => weight(subject) * 8,
         "format" => {
             let template = subject.to_string();
             let widths = template.split('%').skip(1).flat_map(|field| field.split(char::is_alphabetic).next());

@@ -78,6 +78,8 @@ pub(super) struct Run {
     pub inputs: Vec<Option<Tree>>,
     pub result: Tree,
     pub work: u64,
+    /// The holes in it that `b64encode` made.
+    pub encoded_holes: Vec<String>,
 }
 
 impl fmt::Debug for Expression {
@@ -138,6 +140,7 @@ fn collect(syntax: &Expr<'_>, passed_on: bool, found: &mut Vec<Reference>) {
         Expr::Compare(e) => (vec![], e.ops.iter().map(|op| &op.expr).chain([&e.expr]).collect()),
         Expr::UnaryOp(e) => (vec![], vec![&e.expr]),
         Expr::Slice(e) => (vec![], [&e.start, &e.stop, &e.step].into_iter().flatten().chain([&e.expr]).collect()),
+        Expr::Filter(e) if e.name == super::encoded::FILTER => (e.expr.iter().collect(), arguments(&e.args).collect()),
         Expr::Filter(e) => (vec![], arguments(&e.args).chain(&e.expr).collect()),
         Expr::Test(e) => (vec![], arguments(&e.args).chain([&e.expr]).collect()),
         Expr::GetAttr(e) => (vec![], vec![&e.expr]),

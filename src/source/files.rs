@@ -8,9 +8,9 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use super::codes::{FILE_ENCODING, FILE_OUTSIDE, FILE_UNREADABLE, LIMIT_EXCEEDED, NUL_CHARACTER};
 use super::expression::EvalError;
-use super::interpolation::{parsed_size, scalar};
+use super::interpolation::{self, parsed_size};
 use super::privacy::{AGE_IDENTITY, AMONG_SECRETS, Privacy, real_path};
-use super::{Request, Sight, Tree, Value, limits, yaml};
+use super::{Request, Sight, Tree, Value, limits, statements, yaml};
 use crate::diagnostic::{FileId, Report, SourceLines, Span, Spanned, closest};
 use crate::syntax::MARK;
 
@@ -181,7 +181,8 @@ impl Sources {
             return None;
         }
         let parse = || {
-            yaml::count_written(&self.written_values, parsed_size(&text)).map(|()| scalar(&text, false, file.whole()))
+            let size = parsed_size(&text) + statements::parsed_size(&text);
+            yaml::count_written(&self.written_values, size).map(|()| interpolation::template(&text, file.whole()))
         };
         match file.template.get_or_init(parse).clone() {
             Ok(tree) => Some(tree),

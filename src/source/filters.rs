@@ -1,25 +1,29 @@
-//! The expression language: minijinja, with address filters.
+//! The expression language: minijinja, with filters for addresses and encodings.
 
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 use std::sync::LazyLock;
 
 use ipnet::IpNet;
-use minijinja::{Environment, Error, ErrorKind, UndefinedBehavior};
+use minijinja::{Environment, Error, ErrorKind, UndefinedBehavior, Value};
 
+use super::encoded;
 use crate::diagnostic::closest;
+use crate::syntax::{MARK, data};
 
 pub(super) static LANGUAGE: LazyLock<Environment<'static>> = LazyLock::new(|| {
     let mut language = Environment::new();
     language.set_undefined_behavior(UndefinedBehavior::Strict);
     language.add_filter("subnet", subnet);
     language.add_filter("host", host);
+    language.add_filter(encoded::FILTER, b64encode);
+    language.add_filter("toyaml", toyaml);
     language
 });
 
 /// minijinja cannot list its filters.
-const FILTERS: &str = "abs attr batch bool capitalize chain count d default dictsort e escape first float format \
+const FILTERS: &str = "abs attr b64encode batch bool capitalize chain count d default dictsort e escape first float format \
     groupby host indent int items join last length lines list lower map max min pprint reject rejectattr replace reverse \
-    round safe select selectattr slice sort split string subnet sum title tojson trim unique upper zip";
+    round safe select selectattr slice sort split string subnet sum title tojson toyaml trim unique upper zip";
 
 /// The fix for a filter that does not exist.
 pub(super) fn help_for_unknown(name: &str) -> String {
@@ -29,6 +33,29 @@ pub(super) fn help_for_unknown(name: &str) -> String {
 
 fn refusal(cause: String) -> Error {
     Error::new(ErrorKind::InvalidOperation, cause)
+}
+
+fn b64encode(value: &Value) -> Result<String, Error> {
+    if value.is_undefined() {
+        return Err(ErrorKind::UndefinedError.into());
+    }
+    if value.as_str().is_none() && !value.is_number() {
+        return Err(refusal("`b64encode` takes text; put `| tojson` or `| toyaml` before it".into()));
+    }
+    Ok(encoded::encode(&value.to_string().into()).to_string())
+}
+
+/// With no final line break, so that `indent` and the text around it decide the layout.
+fn toyaml(value: &Value) -> Result<String, Error> {
+    if value.is_undefined() {
+        return Err(ErrorKind::UndefinedError.into());
+    }
+    let data = serde_json::to_value(value).map_err(|error| refusal(error.to_string()))?;
+    if data.to_string().replace("\\\\", "").contains("\\u0000") {
+        return Err(refusal(format!("`toyaml` cannot write {MARK:?}")));
+    }
+    let text = crate::syntax::Text::of_template(&data::yaml([&data])).to_string();
+    Ok(text.trim_end_matches('\n').to_owned())
 }
 
 fn parse_range(text: &str) -> Result<IpNet, Error> {

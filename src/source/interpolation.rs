@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::expression::{EvalError, Expression};
+use super::statements::{self, Part};
 use super::{Tree, Value, limits};
 use crate::diagnostic::Span;
 
@@ -12,6 +13,8 @@ use crate::diagnostic::Span;
 pub struct Interpolation {
     source: Box<str>,
     pub(super) slots: Vec<Slot>,
+    /// For a template with loops and conditions, which holds its slots here.
+    pub(super) statements: Option<Vec<Part>>,
 }
 
 #[derive(Debug)]
@@ -31,13 +34,24 @@ pub(super) fn scalar(text: &str, plain: bool, span: Span) -> Tree {
     Tree::new(value, span)
 }
 
+/// A value for the text of a `template` file.
+pub(super) fn template(text: &str, span: Span) -> Tree {
+    let Some(parts) = statements::parse(text) else { return scalar(text, false, span) };
+    let parsed = Interpolation { source: text.into(), slots: Vec::new(), statements: Some(parts) };
+    Tree::new(Value::Expression(Arc::new(parsed)), span)
+}
+
+impl Slot {
+    /// Takes what `find` gives.
+    pub(super) fn new((range, inside): (Range<usize>, Option<&str>)) -> Self {
+        let unclosed = || EvalError::invalid("`${{` is never closed", "end it with `}}`, or write `${{ '${{' }}`");
+        Self { range, expression: inside.ok_or_else(unclosed).and_then(|inside| Expression::parse(inside.trim())) }
+    }
+}
+
 impl Interpolation {
     fn parse(source: &str) -> Self {
-        let slot = |(range, inside): (Range<usize>, Option<&str>)| {
-            let unclosed = || EvalError::invalid("`${{` is never closed", "end it with `}}`, or write `${{ '${{' }}`");
-            Slot { range, expression: inside.ok_or_else(unclosed).and_then(|inside| Expression::parse(inside.trim())) }
-        };
-        Self { source: source.into(), slots: find(source).map(slot).collect() }
+        Self { source: source.into(), slots: find(source).map(Slot::new).collect(), statements: None }
     }
 
     pub fn source(&self) -> &str {
@@ -56,7 +70,7 @@ pub(super) fn parsed_size(text: &str) -> usize {
 }
 
 /// Each expression's place and what it holds, which is nothing for a last one that is never closed.
-fn find(source: &str) -> impl Iterator<Item = (Range<usize>, Option<&str>)> {
+pub(super) fn find(source: &str) -> impl Iterator<Item = (Range<usize>, Option<&str>)> {
     let mut from = 0;
     std::iter::from_fn(move || {
         let start = from + source[from..].find("${{")?;

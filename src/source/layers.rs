@@ -74,7 +74,7 @@ impl MergeLevel {
 }
 
 /// A document's ways to give its text. One in a higher layer replaces the others.
-const CONTENT_KEYS: [&str; 4] = ["content", "source", "template", "url"];
+const CONTENT_KEYS: [&str; 5] = ["content", "source", "template", "url", "chart"];
 
 pub struct Evaluator<'a> {
     pub sources: &'a Sources,

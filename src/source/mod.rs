@@ -3,6 +3,7 @@
 pub mod codes;
 mod cost;
 mod document;
+mod encoded;
 mod expression;
 mod files;
 mod filters;
@@ -17,11 +18,13 @@ mod read;
 mod request;
 mod scope;
 pub mod shape;
+mod statements;
 mod tree;
 mod unmarked;
 mod yaml;
 
 pub use document::{load_documents, load_module};
+pub use encoded::encoded_text;
 pub use files::{Sources, decode};
 pub use layers::{Evaluator, Layer, MergeLevel, Stack};
 pub use read::{Raw, read, read_partial};

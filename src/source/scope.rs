@@ -7,9 +7,9 @@ use super::codes::{BOOT_VALUE_MISPLACED, LIMIT_EXCEEDED, NAME_UNKNOWN, NUL_CHARA
 use super::cost::Budget;
 use super::expression::{self, Computed, EvalError, Expression, Reference, Run};
 use super::interpolation::{Interpolation, Slot};
-use super::{Entry, Evaluator, Key, MergeLevel, Stack, Tree, Value, limits};
+use super::{Entry, Evaluator, Key, MergeLevel, Stack, Tree, Value, encoded, limits};
 use crate::diagnostic::{Span, suggest};
-use crate::syntax::{MARK, Piece};
+use crate::syntax::{MARK, Piece, Text};
 
 /// The names that expressions can use.
 #[derive(Clone, Default)]
@@ -17,8 +17,12 @@ pub struct Scope {
     names: Vec<(&'static str, Tree)>,
     /// Evaluated on first use, so that one variable can be made of others.
     vars: BTreeMap<Arc<str>, Var>,
+    /// Those of the loops that are running, innermost last.
+    pub(super) locals: Vec<(Arc<str>, Tree)>,
     depth: usize,
-    budget: Budget,
+    pub(super) budget: Budget,
+    /// The holes that `b64encode` has made of others.
+    pub encoded_holes: BTreeMap<String, Span>,
 }
 
 #[derive(Clone)]
@@ -50,6 +54,9 @@ type Evaluated = Result<Tree, Option<EvalError>>;
 
 impl Evaluator<'_> {
     pub(super) fn interpolate(&mut self, text: &Interpolation, span: Span, options: Option<&Tree>) -> Tree {
+        if let Some(parts) = &text.statements {
+            return self.run_statements(text, parts, span, options);
+        }
         if let Some(slot) = text.whole() {
             return self.evaluate_slot(text, slot, span, options);
         }
@@ -61,24 +68,11 @@ impl Evaluator<'_> {
             result.push_str(&text.source()[from..slot.range.start]);
             from = slot.range.end;
             let value = self.evaluate_slot(text, slot, span, options);
-            let fault = match &value.value {
-                Value::Scalar { text, .. } if result.len() + text.len() > limits::RESULT_BYTES => EvalError::too_long(),
-                Value::Scalar { text, .. } => {
-                    result_span.verbatim &= !text.contains('\n');
-                    result.push_str(text);
-                    continue;
-                }
-                Value::Blank => continue,
-                Value::Failed => {
-                    failed = true;
-                    continue;
-                }
-                _ => EvalError::invalid(
-                    format!("the expression gives {}, which cannot stand inside text", value.kind()),
-                    "pick one item, or add `| join(',')` or `| tojson`",
-                ),
-            };
-            return self.fail(fault, text, slot, span);
+            failed |= matches!(value.value, Value::Failed);
+            result_span.verbatim &= !value.as_str().is_some_and(|text| text.contains('\n'));
+            if let Err(fault) = append(&value, &mut result) {
+                return self.fail(fault, text, slot, span);
+            }
         }
         result.push_str(&text.source()[from..]);
         let paid = self.scope.budget.keep(limits::text_weight(result.len()));
@@ -93,7 +87,7 @@ impl Evaluator<'_> {
         Tree::text(result, result_span)
     }
 
-    fn fail(&mut self, fault: EvalError, text: &Interpolation, slot: &Slot, span: Span) -> Tree {
+    pub(super) fn fail(&mut self, fault: EvalError, text: &Interpolation, slot: &Slot, span: Span) -> Tree {
         let place = span.at_offset(text.source(), slot.range.start, slot.range.len());
         self.refuse(fault, place);
         Tree::new(Value::Failed, span)
@@ -109,7 +103,13 @@ impl Evaluator<'_> {
         self.report.add(fault.code, place, fault.cause, fault.fix);
     }
 
-    fn evaluate_slot(&mut self, text: &Interpolation, slot: &Slot, span: Span, options: Option<&Tree>) -> Tree {
+    pub(super) fn evaluate_slot(
+        &mut self,
+        text: &Interpolation,
+        slot: &Slot,
+        span: Span,
+        options: Option<&Tree>,
+    ) -> Tree {
         if let Some((fault, _)) = self.sources.first_limit.get() {
             return self.fail(fault.clone(), text, slot, span);
         }
@@ -167,6 +167,7 @@ impl Evaluator<'_> {
             && inputs.iter().zip(&run.inputs).all(is_same)
         {
             self.scope.budget.spend(run.work)?;
+            self.scope.encoded_holes.extend(run.encoded_holes.iter().map(|hole| (hole.clone(), span)));
             return Ok(run.result.clone());
         }
         let roots: BTreeSet<&str> = computed.references.iter().map(|reference| reference.path[0].as_str()).collect();
@@ -181,14 +182,16 @@ impl Evaluator<'_> {
             Err(fault) => return Err(Some(unknown.filter(|_| fault.cause.contains("undefined")).unwrap_or(fault))),
         };
         within_limits(&value)?;
-        let is_forged = |text: &str| text.matches(MARK).count() % 2 == 1;
+        let mut encoded_holes = Vec::new();
+        let is_forged = |text: &str| text.contains(MARK) && !Text::from(text).is_whole();
         if value.any(&mut |tree| tree.as_str().is_some_and(is_forged))
-            || holes_in(&value).iter().any(|hole| !holes.contains(hole))
+            || !holes_in(&value).iter().all(|hole| encoded::comes_from(hole, &holes, &mut encoded_holes))
         {
             let cause = "the expression gives a NUL character".into();
             return Err(Some(EvalError { code: NUL_CHARACTER, cause, fix: "remove it".into() }));
         }
-        *last() = Some(Run { inputs, result: value.clone(), work: self.scope.budget.spent - before });
+        self.scope.encoded_holes.extend(encoded_holes.iter().map(|hole| (hole.clone(), span)));
+        *last() = Some(Run { inputs, result: value.clone(), work: self.scope.budget.spent - before, encoded_holes });
         Ok(value)
     }
 
@@ -200,7 +203,11 @@ impl Evaluator<'_> {
                 let known = self.scope.vars.values().filter_map(|var| Some(Entry::new(&var.key, var.value.clone()?)));
                 Some(Tree::new(Value::Map(known.filter(|entry| !entry.value.is_null()).collect()), Span::default()))
             }
-            _ => self.scope.names.iter().find(|(known, _)| *known == name).map(|(_, tree)| tree.clone()),
+            _ => {
+                let locals = self.scope.locals.iter().rev().map(|(known, tree)| (&**known, tree));
+                let mut all = locals.chain(self.scope.names.iter().map(|(known, tree)| (*known, tree)));
+                all.find(|(known, _)| *known == name).map(|(_, tree)| tree.clone())
+            }
         }
     }
 
@@ -255,7 +262,9 @@ impl Evaluator<'_> {
         let lower = var.stack.below_top();
         let stack = std::mem::replace(&mut var.stack, lower);
         self.scope.depth += 1;
+        let locals = std::mem::take(&mut self.scope.locals);
         let value = self.merge(&stack, MergeLevel::Anywhere);
+        self.scope.locals = locals;
         self.scope.depth -= 1;
         if let Some(var) = self.scope.vars.get_mut(name) {
             var.stack = stack;
@@ -274,6 +283,22 @@ impl Evaluator<'_> {
             _ => suggest(name, self.scope.names.iter().map(|(known, _)| *known).chain(["vars"]), ""),
         };
         EvalError { code: NAME_UNKNOWN, cause: format!("the name `{name}` is unknown here"), fix }
+    }
+}
+
+/// Adds an expression's value to the text around it.
+pub(super) fn append(value: &Tree, result: &mut String) -> Result<(), EvalError> {
+    match &value.value {
+        Value::Scalar { text, .. } if result.len() + text.len() > limits::RESULT_BYTES => Err(EvalError::too_long()),
+        Value::Scalar { text, .. } => {
+            result.push_str(text);
+            Ok(())
+        }
+        Value::Blank | Value::Failed => Ok(()),
+        _ => Err(EvalError::invalid(
+            format!("the expression gives {}, which cannot stand inside text", value.kind()),
+            "pick one item, or add `| join(',')` or `| tojson`",
+        )),
     }
 }
 
@@ -316,7 +341,7 @@ fn unknown_member(owner: &[String], member: &str, value: &Tree) -> EvalError {
 fn examined_hole(hole: &str) -> EvalError {
     EvalError {
         code: BOOT_VALUE_MISPLACED,
-        cause: format!("`{hole}` is only known at boot, so it cannot be filtered or compared"),
+        cause: format!("`{hole}` is only known at boot, so it cannot be compared, or filtered but by `b64encode`"),
         fix: format!("use `${{{{ {hole} }}}}` as it is, or work the value out in the `command` of a secret or fact"),
     }
 }

@@ -49,6 +49,11 @@ impl Text {
         self.0.split(MARK).skip(1).step_by(2)
     }
 
+    /// Whether each mark that opens a hole is closed.
+    pub fn is_whole(&self) -> bool {
+        self.0.matches(MARK).count().is_multiple_of(2)
+    }
+
     /// The text, if all of it is known now.
     pub fn as_literal(&self) -> Option<&str> {
         (!self.0.contains(MARK)).then_some(&self.0)

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::limits::NOT_IMITATED;
 use crate::diagnostic::{Report, Span};
+use crate::manifest::Device;
 use crate::manifest::{RawMap, Stage};
 use crate::resolve::Node;
 use crate::source::Tree;
@@ -69,7 +70,15 @@ impl Disks {
             wanted.add(device.as_str().unwrap_or_default(), makes_devices, false, device.span, limits);
         }
         for mount in settings.mounts.values() {
-            wanted.add(&mount.device, makes_devices, true, mount.device.span, limits);
+            let span = mount.device.span;
+            match &mount.device.value {
+                Device::Disk(path) => wanted.add(path, makes_devices, true, span, limits),
+                Device::Formatted(_) if makes_devices => {}
+                absent => {
+                    let help = "the node waits for it; make the mount `optional`, from a variable if need be";
+                    limits.add(NOT_IMITATED, span, format!("{absent} is not part of the trial"), help);
+                }
+            }
         }
 
         let partitions = storage("disks").iter().filter_map(|disk| disk.get("partitions")).flat_map(Tree::items);

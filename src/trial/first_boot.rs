@@ -72,7 +72,7 @@ impl Additions {
     pub fn seed(self, mut target: Target, user_data: Vec<u8>, wiring: &Wiring) -> Boot {
         target.host_name = Some(wiring.host_name.clone());
         if let Some(interface) = dual_stack(wiring) {
-            let ethernets = json!({"lan": interfaces::ethernet(&interface)});
+            let ethernets = json!({"lan": interfaces::netplan_entry(&interface)});
             target.network_config = Some(json!({"version": 2, "ethernets": ethernets}));
         }
         for card in &wiring.cards {
@@ -104,7 +104,7 @@ impl Additions {
         match dual_stack(wiring) {
             Some(interface) if node.system().network_form == NetworkForm::NetworkManager => {
                 let path = "/etc/NetworkManager/system-connections/swc-try.nmconnection".into();
-                self.add(path, &interfaces::keyfile("swc-try", "", &interface), Mode::SECRET);
+                self.add(path, &interfaces::keyfile("swc-try", "", &interface, None), Mode::SECRET);
             }
             Some(interface) => {
                 let path = "/etc/systemd/network/90-swc-try.network".into();

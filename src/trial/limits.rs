@@ -5,6 +5,7 @@ use super::lan::web::Site;
 use crate::blueprint::Compiled;
 use crate::bundle::{Action, Arch};
 use crate::diagnostic::{Code, Report, Severity};
+use crate::manifest::BondMode;
 use crate::resolve::kubernetes::JoinKind;
 use crate::resolve::{Cluster, Member};
 
@@ -44,7 +45,8 @@ pub fn of_cluster(cluster: &Cluster, started: &[&Member], limits: &mut Report) {
     }
 
     let Some(endpoint) = &kubernetes.endpoint else { return };
-    if cluster.nodes().flat_map(Member::fixed_addresses).any(|address| endpoint.address() == Some(address.value)) {
+    let held = cluster.nodes().flat_map(Member::fixed_addresses).map(|address| address.value);
+    if held.chain(kubernetes.virtual_ip.iter().map(|it| it.address.0)).any(|it| endpoint.address() == Some(it)) {
         return;
     }
     let help = match endpoint_stand_in(cluster, started) {
@@ -71,6 +73,16 @@ pub fn of_node(Compiled { node, blueprint }: &Compiled<'_>, wiring: &Wiring, lim
     for name in wiring.cards.iter().filter_map(|card| card.name.as_ref()) {
         let message = format!("the trial cannot tell whether a real machine calls its card {name}");
         limits.add(NOT_IMITATED, name.span, message, "here the card is given that name");
+    }
+    for interface in node.settings.interfaces.values() {
+        if let Some(vlan) = &interface.vlan {
+            let help = "nodes reach each other there, but no gateway, DHCP, DNS or download";
+            limits.add(NOT_IMITATED, vlan.span, "the trial's own services are on no VLAN", help);
+        }
+        if let Some(bond) = interface.bond.as_ref().filter(|bond| *bond.mode != BondMode::ActiveBackup) {
+            let help = "to try the rest, set the mode from a variable, and give `active-backup` with `--var`";
+            limits.add(NOT_IMITATED, bond.mode.span, "the trial's switch does not join ports into a group", help);
+        }
     }
     for address in &wiring.unplaced {
         let message = format!("no card gets {address}, as the trial has no NAT, DHCPv6 or router advertisements");

@@ -10,8 +10,8 @@ fn an_unknown_filter_lists_the_filters() {
 
 #[test]
 fn a_key_of_another_tool_points_to_its_place() {
-    host("timezone: Europe/Oslo").check(&[]).exits(1).says("cloudInit: {timezone: ZONE}");
-    host("ntp: [time.example.org]").check(&[]).exits(1).says("cloudInit: {ntp:");
+    host("tz: Europe/Oslo").check(&[]).exits(1).says("`timezone: ZONE`");
+    host("chrony: [time.example.org]").check(&[]).exits(1).says("`ntp: [SERVER]`");
     let project = host("{}");
     project.write("cluster.yaml", project.read("cluster.yaml") + "timeZone: UTC\n");
     project.check(&[]).exits(1).says("in a node's settings");

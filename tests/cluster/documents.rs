@@ -59,6 +59,22 @@ fn validate_all(kubeadm: &Path, project: &Project) -> usize {
 }
 
 #[test]
+fn kube_vips_pod_is_valid_and_takes_the_kubeconfig_that_the_node_has() {
+    let Some(api) = swc_lab::ApiServer::new((swc_lab::LOOPBACK, 0)) else { return };
+    let project = project!();
+    project.copy_from("examples/on-premises").replace("cluster.yaml", "os: debian", "os: flatcar").golden(&[]).ok();
+    let pod = project.path("golden/nodes/cp-1/etc/kubernetes/manifests/kube-vip.yaml");
+    api.kubectl(&["-n", "kube-system", "create", "serviceaccount", "default"]).ok();
+    api.kubectl(&["create", "--dry-run=server", "--validate=strict", "-f", pod.to_str().unwrap()]).ok();
+    let links = |node: &str| {
+        let script = project.read(&format!("golden/nodes/{node}/etc/swc/node/kubeadm.sh"));
+        ["super-admin", "admin"]
+            .map(|name| script.contains(&format!("ln -sf {name}.conf /etc/kubernetes/kube-vip.conf")))
+    };
+    assert_eq!(["cp-1", "cp-2", "worker-1"].map(links), [[true, true], [false, true], [false, false]]);
+}
+
+#[test]
 fn kubeadm_accepts_every_document() {
     let Some(kubeadm) = kube::programs().map(|folder| folder.join("kubeadm")) else { return };
     for (example, files) in [("kubeadm-wireguard", 3), ("kubeadm-dual-stack", 7)] {

@@ -3,6 +3,7 @@
 mod boots;
 mod documents;
 mod install;
+mod premises;
 mod recovery;
 mod releases;
 mod rules;

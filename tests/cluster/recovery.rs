@@ -124,7 +124,7 @@ fn kill_when(node: &mut Node, is_there: fn(&Node) -> bool) {
     assert!(node.exists(UNFINISHED), "{} was killed too late", node.name());
 }
 
-fn identity(control_plane: &Node) -> Value {
+pub fn identity(control_plane: &Node) -> Value {
     get(control_plane, "namespace kube-system")["metadata"]["uid"].clone()
 }
 

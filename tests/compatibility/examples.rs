@@ -18,13 +18,14 @@ const IDLING_UNIT: &str = "[Service]\nExecStart=sleep infinity\n[Install]\nWante
 type Booted = (&'static str, u8, Carrier);
 
 /// Of each example, the nodes whose bundles differ in more than names.
-const BOOTED: [(&str, &[Booted]); 8] = [
+const BOOTED: [(&str, &[Booted]); 9] = [
     ("homelab", &[("k3s-1", 11, CloudInit), ("k3s-2", 12, CloudInit)]),
     ("k0s-roles", &[("box-1", 10, Ignition), ("box-2", 11, Ignition)]),
     ("k3s-hetzner", &[("server-1", 11, CloudInit), ("ingress-1", 21, Ignition)]),
     ("kubeadm-dual-stack", &[("cp-1", 11, CloudInit), ("worker-1", 21, CloudInit)]),
     ("kubeadm-wireguard", &[("master-1", 10, CloudInit), ("worker-1", 11, CloudInit)]),
     ("node-agent", &[("host-1", 10, CloudInit)]),
+    ("on-premises", &[("cp-1", 11, CloudInit), ("worker-1", 21, CloudInit)]),
     ("packer", &[("web-1", 10, CloudInit)]),
     ("socialweb", &[("node-1", 10, CloudInit)]),
 ];
@@ -121,5 +122,6 @@ fn fake_the_image(node: &Node, project: &Project, member: &str) {
     for unit in ["containerd", "kubelet"] {
         node.write(&format!("/usr/lib/systemd/system/{unit}.service"), IDLING_UNIT, 0o644);
     }
-    node.write("/etc/tmpfiles.d/provisioner.conf", "f /run/provisioner/agent-token 0600 - - - token\n", 0o644);
+    let secrets = ["provisioner/agent-token", "keys/registry"].map(|name| format!("f /run/{name} 0600 - - - token\n"));
+    node.write("/etc/tmpfiles.d/provisioner.conf", secrets.concat(), 0o644);
 }

@@ -42,6 +42,30 @@ fn golden_trees_are_fresh() {
 }
 
 #[test]
+fn the_example_for_premises_serves_each_distribution_and_system() {
+    for (name, version) in [("k3s", "v1.34.3+k3s1"), ("k0s", "v1.34.3+k0s.0"), ("kubeadm", "1.34.3")] {
+        for os in super::hashes::SYSTEMS {
+            let project = project!();
+            project.copy_from("examples/on-premises").replace("cluster.yaml", "os: debian", &format!("os: {os}"));
+            project.replace("cluster.yaml", "kubeadm\n  version: 1.34.3", &format!("{name}\n  version: {version}"));
+            let checked = project.check(&["--deny-warnings"]);
+            // Enforcing SELinux asks for k3s's policy, which is no matter of this example.
+            assert!(
+                checked.success() || swc_lab::codes(&project.diagnostics()) == ["selinux-policy-missing"],
+                "{checked}"
+            );
+            // Debian has keepalived, and Flatcar stands for the systems without packages.
+            if os == "flatcar" || os == "debian" && name != "kubeadm" {
+                let golden = workspace().join(format!("golden/on-premises-variants/{name}-{os}"));
+                let mut arguments = vec!["golden", "cluster.yaml", golden.to_str().unwrap(), "--per-pool"];
+                arguments.extend((!super::is_blessing()).then_some("--check"));
+                project.swc_gen(&arguments).exits(0);
+            }
+        }
+    }
+}
+
+#[test]
 fn examples_bundle_and_their_plans_fit_the_schema() {
     let schema = schema("plan");
     for name in examples() {

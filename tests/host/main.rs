@@ -6,6 +6,7 @@ mod node_agent;
 mod packages;
 mod secrets;
 mod selinux;
+mod site;
 mod stock;
 mod system;
 mod updates;

@@ -28,6 +28,9 @@ fn expressions_give_what_was_written() {
         ("${{ cluster.nodes[1].addresses[0] }}", "192.0.2.2"),
         ("${{ '${{' }} node.name }} {{ .ID }} ${HOME} %i", "${{ node.name }} {{ .ID }} ${HOME} %i"),
         ("${{ {'a': {'b': 1}}.a.b }}", "1"),
+        ("${{ 'é?>' | b64encode }} ${{ vars.count | b64encode }} ${{ node.init }}", "w6k/Pg== Mw== false"),
+        ("${{ {'a': [1, vars.country], 'b': {} } | toyaml }}", "a:\n  - 1\n  - \"no-west\"\nb: {}"),
+        ("${{ secrets.key | b64encode }}", "${{ secrets.key[base64] }}"),
         ("${{ vars.bearer }}", "Bearer ${{ secrets.key }}"),
         ("${{ 'k=' ~ secrets.key if node.name == 'a' else '' }}", "k=${{ secrets.key }}"),
     ] {
@@ -43,6 +46,12 @@ fn faults_name_their_line_and_cause() {
         ("${{ node.addresses[1] }}", "name-unknown", "has no item 1"),
         ("${{ secrets.key | upper }}", "boot-value-misplaced", "only known at boot"),
         ("${{ vars.bearer == 'x' }}", "boot-value-misplaced", "only known at boot"),
+        ("${{ secrets.key | b64encode | upper }}", "boot-value-misplaced", "only known at boot"),
+        ("${{ [secrets.key] | toyaml }}", "boot-value-misplaced", "only known at boot"),
+        ("${{ '\\u0000secrets.key\\u0000' | b64encode }}", "nul-character", "NUL"),
+        ("${{ '\\u0000a b\\u0000' | toyaml }}", "expression-invalid", "cannot write"),
+        ("${{ node.addresses | b64encode }}", "expression-invalid", "takes text"),
+        ("${{ cluster.endpoint.host }}", "name-unknown", "no `cluster.endpoint`"),
         ("x ${{ node.addresses }}", "expression-invalid", "a list"),
         ("${{ vars.version >= 1.31 }}", "expression-invalid", "compared with a number"),
         ("${{ vars.version == 1.30 }}", "expression-invalid", "compared with a number"),
@@ -75,4 +84,43 @@ fn a_boot_time_value_cannot_name_a_path() {
         "\nfacts: {disk: {file: /run/disk}}\nnodes:\n  a:\n    directories:\n      /srv/${{ facts.disk }}: {}\n",
     );
     assert_finds(&project, "cluster.yaml:7 boot-value-misplaced", "`facts.disk` is only known at boot");
+}
+
+#[test]
+fn a_cluster_tells_its_endpoint_ranges_and_founder() {
+    let project = manifest(
+        "
+kubernetes: {distribution: k3s, version: v1.34.3+k3s1, install: image, virtualIp: {address: '2001:db8::5'}}
+defaults:
+  files:
+    /etc/a:
+      content: ${{ cluster.endpoint.host }} ${{ cluster.endpoint.port + 1 }} ${{ cluster.pods[0] }} ${{ cluster.services[0] }} ${{ node.init }}
+nodes: {a: {role: control-plane, addresses: [192.0.2.1, '2001:db8::1']}, b: {addresses: [192.0.2.2]}}
+",
+    );
+    let file = golden(&project, &[]);
+    assert_eq!(file("a/etc/a"), "2001:db8::5 6444 10.42.0.0/16 10.43.0.0/16 true");
+    assert!(file("b/etc/a").ends_with(" false"));
+}
+
+#[test]
+fn the_node_encodes_a_secret_and_keeps_the_result_secret() {
+    let project = manifest(
+        r#"
+secrets: {key: {build: true}}
+vars: {once: "${{ secrets.key | b64encode }}"}
+defaults:
+  files:
+    /etc/a: {content: "${{ vars.once }} ${{ ('pull:' ~ secrets.key) | b64encode }} ${{ vars.once | b64encode }}"}
+nodes: {a: {}, b: {}}
+"#,
+    );
+    project.write("secrets/demo/key", "p\"w").bundle(&[]);
+    for node in ["a", "b"] {
+        let apply = format!("mkdir {node}; swc-boot apply out/nodes/{node}/bundle.tar.gz --root {node} >&2");
+        let found = project.sh(&format!("{apply}; stat -c %a {node}/etc/a; cat {node}/etc/a")).ok();
+        assert_eq!(found, "600\ncCJ3 cHVsbDpwInc= Y0NKMw==");
+    }
+    project.replace("cluster.yaml", "defaults:", "defaults:\n  run: {a: {command: [echo, '${{ vars.once }}']}}");
+    assert_finds(&project, "cluster.yaml:6 secret-exposed", "command line");
 }

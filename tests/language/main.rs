@@ -4,6 +4,7 @@ mod expressions;
 mod hosts;
 mod layers;
 mod modules;
+mod statements;
 
 use swc_lab::{Diagnostic, HEAD, Project, project};
 

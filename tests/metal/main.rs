@@ -3,6 +3,7 @@
 mod mounts;
 mod readers;
 mod rules;
+mod stacks;
 
 use swc_lab::Project;
 

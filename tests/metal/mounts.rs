@@ -70,3 +70,17 @@ nodes:
     assert_eq!(["k3s", "by-flag", "by-value", "by-directive", "by-text"].map(waits), [true; 5]);
     assert_eq!(["backup-k3s", "prepares"].map(waits), [false; 2]);
 }
+
+#[test]
+fn a_label_names_a_file_system_that_is_awaited_and_never_made() {
+    let project =
+        crate::project("nodes: {a: {mounts: {/data: {device: LABEL=my data}, /fresh: {device: PARTLABEL=b}}}}");
+    project.golden(&[]).ok();
+    let unit = project.read("golden/nodes/a/etc/systemd/system/data.mount");
+    assert!(unit.contains("What=/dev/disk/by-label/my\\x20data\n") && unit.contains("Type=auto\n"), "{unit}");
+    let index = project.read("golden/nodes/a/INDEX");
+    assert!(
+        index.contains("prepare /dev/disk/by-partlabel/b") && !index.contains("prepare /dev/disk/by-label"),
+        "{index}"
+    );
+}

@@ -6,7 +6,7 @@ use crate::bundled;
 
 const TOOL: &str = "#!/bin/sh\n";
 
-fn lab() -> Option<Lab> {
+pub fn lab() -> Option<Lab> {
     Lab::with_image(Image::with_packages(&["netplan.io", "network-manager"])?)
 }
 
@@ -33,7 +33,7 @@ nodes:
 }
 
 #[track_caller]
-fn assert_holds(text: &str, lines: &[&str]) {
+pub fn assert_holds(text: &str, lines: &[&str]) {
     for line in lines {
         assert!(text.contains(line), "{line:?} is not in:\n{text}");
     }

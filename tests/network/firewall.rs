@@ -136,3 +136,29 @@ fn the_dns_address_comes_up_and_answers_pods() {
     assert_eq!(pod.source_seen_by([169, 254, 20, 10].into(), 53), pod.addresses[0]);
     assert_dropped_from_outside(node.address(), 53);
 }
+
+#[test]
+fn the_api_answers_only_its_clients_and_the_cluster() {
+    let Some(lab) = Lab::new() else { return };
+    let manifest = r#"apiVersion: swc/v1
+name: demo
+kubernetes: {distribution: k0s, version: v1.34.3+k0s.0, install: image}
+defaults:
+  units: {k0scontroller.service: {masked: true}, k0sworker.service: {masked: true}}
+  firewall: {api: {from: ["2001:db8::1"]}}
+nodes:
+  a: {role: control-plane, addresses: [192.0.2.10]}
+  b: {addresses: [192.0.2.11]}
+"#;
+    let project = project!(manifest);
+    project.compile(CARRIER);
+    let (server, worker) = (start(&lab, &project, "a"), start(&lab, &project, "b"));
+    [&server, &worker].into_iter().for_each(ready);
+    [80, 6443, 9443].into_iter().for_each(|port| Place::host(&server).listen(port));
+    [6443, 9443].into_iter().for_each(|port| assert_dropped_from_outside(server.address(), port));
+    assert_open_from_outside(server.address_v6(), 6443);
+    assert_open_from_outside(server.address(), 80);
+    for node in [&server, &worker] {
+        assert_eq!(Place::host(node).source_seen_by(server.address().into(), 6443), node.address());
+    }
+}

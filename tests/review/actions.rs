@@ -36,6 +36,45 @@ fn each_kind_of_change_has_its_action() {
 }
 
 #[test]
+fn the_settings_of_a_site_have_their_actions() {
+    let differs = |(old, new, wanted): (&str, &str, &str)| {
+        let project = swc_lab::project!();
+        project.copy_from("examples/on-premises").write("old.yaml", project.read("cluster.yaml"));
+        let text = project.read("cluster.yaml");
+        // An empty `new` drops the key, with all that is indented below it.
+        let start = text.find(old).unwrap();
+        let indent = old.len() - old.trim_start().len();
+        let below =
+            text[start..].split_inclusive('\n').skip(1).take_while(|line| line.starts_with(&" ".repeat(indent + 1)));
+        let whole = text[start..].split_inclusive('\n').take(1 + below.count()).collect::<String>();
+        project.replace("cluster.yaml", if new.is_empty() { &whole } else { old }, new);
+        let ran = run(&project, "diff old.yaml cluster.yaml --format json");
+        let found: Value = serde_json::from_str(&ran.stdout).unwrap_or_else(|_| panic!("{ran}"));
+        (found["actions"][0]["action"] != wanted).then(|| format!("{old} to {new}: {}", diff(&project)))
+    };
+    let cases = [
+        ("Europe/Berlin", "UTC", "update"),
+        ("  timezone:", "", "update"),
+        ("ntp: [192.0.2.1]", "ntp: [192.0.2.2]", "update"),
+        ("  ntp:", "", "update"),
+        ("  hosts:", "", "update"),
+        ("  trust:", "", "update"),
+        ("  registries:", "", "update"),
+        ("    api:", "", "update"),
+        ("mode: kubernetes", "mode: cluster-pool", "update"),
+        ("version: 3.19.0", "version: 3.19.1", "update"),
+        ("  manifests:", "", "kubectl"),
+        ("intel_iommu=on", "iommu=pt", "update-and-reboot"),
+        ("  kernelArguments:", "", "update-and-reboot"),
+        ("id: 30", "id: 31", "replace"),
+        ("address: 192.0.2.5", "address: 192.0.2.6", "replace"),
+        ("[api.site.example.org]", "[api.example.org]", "replace"),
+        ("  install: image", "  install: image\n  cloudProvider: external", "replace"),
+    ];
+    assert_none(cases.into_iter().filter_map(differs));
+}
+
+#[test]
 fn labels_and_taints_take_kubectl() {
     for distribution in ["kubeadm, version: 1.34.3", "k3s, version: 1.34.3+k3s1", "k0s, version: 1.34.3+k0s.0"] {
         let cluster = format!(

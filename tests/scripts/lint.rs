@@ -40,6 +40,11 @@ static SCRIPTS: LazyLock<Scripts> = LazyLock::new(|| {
     }
     let updates = "{a: {updates: immediate}, b: {os: rhel, updates: {start: '03:00'}}}";
     scripts.add_project("updates", &project!(format!("{HEAD}nodes: {updates}\n")), "cluster.yaml", &[]);
+    for os in ["rhel", "fedora-coreos", "flatcar"] {
+        let project = project!();
+        project.copy_from("examples/on-premises").replace("cluster.yaml", "os: debian", &format!("os: {os}"));
+        scripts.add_project(&format!("on premises with {os}"), &project, "cluster.yaml", &[]);
+    }
     let on_gcp = project!(format!("{HEAD}nodes: {{a: {{platform: gcp}}}}\n"));
     on_gcp.bundle(&[]);
     scripts.add("startup-script", &on_gcp.read("out/nodes/a/startup-script"));
@@ -77,6 +82,8 @@ nodes:
     let download = "delivery: {executor: download, baseUrl: \"https://files.example.org/bob's/$a&b\"}";
     let named =
         format!("{{url: 'https://example.org', keyUrl: 'https://example.org/a', keyFingerprint: {}}}", "5c".repeat(20));
+    let floating = "virtualIp: {address: 192.0.2.5}";
+    let archive = format!("imageArchives: {{a: {{url: 'https://example.org/a.tgz', sha256: {}}}}}", "5c".repeat(32));
     let foreign = format!(
         "join: {{token: '${{{{ secrets.a }}}}', certificateKey: '${{{{ secrets.a }}}}', caHash: 'sha256:{}'}}",
         "5c".repeat(32)
@@ -86,6 +93,8 @@ nodes:
         ("external etcd", manifest(kubeadm, "", &external, "delivery: {executor: embed}")),
         ("a preview", manifest(("kubeadm", "1.35.0-rc.1"), "", "", "").replace("mesh: routes", "cni: external")),
         ("a key by its fingerprint", manifest(k3s, "", &format!("os: rhel, repositories: {{tools: {named}}}"), "")),
+        ("kube-vip before 1.29", manifest(("kubeadm", "1.28.4"), floating, "os: flatcar", "")),
+        ("archives", manifest(kubeadm, floating, &archive, "")),
         ("founded", manifest(kubeadm, "founded: true", "", "")),
         ("made elsewhere", manifest(kubeadm, &foreign, "", "secrets: {a: {file: /run/a}}").replace(", init: true", "")),
         ("k3s's folder moved", manifest(k3s, "", &format!("k3s: {{data-dir: {path}}}"), "")),

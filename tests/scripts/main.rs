@@ -2,6 +2,7 @@
 
 mod etcd;
 mod founding;
+mod kernel_arguments;
 mod keys;
 mod lint;
 mod watches;

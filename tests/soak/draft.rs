@@ -59,6 +59,7 @@ impl Draft {
         draft.folders();
         let files = draft.files();
         draft.system();
+        crate::site::add(dice, &mut draft.node, &mut draft.holds);
         draft.services(&files);
         draft.units();
         draft.commands();

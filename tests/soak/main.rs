@@ -2,6 +2,7 @@
 
 mod dice;
 mod draft;
+mod site;
 
 use std::sync::Mutex;
 use std::thread;
@@ -30,6 +31,7 @@ impl Edition {
         let draft = Draft::new(dice);
         let project = project!(draft.manifest());
         project.write("key.asc", std::fs::read(workspace().join("tests/boots/served/key.asc")).unwrap());
+        project.write("site-ca.pem", std::fs::read(workspace().join("examples/on-premises/site-ca.pem")).unwrap());
         match project.check(&["--deny-warnings"]) {
             checked if checked.success() => project.bundle(&["--emit", "cloud-init,ignition"]),
             checked => {

@@ -25,6 +25,10 @@ fn each_command_shows_examples_that_work() {
                 "init" => drop(User::new().sh(example).ok()),
                 // The trees are those of the manifest that the example names.
                 "golden" => drop(user.sh(&format!("{}; {example}", example.replace(" --check", ""))).ok()),
+                "diff" if example.contains("--base") => {
+                    let commit = "git init -q; git add -A; git -c user.name=a -c user.email=a@example.org commit -qm a";
+                    user.sh(&format!("{commit}; {example}")).ok();
+                }
                 "diff" => drop(user.sh(&format!("swc-gen golden golden; {example}")).ok()),
                 _ => drop(user.sh(example).ok()),
             }

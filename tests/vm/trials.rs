@@ -181,3 +181,42 @@ nodes:
         .says("The end of the console of crashes:")
         .says("The end of the console of waits:");
 }
+
+#[test]
+#[ignore = "cargo xtask vm"]
+fn a_vlan_over_a_bond_carries_traffic_and_a_kernel_argument_takes_one_reboot() {
+    let Some((cloud_init, ignition)) = vm::cloud_init_disk().zip(vm::ignition_disk()) else { return };
+    let manifest = r#"delivery: {executor: embed}
+defaults:
+  interfaces:
+    uplink: {bond: {mode: active-backup, members: [eno1, eno2]}}
+    nodes: {vlan: {id: 30, link: uplink}, routes: {203.0.113.0/24: 192.0.2.2}}
+nodes:
+  netplan:
+    interfaces: {nodes: {addresses: [192.0.2.10/24]}}
+    kernelArguments: [intel_iommu=on, "swc.test=a,b"]
+    # This comes before the reboot, and only the other node's VLAN answers.
+    cloudInit: {runcmd: ["until ping -c1 -W5 192.0.2.11; do sleep 1; done; cat /proc/cmdline >/var/lib/reached-with"]}
+  networkd:
+    os: flatcar
+    interfaces: {nodes: {addresses: [192.0.2.11/24]}}
+"#;
+    let project = project(manifest, &[(CLOUD_INIT_DISK, cloud_init), (IGNITION_DISK, ignition)]);
+    let look = r#"echo $(hostname): boots $(journalctl -q --list-boots | wc -l), $(grep -o 'intel_iommu.*a,b' /proc/cmdline)
+        [ ! -e /var/lib/reached-with ] || grep -q intel_iommu /var/lib/reached-with || echo reached before the reboot
+        ip -d link show nodes | grep -o 'nodes@uplink\|802.1Q id 30' | xargs; ip route show 203.0.113.0/24
+        ip link set "$(cat /sys/class/net/uplink/bonding/active_slave)" down
+        for to in 192.0.2.10 192.0.2.11; do until ping -qc1 -W10 $to >/dev/null; do sleep 1; done; done
+        echo $(hostname) reaches both by its second card; swc-boot verify"#;
+    let flatcar = format!("flatcar={}", up(IGNITION_DISK));
+    let ran =
+        try_as_nobody(&project, &["--image", &up(CLOUD_INIT_DISK), "--image", &flatcar, "--run", look], "").exits(0);
+    assert_eq!(
+        ran.stdout.matches("| nodes@uplink 802.1Q id 30\n  | 203.0.113.0/24 via 192.0.2.2 dev nodes").count(),
+        2
+    );
+    ran.says("| netplan: boots 2, intel_iommu=on swc.test=a,b\n  | reached before the reboot\n")
+        .says("| networkd: boots 1,\n")
+        .says("| netplan reaches both")
+        .says("| networkd reaches both");
+}

@@ -20,8 +20,8 @@ pub fn find(family: Family, range: Option<IpNet>) -> Result<IpAddr> {
         Family::Ipv4 => (own_ipv4(), ELSEWHERE_V4.into()),
         Family::Ipv6 => (own_ipv6(), ELSEWHERE_V6.into()),
     };
-    own.sort();
     // The kernel's choice comes first, so that a floating address on the same link is passed over.
+    own.sort_by_cached_key(|own| (!neighbours(*own).any(|near| source_for(near) == Some(*own)), *own));
     let routed: Vec<IpAddr> = [Some(elsewhere), range.and_then(|range| range.hosts().next_back())]
         .into_iter()
         .filter_map(|destination| source_for(destination?))
@@ -35,6 +35,14 @@ pub fn find(family: Family, range: Option<IpNet>) -> Result<IpAddr> {
         let place = range.map_or("with a default route".into(), |range| format!("in {range}"));
         let cause = format!("the machine has no {} address {place} yet", label(family));
         BootError::not_yet(cause, "compare `ip address` with the manifest's network.nodeRanges")
+    })
+}
+
+/// Addresses that differ in the last two bits.
+fn neighbours(address: IpAddr) -> impl Iterator<Item = IpAddr> {
+    (1..=3_u8).map(move |bits| match address {
+        IpAddr::V4(own) => Ipv4Addr::from(own.to_bits() ^ u32::from(bits)).into(),
+        IpAddr::V6(own) => Ipv6Addr::from(own.to_bits() ^ u128::from(bits)).into(),
     })
 }
 

@@ -58,7 +58,7 @@ pub(super) fn check(compiled: &Compiled<'_>, files: &[KnownFile], ssh_ports: &[P
     let allows_ssh = |allow: &Allow| {
         let has_port = |ports: &Spanned<Ports>| ssh_ports.iter().any(|(port, _)| ports.contains(*port));
         allow.ports.as_ref().is_none_or(|ports| ports.iter().any(has_port))
-            && allow.protocols.as_ref().is_none_or(|protocols| protocols.iter().any(|it| **it == Protocol::Tcp))
+            && allow.protocols.as_ref().is_none_or(|protocols| protocols.iter().any(|it| **it == Protocol::TCP))
     };
     let firewall =
         node.settings.firewall.as_ref().filter(|it| it.drops_inbound() && !it.allow.values().any(allows_ssh));

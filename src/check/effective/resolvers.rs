@@ -7,6 +7,7 @@ use crate::blueprint::Compiled;
 use crate::bundle::Action;
 use crate::check::files::{Format, KnownFile};
 use crate::diagnostic::{Report, Span, Spanned};
+use crate::manifest::Interface;
 use crate::profile::FirstBoot;
 use crate::resolve::Node;
 use crate::source::Tree;
@@ -61,7 +62,7 @@ fn way_out(Compiled { node, blueprint }: &Compiled<'_>, has_name_server: bool, r
         return;
     }
     let proxy = node.settings.proxy.as_ref().and_then(|proxy| proxy.https.as_ref().or(proxy.http.as_ref()));
-    let knows_names = has_name_server || node.supplies("/etc/hosts");
+    let knows_names = has_name_server || node.supplies("/etc/hosts") || node.settings.hosts.is_some();
     let lack = |url: &str| match url::Url::parse(proxy.map_or(url, |proxy| proxy.as_marked())).ok()?.host()? {
         url::Host::Domain(_) if !knows_names => Some("name server"),
         // Any other name may well be a neighbour's.
@@ -69,7 +70,10 @@ fn way_out(Compiled { node, blueprint }: &Compiled<'_>, has_name_server: bool, r
             (!has_gateway && Some(name) == SYSTEMS_MIRROR.strip_prefix("http://")).then_some("gateway")
         }
         url::Host::Ipv4(address) => {
-            (!has_gateway && !interfaces.values().any(|it| it.reaches(address.into()))).then_some("gateway")
+            let address = IpAddr::from(address);
+            let leads_there =
+                |it: &Interface| it.reaches(address) || it.routes.keys().any(|to| to.0.contains(&address));
+            (!has_gateway && !interfaces.values().any(leads_there)).then_some("gateway")
         }
         url::Host::Ipv6(_) => None,
     };

@@ -6,10 +6,13 @@ use super::HOLE_UNQUOTED;
 use crate::blueprint::{Compiled, Content};
 use crate::bundle::{Encoding, Part};
 use crate::diagnostic::Report;
+use crate::source::encoded_text;
 use crate::syntax::{Piece, quoted};
 
 /// Digits, since they are a value in every format, in quotes or not.
 pub const STAND_IN: &str = "7070707";
+/// For what `b64encode` gives, which needs no quotes and is base64 whatever it encodes.
+pub const ENCODED_STAND_IN: &str = "70707070";
 
 pub fn with_stand_ins(content: &Content) -> Arc<[u8]> {
     match content {
@@ -17,6 +20,7 @@ pub fn with_stand_ins(content: &Content) -> Arc<[u8]> {
         Content::Holed(template) => {
             let parts = template.parts().iter().flat_map(|part| match part {
                 Part::Literal(bytes) => bytes.as_slice(),
+                Part::Hole(name, _) if encoded_text(name).is_some() => ENCODED_STAND_IN.as_bytes(),
                 Part::Hole(..) => STAND_IN.as_bytes(),
             });
             parts.copied().collect()
@@ -57,5 +61,5 @@ fn bare_value(line: &str, encoding: Encoding) -> Option<(&str, &str)> {
         name.starts_with("secrets.") && start.trim_end().ends_with([':', '=']) && start.ends_with(' ')
     };
     let is_bare = !start.starts_with('#') && quoted::open_quote(None, before).is_none();
-    (is_value && is_bare).then_some((before, name))
+    (is_value && is_bare && encoded_text(name).is_none()).then_some((before, name))
 }

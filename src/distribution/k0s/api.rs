@@ -1,10 +1,14 @@
 //! Where a controller's API listens, and what it is told of the endpoint.
 
+use ipnet::IpNet;
 use serde_json::{Value, json};
 
 use super::config::{SPEC, spec};
+use crate::blueprint::Builder;
 use crate::blueprint::kubelet::raw_port;
+use crate::bundle::Sha256;
 use crate::distribution::service::node_addresses;
+use crate::distribution::virtual_ip;
 use crate::profile::Version;
 use crate::resolve::Node;
 use crate::resolve::kubernetes::Kubernetes;
@@ -17,18 +21,42 @@ const BINDS_ANY_PORT_SINCE: u32 = 37;
 /// That of k0s's own load balancer, to which it redirects the virtual address.
 const PROXY_PORT: u16 = 6444;
 
-/// Whether one of the load balancers under `spec.network` is switched on.
-fn is_enabled(node: &Node<'_>, balancer: &str) -> bool {
-    let switch = spec(node).and_then(|spec| spec.get_in(["network", balancer, "enabled"]));
-    switch.is_some_and(|switch| switch.to_json() == true)
+/// What raw settings say of one of the load balancers under `spec.network`.
+fn is_enabled(node: &Node<'_>, balancer: &str) -> Option<bool> {
+    spec(node).and_then(|spec| spec.get_in(["network", balancer, "enabled"])).map(|switch| switch.to_json() == true)
 }
 
 pub(super) fn has_virtual_address(node: &Node<'_>) -> bool {
-    is_enabled(node, "controlPlaneLoadBalancing")
+    is_enabled(node, "controlPlaneLoadBalancing").unwrap_or(virtual_ip::without_packages(node).is_some())
 }
 
 pub(super) fn balances_on_workers(node: &Node<'_>) -> bool {
-    is_enabled(node, "nodeLocalLoadBalancing")
+    is_enabled(node, "nodeLocalLoadBalancing").unwrap_or(needs_balancing_on_workers(node))
+}
+
+/// A virtual address leads to one controller, and konnectivity's agents must reach them all.
+fn needs_balancing_on_workers(node: &Node<'_>) -> bool {
+    let has_several = |it: &Kubernetes| {
+        it.control_planes(&node.cluster.members).any(|other| other.name != node.member.name || other.elastic)
+    };
+    virtual_ip::of(node).is_some() && node.cluster.kubernetes.as_ref().is_some_and(has_several)
+}
+
+/// What `kubernetes.virtualIp` adds to `spec.network`.
+pub(super) fn balancers(b: &mut Builder<'_>) -> Value {
+    let node = b.node;
+    let own = virtual_ip::without_packages(node).map(|written| {
+        let instance = json!({
+            "virtualIPs": [IpNet::from(written.address.0)],
+            // It travels in the clear, and only keeps clusters apart.
+            "authPass": Sha256::of(node.cluster.name().as_bytes()).to_string()[..8],
+            "interface": virtual_ip::interface(b, written),
+            "virtualRouterID": virtual_ip::router_id(written),
+        });
+        json!({"enabled": true, "type": "Keepalived", "keepalived": {"vrrpInstances": [instance]}})
+    });
+    let on_workers = needs_balancing_on_workers(node).then(|| json!({"enabled": true}));
+    json!({"controlPlaneLoadBalancing": own, "nodeLocalLoadBalancing": on_workers})
 }
 
 pub(super) fn proxy_port(node: &Node<'_>) -> u16 {
@@ -77,11 +105,15 @@ pub(super) fn settings(node: &Node<'_>, kubernetes: &Kubernetes) -> Value {
     json!({"address": address, "externalAddress": external, "port": port})
 }
 
-/// The certificate's names, where `externalAddress` does not bring the endpoint's.
+/// The certificate's names, beyond what `externalAddress` brings.
 pub(super) fn names(node: &Node<'_>, kubernetes: &Kubernetes) -> Option<Value> {
-    let host = Value::from(&*kubernetes.endpoint.as_ref().filter(|_| balances_on_workers(node))?.host);
+    let host = kubernetes.endpoint.iter().filter(|_| balances_on_workers(node)).map(|endpoint| &endpoint.host);
+    let wanted: Vec<Value> = host.chain(&kubernetes.api_names).map(|name| json!(name)).collect();
+    wanted.first()?;
     let written = spec(node).and_then(|spec| spec.get_in(["api", "sans"])).map(Tree::items).unwrap_or_default();
     let mut names: Vec<Value> = written.iter().map(Tree::to_json).collect();
-    names.extend((!names.contains(&host)).then_some(host));
+    for name in wanted {
+        names.extend((!names.contains(&name)).then_some(name));
+    }
     Some(names.into())
 }

@@ -37,6 +37,7 @@ pub(super) fn lower(b: &mut Builder<'_>, kubernetes: &Kubernetes, flags: &mut Ma
     );
     if let Some(network) = &node.cluster.network {
         data::merge(&mut spec, of_network(network, kubernetes));
+        data::merge(&mut spec, json!({"network": api::balancers(b)}));
         if network.pods.iter().all(|range| range.addr().is_ipv6()) {
             flags.insert("feature-gates".into(), json!(["IPv6SingleStack=true"]));
         }

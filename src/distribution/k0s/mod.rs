@@ -18,7 +18,7 @@ use super::founding::{Founding, found_or_join};
 use super::rules::agreement::SharedSettings;
 use super::rules::raw::RawSettings;
 use super::service::{self, is_schedulable};
-use super::{Driver, Setup, labels, programs};
+use super::{Driver, Setup, image_archives, labels, programs, registries, virtual_ip};
 use crate::blueprint::kubelet::{CniPlugins, Kubelet, Traffic, raw_port};
 use crate::blueprint::pins::go_arch;
 use crate::blueprint::{Builder, File, Phase, TaskId, step};
@@ -54,8 +54,8 @@ impl Driver for K0s {
             raw_port(&node.settings.k0s, &[SPEC, "konnectivity", "agentPort"], KONNECTIVITY_PORT),
             join_port(node),
         ];
-        let uses_vrrp = node.member.role == Role::ControlPlane && api::has_virtual_address(node);
-        api_ports.extend(uses_vrrp.then(|| api::proxy_port(node)));
+        let balances = node.member.role == Role::ControlPlane && api::has_virtual_address(node);
+        api_ports.extend(balances.then(|| api::proxy_port(node)));
         api_ports.dedup();
         Kubelet {
             unit: UnitName::known(unit),
@@ -66,7 +66,7 @@ impl Driver for K0s {
             prep_unit: None,
             api_ports,
             peer_ports: Vec::new(),
-            uses_vrrp,
+            uses_vrrp: balances || virtual_ip::uses_keepalived(node),
             node_traffic: if has_own_cni { OWN_CNI } else { Traffic::default() },
             cni_plugins: CniPlugins::None,
         }
@@ -129,6 +129,7 @@ fn lower(b: &mut Builder<'_>, setup: &Setup<'_>) {
         reads.push(config::lower(b, kubernetes, &mut generated));
         add_accounts(b, origin);
         tokens::accept(b, kubernetes);
+        virtual_ip::keepalived(b, api::port(node, kubernetes), "/readyz");
     }
     let is_founder = kubernetes.is_founder(node.member);
     let is_alone = is_founder && kubernetes.control_planes(&node.cluster.members).len() == 1;
@@ -168,11 +169,15 @@ fn worker_flags(b: &mut Builder<'_>, setup: &Setup<'_>, reads: &mut Vec<AbsPath>
     let format = if setup.kubernetes.version.minor >= 36 { Format::V3 } else { Format::V2 };
     // k0s watches this folder itself, so it needs no restart.
     containerd::write(b, AbsPath::known(format!("/etc/k0s/containerd.d/50-{prefix}.toml")), format, Kind::DropIn);
+    registries::write_hosts_files(b);
+    b.image_pullers.push(setup.kubelet.unit.clone());
+    image_archives::fetch(b, &format!("{}/images", data_dir(node)), &[".tar"]);
     let is_controller = node.member.role == Role::ControlPlane;
     let is_single = flags::is_on(node.settings.k0s.as_ref(), "single") == Some(true);
     let flags = json!({
         "enable-worker": (is_controller && !is_single).then_some(true),
         "no-taints": (is_controller && is_schedulable(node)).then_some(true),
+        "enable-cloud-provider": setup.kubernetes.has_external_cloud.then_some(true),
         "labels": labels::label_words(b, &setup.needs),
         "taints": labels::taint_words(node),
         "kubelet-extra-args": kubelet.into_iter().flatten().collect::<Vec<_>>().join(" "),

@@ -3,7 +3,7 @@
 use serde_json::{Map, Value, json};
 
 use crate::blueprint::Builder;
-use crate::bundle::{Check, Family, Hole, Source, Transform};
+use crate::bundle::Family;
 use crate::distribution::flags::{FLAG_OVERRIDES, RawFlags};
 use crate::distribution::labels::{self, CONTROL_PLANE_TAINT};
 use crate::distribution::{Kubelet, Setup, service};
@@ -24,16 +24,23 @@ pub(super) fn generated(b: &mut Builder<'_>, setup: &Setup<'_>, raw: &RawFlags) 
         taints.push(format!("{CONTROL_PLANE_TAINT}:NoSchedule"));
     }
     let addresses = addresses(node, kubelet);
+    // flannel takes the interface of the default route, which on a cloud is often the public one.
     let wants_interface = network.cni.value == Cni::Distribution
         && kubelet.runs_pods
         && !["flannel-iface", "node-ip", "vpn-auth", "vpn-auth-file"].iter().any(|name| raw.contains_key(name));
-    let interface = addresses.first().filter(|_| wants_interface).map(|address| interface_of(b, address));
+    let interface = addresses.first().filter(|_| wants_interface).map(|address| service::interface_of(b, address));
+    let mut arguments = Vec::from_iter(network.node_local_dns.map(|address| format!("cluster-dns={address}")));
+    if kubernetes.has_external_cloud {
+        // k3s passes these only while its own cloud controller is on.
+        arguments.push("cloud-provider=external".to_owned());
+        arguments.extend(addresses.get(1).map(|second| format!("node-ip={},{second}", addresses[0])));
+    }
     let mut config = json!({
         "node-name": node.name,
         "node-ip": addresses,
         "node-label": labels::label_words(b, needs),
         "node-taint": taints,
-        "kubelet-arg": Vec::from_iter(network.node_local_dns.map(|address| format!("cluster-dns={address}"))),
+        "kubelet-arg": arguments,
         "flannel-iface": interface,
     });
     if is_server {
@@ -55,13 +62,6 @@ fn addresses(node: &Node<'_>, kubelet: &Kubelet) -> Vec<Text> {
     if is_behind_nat && !has_ranges { Vec::new() } else { service::node_addresses(node) }
 }
 
-/// flannel takes the interface of the default route, which on a cloud is often the public one.
-fn interface_of(b: &mut Builder<'_>, address: &Text) -> Text {
-    let script = r#"ip -o address show to "$0" | awk '{print $2; exit}'"#;
-    let command = Source::Command(vec!["sh".into(), "-c".into(), script.into(), address.raw()]);
-    b.hole("node.interface", Hole::new(command).then(Transform::Trim).checked(Check::Token), b.node.span())
-}
-
 fn of_server(kubernetes: &Kubernetes, network: &Network) -> Value {
     let ranges = |list: &List<ipnet::IpNet>| list.iter().map(ToString::to_string).collect::<Vec<_>>();
     let has_flannel = network.cni.value == Cni::Distribution;
@@ -81,7 +81,8 @@ fn of_server(kubernetes: &Kubernetes, network: &Network) -> Value {
     json!({
         "cluster-cidr": ranges(&network.pods),
         "service-cidr": ranges(&network.services),
-        "tls-san": Vec::from_iter(kubernetes.endpoint.as_ref().map(|endpoint| &endpoint.host)),
+        "tls-san": Vec::from_iter(kubernetes.endpoint.iter().map(|endpoint| &endpoint.host).chain(&kubernetes.api_names)),
+        "disable-cloud-controller": kubernetes.has_external_cloud.then_some(true),
         "https-listen-port": (kubernetes.api_port != Endpoint::DEFAULT_PORT).then_some(kubernetes.api_port),
         "flannel-backend": (!has_flannel).then_some("none"),
         "flannel-ipv6-masq": masquerades_ipv6.then_some(true),

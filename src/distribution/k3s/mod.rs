@@ -15,7 +15,7 @@ use super::founding::{Founding, found_or_join};
 use super::rules::agreement::SharedSettings;
 use super::rules::raw::RawSettings;
 use super::rules::registration;
-use super::{Driver, Setup, flags, programs, service};
+use super::{Driver, Setup, flags, image_archives, programs, registries, service, virtual_ip};
 use crate::blueprint::kubelet::{CniPlugins, Kubelet, Traffic, pin_token, raw_port};
 use crate::blueprint::{Builder, File, Shortcut};
 use crate::bundle::{AbsPath, Arch, Check, Hole, Mode, Source, Transform, UnitName};
@@ -32,6 +32,7 @@ use crate::syntax::{Text, data};
 
 const DATA_DIR: &str = "/var/lib/rancher/k3s";
 const CONFIG: &str = "/etc/rancher/k3s/config.yaml";
+const ADMIN_KUBECONFIG: &str = "/etc/rancher/k3s/k3s.yaml";
 const REGISTRIES: &str = "/etc/rancher/k3s/registries.yaml";
 
 const PLUGINS: &[&str] = &["bandwidth", "bridge", "firewall", "flannel", "host-local", "loopback", "portmap"];
@@ -61,7 +62,7 @@ impl Driver for K3s {
             prep_unit: socialweb::prep_unit(node),
             api_ports: vec![raw_port(&node.settings.k3s, &["https-listen-port"], kubernetes.api_port)],
             peer_ports: registry_ports(node, kubernetes),
-            uses_vrrp: false,
+            uses_vrrp: virtual_ip::uses_keepalived(node),
             node_traffic: Traffic { udp: if has_flannel { FLANNEL_PORTS } else { &[] }, ..Traffic::default() },
             cni_plugins: CniPlugins::Multicall {
                 program: format!("{}/data/current/bin/cni", data_dir(node)),
@@ -163,6 +164,14 @@ fn lower(b: &mut Builder<'_>, setup: &Setup<'_>) {
     service
         .reads
         .extend(node.settings.files.keys().filter(|path| &*path.value == REGISTRIES).map(|it| it.value.clone()));
+    service.reads.extend(registries::write_for_k3s(b, AbsPath::known(REGISTRIES)));
+    b.image_pullers.push(kubelet.unit.clone());
+    let agent = format!("{}/agent", data_dir(node));
+    // Only releases from 2025 on watch the folder.
+    let archives = image_archives::fetch(b, &format!("{agent}/images"), image_archives::ANY_ENDING);
+    service.reads.extend(archives.into_iter().map(|(_, path)| path));
+    virtual_ip::keepalived(b, kubelet.api_ports[0], "/ping");
+    virtual_ip::kube_vip(b, &format!("{agent}/pod-manifests"), ADMIN_KUBECONFIG, kubelet.api_ports[0]);
     service = match (node.member.role, &kubelet.prep_unit) {
         (_, Some(prep)) => service.join_through_link(node, needs, prep),
         (Role::Worker, None) => service.join(b, kubernetes),
@@ -180,7 +189,7 @@ fn lower(b: &mut Builder<'_>, setup: &Setup<'_>) {
     }
     b.unit(&kubelet.unit, unit.service("ExecStart", arguments.join(" ")), origin).reads.extend(reads);
     b.known_unit(&kubelet.unit, origin).uses.push(data_dir(node).to_string());
-    service::follow_up(b, setup, "/etc/rancher/k3s/k3s.yaml");
+    service::follow_up(b, setup, ADMIN_KUBECONFIG);
 }
 
 impl Service {

@@ -11,6 +11,7 @@ use super::{Part, install};
 use crate::blueprint::{Builder, File, exec, step};
 use crate::bundle::{AbsPath, Action, Exec, Mode, Repeat, STATE_DIR, Step};
 use crate::distribution::programs::program;
+use crate::distribution::virtual_ip;
 use crate::profile::ETCD_PORTS;
 use crate::resolve::Node;
 use crate::resolve::kubernetes::Kubernetes;
@@ -90,6 +91,8 @@ pub(super) fn lower(b: &mut Builder<'_>, kubernetes: &Kubernetes, part: Part, co
         made => made.iter().filter(|name| !is_own(format!("/etc/kubernetes/{name}"))).collect::<Vec<_>>(),
         signed => SIGNED.into_iter().filter(is_signed).filter(|name| !is_own(format!("{pki}/{name}.crt"))).collect::<Vec<_>>(),
         restores,
+        kube_vip => virtual_ip::without_packages(node).map(|_| super::KUBE_VIP_KUBECONFIG),
+        has_super_admin => kubernetes.profile().secrets.admin_group.is_some_and(|(since, _)| kubernetes.version.minor >= since),
         init_config => config.init_path,
         join_config => config.join_path,
         kubelet_config => install::KUBELET_CONFIG,

@@ -78,6 +78,7 @@ pub(super) fn lower(b: &mut Builder<'_>, setup: &Setup<'_>, network: &Network, p
         address: Value::Null,
         cluster: writer.document("ClusterConfiguration", cluster(node, kubernetes, network)),
     };
+    add_api_names(&mut config.cluster, &kubernetes.api_names);
     let addresses = addresses(b, network, part);
     let mut own = json!({"nodeRegistration": registration(b, &setup.needs, part, &addresses)});
     let api = json!({"advertiseAddress": addresses.first(), "bindPort": kubernetes.api_port});
@@ -215,6 +216,9 @@ fn cluster(node: &Node<'_>, kubernetes: &Kubernetes, network: &Network) -> Value
     if needs_other_volume_plugins(node) {
         arguments.insert("flex-volume-plugin-dir".to_owned(), WRITABLE_VOLUME_PLUGINS.to_owned());
     }
+    if kubernetes.has_external_cloud {
+        arguments.insert("cloud-provider".to_owned(), "external".to_owned());
+    }
     json!({
         "clusterName": node.cluster.name(),
         "kubernetesVersion": kubernetes.version.to_string(),
@@ -222,6 +226,17 @@ fn cluster(node: &Node<'_>, kubernetes: &Kubernetes, network: &Network) -> Value
         "networking": {"podSubnet": joined(&network.pods), "serviceSubnet": joined(&network.services)},
         "controllerManager": {"extraArgs": arguments},
     })
+}
+
+/// They go beside any that raw settings give.
+fn add_api_names(cluster: &mut Value, names: &[String]) {
+    if names.is_empty() {
+        return;
+    }
+    let mut all = cluster["apiServer"]["certSANs"].as_array().cloned().unwrap_or_default();
+    all.retain(|written| names.iter().all(|name| written != name));
+    all.extend(names.iter().map(|name| json!(name)));
+    data::merge(cluster, json!({"apiServer": {"certSANs": all}}));
 }
 
 /// The nftables mode is stable from 1.33. Another CNI may have to be told about it, so it keeps kubeadm's default.
@@ -248,6 +263,7 @@ fn registration(b: &mut Builder<'_>, needs: &Needs, part: Part, addresses: &[Tex
     let some = |words: Vec<String>| (!words.is_empty()).then(|| words.join(","));
     let arguments = json!({
         "node-ip": some(addresses.iter().map(ToString::to_string).collect()),
+        "cloud-provider": node.cluster.kubernetes.as_ref().filter(|it| it.has_external_cloud).map(|_| "external"),
         "node-labels": some(labels::label_words(b, needs)),
     });
     let taint = |key: &str, value: &str, effect: &str| match value {

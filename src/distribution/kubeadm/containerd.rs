@@ -8,6 +8,8 @@ use crate::blueprint::kubelet::{CNI_BIN_DIR, CNI_CONFIG_DIR};
 use crate::blueprint::{Builder, Phase, TaskId, exec, step};
 use crate::bundle::{AbsPath, Action, UnitName};
 use crate::distribution::containerd::{self, CRI, CRI_IMAGES, CRI_RUNTIME, Format, Kind};
+use crate::distribution::registries;
+use crate::distribution::rules::{SETTING_IGNORED, key_span};
 use crate::manifest::{Cni, Install};
 use crate::resolve::Node;
 use crate::resolve::kubernetes::Kubernetes;
@@ -21,6 +23,12 @@ pub(super) fn lower(b: &mut Builder<'_>, kubernetes: &Kubernetes, config: &Confi
     let origin = kubernetes.span;
     let socket = config.registration["criSocket"].as_str().unwrap_or(CONTAINERD_SOCKET);
     if !socket.contains("containerd") {
+        for key in ["registries", "imageArchives"] {
+            if let Some(span) = key_span(node, key) {
+                let message = format!("`{key}` is for containerd, and `criSocket` names another runtime");
+                b.report.add(SETTING_IGNORED, span, message, "write that runtime's own files under `files`");
+            }
+        }
         return None;
     }
     let unit = UnitName::known("containerd.service");
@@ -32,6 +40,8 @@ pub(super) fn lower(b: &mut Builder<'_>, kubernetes: &Kubernetes, config: &Confi
         let format = if format_3.is_some() { Format::V3 } else { Format::V2 };
         containerd::write(b, path.clone(), format, Kind::Whole(settings(node, kubernetes, config, format)));
     }
+    registries::write_hosts_files(b);
+    b.image_pullers.push(unit.clone());
     let daemon = b.enable(&unit, origin);
     daemon.reads.push(path);
     daemon.uses.push("/var/lib/containerd".to_owned());

@@ -3,6 +3,7 @@
 mod attempt;
 mod config;
 mod containerd;
+mod images;
 mod install;
 mod raw;
 pub mod rules;
@@ -16,7 +17,7 @@ use serde_json::Value;
 use super::programs::program;
 use super::rules::agreement::SharedSettings;
 use super::rules::raw::RawSettings;
-use super::{Driver, Installed, Setup, manifests, node_is_ready};
+use super::{Driver, Installed, Setup, manifests, node_is_ready, virtual_ip};
 use crate::blueprint::kubelet::{CniPlugins, Kubelet, Traffic, raw_port};
 use crate::blueprint::{Builder, Phase};
 use crate::bundle::{AbsPath, UnitName};
@@ -28,6 +29,8 @@ use crate::syntax::unit::UnitFile;
 
 const TASK: &str = "kubeadm";
 const ADMIN_KUBECONFIG: &str = "/etc/kubernetes/admin.conf";
+/// A link, since only a node that founds has a kubeconfig that works before the virtual address does.
+const KUBE_VIP_KUBECONFIG: &str = "/etc/kubernetes/kube-vip.conf";
 
 pub struct Kubeadm;
 
@@ -52,7 +55,7 @@ impl Driver for Kubeadm {
             prep_unit: None,
             api_ports,
             peer_ports: Vec::new(),
-            uses_vrrp: false,
+            uses_vrrp: virtual_ip::uses_keepalived(node),
             node_traffic: Traffic::default(),
             // The packages depend on them, and the release archive lacks them.
             cni_plugins: if *kubernetes.install == Install::Download {
@@ -110,7 +113,12 @@ fn lower(b: &mut Builder<'_>, setup: &Setup<'_>) {
     let runtime = containerd::lower(b, kubernetes, &config);
     b.pod_units.extend(runtime.clone());
     install::lower(b, setup, runtime.as_ref());
+    if let Some(containerd) = &runtime {
+        images::lower(b, containerd);
+    }
     upgrade::lower(b, setup, &config);
+    virtual_ip::keepalived(b, kubernetes.api_port, "/readyz");
+    virtual_ip::kube_vip(b, "/etc/kubernetes/manifests", KUBE_VIP_KUBECONFIG, kubernetes.api_port);
 
     b.known_unit(&kubelet.unit, origin)
         .uses

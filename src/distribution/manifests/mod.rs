@@ -1,5 +1,6 @@
 //! `kubernetes.manifests`: objects that each control plane applies once the API answers.
 
+pub mod charts;
 mod objects;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -7,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 pub use self::objects::Objects;
 use super::Setup;
 use crate::blueprint::kubelet::ApiAccess;
-use crate::blueprint::{Builder, Content, File, Phase, TaskId, exec, step};
+use crate::blueprint::{Builder, Content, File, Phase, TaskId, exec, removal, step};
 use crate::bundle::{AbsPath, Action, Exec, Fetch, Mode, Repeat, Step, Template, UnitName};
 use crate::diagnostic::{Span, Spanned};
 use crate::manifest::{KubernetesManifest, Map, Name};
@@ -39,7 +40,7 @@ pub(super) fn apply(b: &mut Builder<'_>, setup: &Setup<'_>, api: &ApiAccess, ser
         ("manifests-api", "Prepare for the cluster's manifests")
     };
     let first = b.task(name, description, |unit| unit.needs(server), origin);
-    b.step(first, Phase::Commands, step("wait for the API", Action::Exec(api.probe())), origin);
+    b.step(first, Phase::Commands, step(removal::AWAIT_API, Action::Exec(api.probe())), origin);
     for (name, objects) in generated {
         let path = node.cluster.node_file(&format!("network-manifests/{name}.yaml"));
         b.file(path.clone(), File::new(data::yaml(objects), origin));
@@ -48,6 +49,7 @@ pub(super) fn apply(b: &mut Builder<'_>, setup: &Setup<'_>, api: &ApiAccess, ser
     if node.manifests.is_empty() {
         return;
     }
+    charts::prepare(b, first, api);
     let units = apply_each(b, api, &first.unit(node.cluster));
     let all = b.task(TASK, DESCRIPTION, |unit| unit.needs_all(&units), origin);
     for unit in &units {
@@ -76,10 +78,15 @@ fn apply_each(b: &mut Builder<'_>, api: &ApiAccess, first: &UnitName) -> Vec<Uni
             steps.push(Step { repeat: Repeat::Always, ..step(format!("let {maker} go first"), Action::Exec(wait)) });
         }
         steps.extend(manifest.after.iter().filter_map(unit).collect::<BTreeSet<_>>().iter().map(waiting_for));
-        // One at a time, since a small machine has no memory for many kubectls.
-        let mut apply = api.insist(&APPLY);
-        apply.command.splice(0..0, ["flock", "/run/swc-manifests.lock"].map(Template::literal));
-        steps.push(applying(manifest_path(node, name), apply));
+        steps.push(match &manifest.chart {
+            Some(chart) => charts::place(b, tasks[name], name, chart),
+            None => {
+                // One at a time, since a small machine has no memory for many kubectls.
+                let mut apply = api.insist(&APPLY);
+                apply.command.splice(0..0, ["flock", "/run/swc-manifests.lock"].map(Template::literal));
+                applying(manifest_path(node, name), apply)
+            }
+        });
         for step in steps {
             b.step(tasks[name], Phase::Commands, step, name.span);
         }
@@ -98,6 +105,11 @@ pub fn is_applying(step: &Step, path: &str) -> bool {
     step.name.strip_prefix(APPLYING) == Some(path)
 }
 
+/// Whether what the step makes lies in the cluster, and not on the node.
+pub fn acts_on_cluster(step: &Step) -> bool {
+    step.name.starts_with(APPLYING) || charts::release_of(step).is_some()
+}
+
 fn waiting_for(unit: &UnitName) -> Step {
     let wait = Exec { forever: true, ..exec(["systemctl", "start", unit]) };
     Step { repeat: Repeat::Always, ..step(format!("wait for {unit}"), Action::Exec(wait)) }
@@ -109,12 +121,13 @@ pub fn manifest_path(node: &Node<'_>, name: &Name) -> AbsPath {
 }
 
 fn place(b: &mut Builder<'_>, task: TaskId, path: AbsPath, manifest: &KubernetesManifest, origin: Span) {
-    let KubernetesManifest { content, source, template, url, sha256, .. } = manifest;
+    let KubernetesManifest { content, source, template, url, sha256, chart, .. } = manifest;
     let keys = [
         ("content", content.is_some()),
         ("source", source.is_some()),
         ("template", template.is_some()),
         ("url", url.is_some()),
+        ("chart", chart.is_some()),
     ];
     b.exactly_one(&keys, origin);
     if let Some(text) = content.as_ref().or(template.as_ref()) {

@@ -5,13 +5,16 @@ use std::collections::BTreeSet;
 use super::{SETTING_IGNORED, with_sample_values};
 use crate::blueprint::Compiled;
 use crate::diagnostic::{Report, Span, Spanned, suggest};
-use crate::distribution::manifests::manifest_path;
-use crate::manifest::{KubernetesManifest, Map, Name, Role};
+use crate::distribution::manifests::{charts, manifest_path};
+use crate::manifest::{KubernetesManifest, Map, Name, Role, is_dns_name};
 use crate::resolve::Node;
 use crate::resolve::kubernetes::Kubernetes;
 
 crate::diagnostic::codes! {
     MANIFEST_ORDER = Fatal "manifest-order", "A manifest's `after` names one that does not exist, or leads back to itself.";
+    CHART_INVALID = Error "chart-invalid",
+        "A chart cannot be installed: `kubernetes.helm` names no Helm of version 3 or later, or Helm would refuse the \
+         entry's name for a release.";
     MANIFEST_INVALID = Error "manifest-invalid",
         "A manifest is not YAML, holds no object, or has one without `apiVersion` and `kind`. kubectl would refuse it \
          at every attempt.";
@@ -29,6 +32,9 @@ pub(super) fn check(compiled: &Compiled<'_>, kubernetes: &Kubernetes, report: &m
     }
     order(node, report);
     for (name, manifest) in &node.manifests {
+        if let Some(chart) = &manifest.chart {
+            check_chart(node, name, chart.span, manifest, report);
+        }
         let file = compiled.blueprint.files.get(&manifest_path(node, name));
         if let Some(text) = manifest.content.as_ref().or(manifest.template.as_ref()) {
             // A boot-time value may stand for a whole document.
@@ -38,6 +44,23 @@ pub(super) fn check(compiled: &Compiled<'_>, kubernetes: &Kubernetes, report: &m
         {
             objects(text, source.span, true, report);
         }
+    }
+}
+
+fn check_chart(node: &Node<'_>, name: &Spanned<Name>, chart: Span, entry: &KubernetesManifest, report: &mut Report) {
+    const LONGEST_NAME: usize = 53;
+    const FIX: &str = "set `kubernetes.helm: {version: 3.19.0}`, and run `swc-gen lock`";
+    if charts::helm(node).is_none() && !report.has_errors() {
+        report.add(CHART_INVALID, chart, "nothing says which Helm installs this", FIX);
+    } else if let Some(helm) = charts::helm(node).filter(|helm| helm.version.0[0] < 3) {
+        report.add(CHART_INVALID, helm.version.span, "this Helm is too old", FIX);
+    }
+    if name.len() > LONGEST_NAME || !is_dns_name(name) {
+        let help = format!("use at most {LONGEST_NAME} lower-case letters and digits, with `-` or `.` between them");
+        report.add(CHART_INVALID, name.span, format!("Helm takes no release called `{name}`"), help);
+    }
+    if let Some(sha256) = entry.sha256 {
+        report.add(SETTING_IGNORED, sha256.span, "this hash is not the chart's", "move it into `chart`");
     }
 }
 

@@ -10,9 +10,11 @@ mod manifests;
 mod pins;
 pub mod raw;
 pub mod registration;
+mod registries;
 mod releases;
 pub(super) mod static_pods;
 mod topology;
+mod virtual_ip;
 
 use super::{driver, flags};
 use crate::blueprint::{Compiled, Subject};
@@ -44,6 +46,8 @@ pub const SUBJECT: Subject = Subject {
     codes: &[
         CODES,
         topology::CODES,
+        virtual_ip::CODES,
+        registries::CODES,
         join::CODES,
         registration::CODES,
         manifests::CODES,
@@ -71,6 +75,7 @@ fn cluster(cluster: &Cluster, report: &mut Report) {
     version(kubernetes, report);
     installation(cluster, kubernetes, report);
     topology::check(cluster, kubernetes, report);
+    virtual_ip::cluster(cluster, kubernetes, report);
     pins::check(cluster, kubernetes, report);
     driver(kubernetes.distribution).check_cluster(cluster, kubernetes, report);
 }
@@ -111,6 +116,8 @@ fn node(compiled: &Compiled<'_>, report: &mut Report) {
     raw::check(node, kubernetes, report);
     registration::check(node, kubernetes, report);
     manifests::check(compiled, kubernetes, report);
+    virtual_ip::node(node, kubernetes, report);
+    registries::check(node, kubernetes, report);
     early_pod_ranges(node, kubernetes, report);
     driver(kubernetes.distribution).check_node(node, kubernetes, report);
 }
@@ -122,7 +129,7 @@ fn distribution_keys() -> impl Iterator<Item = &'static str> {
 
 /// A range that the cluster hands out follows the Node's registration, which these settings precede.
 fn early_pod_ranges(node: &Node<'_>, kubernetes: &Kubernetes, report: &mut Report) {
-    let keys = [kubernetes.profile().name, "kubelet", "containerd", "labels"];
+    let keys = [kubernetes.profile().name, "kubelet", "containerd", "labels", "registries"];
     for settings in keys.into_iter().filter_map(|key| node.tree.get(key)) {
         settings.any(&mut |tree| {
             if tree.as_str().is_some_and(|text| holds_pod_range(&text.into())) {
@@ -157,7 +164,8 @@ fn plain_hosts(cluster: &Cluster, report: &mut Report) {
         return;
     }
     let is_for_kubernetes = |key: &str| {
-        ["labels", "taints", "schedulable", "init", "kubelet", "containerd"].contains(&key)
+        ["labels", "taints", "schedulable", "init", "kubelet", "containerd", "registries", "imageArchives"]
+            .contains(&key)
             || distribution_keys().any(|raw| raw == key)
     };
     let layers = cluster.members.iter().flat_map(|member| &member.layers.0);

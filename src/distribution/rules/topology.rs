@@ -93,7 +93,11 @@ fn founder(cluster: &Cluster, kubernetes: &Kubernetes, planes: &[&Member], repor
 }
 
 fn endpoint(cluster: &Cluster, kubernetes: &Kubernetes, planes: &[&Member], report: &mut Report) {
-    let is_given = cluster.manifest.kubernetes.as_ref().is_some_and(|written| written.endpoint.is_some());
+    let is_given = cluster
+        .manifest
+        .kubernetes
+        .as_ref()
+        .is_some_and(|written| written.endpoint.is_some() || written.virtual_ip.is_some());
     let has_several = planes.len() > 1 || planes.iter().any(|member| member.elastic);
     if !is_given {
         let others_join = *kubernetes.join == JoinKind::Generated && cluster.members.len() > 1;
@@ -105,13 +109,16 @@ fn endpoint(cluster: &Cluster, kubernetes: &Kubernetes, planes: &[&Member], repo
             }
             _ => return,
         };
-        let help = "set `kubernetes.endpoint` to the `host:port` of a load balancer, a virtual address or a DNS name";
+        let help = "set `kubernetes.endpoint` to the `host:port` of a load balancer or a DNS name, or set `kubernetes.virtualIp`";
         report.add(ENDPOINT_MISSING, kubernetes.span, message, help);
         return;
     }
     let Some((address, span)) = kubernetes.endpoint.as_ref().and_then(|it| Some((it.address()?, it.span))) else {
         return;
     };
+    if kubernetes.virtual_ip.as_ref().is_some_and(|it| it.address.0 == address) {
+        return;
+    }
     let holder = cluster.nodes().find(|node| node.fixed_addresses().iter().any(|own| own.value == address));
     let message = match holder {
         Some(node) if node.role == Role::Worker => format!("the endpoint is the address of the worker {}", node.name),

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::STAGE_UNREACHABLE;
-use crate::blueprint::{Builder, Phase, TaskId, mentions, step};
+use crate::blueprint::{Builder, Phase, TaskId, mentions, removal, step};
 use crate::bundle::{AbsPath, Action, Exec, Repeat, Step, Template, USER_COMMAND, file_name, path_below};
 use crate::diagnostic::Span;
 use crate::manifest::{Run, RunRepeat, Settings, Stage};
@@ -20,7 +20,7 @@ struct Wait {
 const API_READY: Wait = Wait {
     task: "api-ready",
     until: "the API answers",
-    step: "wait for the API",
+    step: removal::AWAIT_API,
     unreachable: ("this node is no control plane", "move it to the control planes, or use another `stage`"),
 };
 const CLUSTER_READY: Wait = Wait {

@@ -64,6 +64,7 @@ fn direct_hosts(node: &Node<'_>, proxy: &Proxy) -> Vec<String> {
         // curl before 7.86 knows no ranges, so the API's own addresses are always named.
         let endpoint = node.cluster.kubernetes.as_ref().and_then(|kubernetes| kubernetes.endpoint.as_ref());
         hosts.extend(endpoint.map(|endpoint| endpoint.host.clone()));
+        hosts.extend(node.cluster.kubernetes.iter().flat_map(|kubernetes| kubernetes.api_names.clone()));
         for member in node.cluster.nodes() {
             let is_named = |address: &&Spanned<std::net::IpAddr>| {
                 member.role == Role::ControlPlane || !ranges().any(|range| range.contains(&address.value))

@@ -2,7 +2,7 @@
 
 use super::overridden;
 use super::rules::sysctls::dotted;
-use crate::blueprint::{Builder, File, Phase, TaskId, exec, step};
+use crate::blueprint::{Builder, File, Phase, TaskId, exec, removal, step};
 use crate::bundle::{AbsPath, Action, Edit, EditLines, Exec, PackageManager, Step, Template, UnitName, Units};
 use crate::diagnostic::Span;
 use crate::profile::sysctls::Parameter;
@@ -27,7 +27,7 @@ pub(super) fn lower(b: &mut Builder<'_>) {
     if let Some(&origin) = b.kernel_modules.values().next() {
         let names: String = b.kernel_modules.keys().map(|name| format!("{name}\n")).collect();
         let load = load_modules(b);
-        configure(b, "load kernel modules", format!("{MODULES_DIR}/{prefix}-node.conf"), names, load, origin);
+        configure(b, removal::MODULES, format!("{MODULES_DIR}/{prefix}-node.conf"), names, load, origin);
     }
     for (name, value) in &settings.sysctls {
         let spelt = Parameter::of(name.trim_start_matches('-')).spell(value);
@@ -40,7 +40,7 @@ pub(super) fn lower(b: &mut Builder<'_>) {
     if let Some(origin) = b.sysctls.values().next().map(|value| value.span) {
         let lines: String = b.sysctls.iter().map(|(name, value)| format!("{name} = {value}\n")).collect();
         let apply = exec(["systemctl", "restart", "systemd-sysctl.service"]);
-        configure(b, "set sysctls", format!("/etc/sysctl.d/90-{prefix}-node.conf"), lines, apply, origin);
+        configure(b, removal::SYSCTLS, format!("/etc/sysctl.d/90-{prefix}-node.conf"), lines, apply, origin);
     }
     let kubernetes = b.node.cluster.kubernetes.as_ref().map(|kubernetes| kubernetes.span);
     if let Some(origin) = settings.swap.map_or(kubernetes, |swap| (!swap.value).then_some(swap.span)) {
@@ -82,7 +82,7 @@ fn load_modules(b: &Builder<'_>) -> Exec {
 }
 
 /// A container has its host's modules and swap.
-fn in_container() -> Vec<Template> {
+pub(super) fn in_container() -> Vec<Template> {
     exec(["systemd-detect-virt", "--quiet", "--container"]).command
 }
 

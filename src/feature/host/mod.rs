@@ -7,9 +7,11 @@ mod files;
 mod fingerprints;
 mod firewalld;
 mod homes;
+mod hosts;
 mod identity;
 pub mod interfaces;
 mod kernel;
+pub mod kernel_arguments;
 mod keys;
 pub mod mounts;
 mod packages;
@@ -17,7 +19,9 @@ mod proxy;
 pub mod rules;
 mod services;
 mod sshd;
+mod time;
 mod triggers;
+mod trust;
 mod units;
 pub mod updates;
 
@@ -44,6 +48,10 @@ crate::diagnostic::codes! {
 /// `kubelet` is `None` on a plain host.
 pub fn lower(b: &mut Builder<'_>, kubelet: Option<&Kubelet>) {
     identity::lower(b);
+    hosts::lower(b);
+    trust::lower(b);
+    time::lower(b);
+    kernel_arguments::lower(b);
     interfaces::lower(b);
     mounts::lower(b);
     accounts::lower(b);

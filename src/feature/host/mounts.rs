@@ -1,14 +1,14 @@
-//! Data disks: each is formatted if it is blank, mounted by a unit, and waited for by the units that use it.
+//! Data disks and shares: each is mounted by a unit, and waited for by the units that use it. A blank disk is formatted.
 
 use std::collections::BTreeMap;
 
-use crate::blueprint::{Builder, File, Phase, TaskId, Unit, exec, mentions, step};
+use crate::blueprint::{Builder, File, Phase, TaskId, Unit, exec, mentions, removal, step};
 use crate::bundle::{
-    AbsPath, Action, Exec, Filesystem, FilesystemType, Packages, Repeat, Step, UNIT_DIR, UnitName, Units, escape_path,
-    logical_lines, optional_marker,
+    AbsPath, Action, Exec, Filesystem, Packages, Repeat, Step, UNIT_DIR, UnitName, Units, escape_path, logical_lines,
+    optional_marker,
 };
 use crate::diagnostic::{Span, Spanned};
-use crate::manifest::{Mount, Settings};
+use crate::manifest::{Mount, MountFormat, Settings};
 use crate::profile::FirstBoot;
 use crate::resolve::Node;
 use crate::syntax::unit::{self, UnitFile};
@@ -18,59 +18,85 @@ const OPTIONAL_WAIT_SECONDS: u32 = 10;
 
 pub fn lower(b: &mut Builder<'_>) {
     let mounts = &b.node.settings.mounts;
-    let xfs = mounts.values().filter_map(|mount| mount.format).find(|format| format.value == FilesystemType::Xfs);
-    // The manifest's packages come later, as they may install onto the disk.
-    if let (Some(xfs), Some(manager)) = (xfs, b.node.system().package_manager()) {
-        let packages = Packages { manager, install: BTreeMap::from([("xfsprogs".to_owned(), None)]) };
-        let install = Step { image: true, ..step("install xfsprogs", Action::Packages(packages)) };
-        b.step(TaskId::MAIN, Phase::Mounts, install, xfs.span);
+    if let Some(packaging) = b.node.system().packages {
+        let xfs = mounts.values().filter_map(|mount| mount.format).find(|format| format.value == MountFormat::Xfs);
+        let share = mounts.values().map(|mount| &mount.device).find(|device| device.path().is_none());
+        let tools = [xfs.map(|format| ("xfsprogs", format.span)), share.map(|device| (packaging.nfs, device.span))];
+        // The manifest's packages come later, as they may install onto the disk.
+        for (name, origin) in tools.into_iter().flatten() {
+            let packages = Packages { manager: packaging.manager, install: BTreeMap::from([(name.to_owned(), None)]) };
+            let install = Step { image: true, ..step(format!("install {name}"), Action::Packages(packages)) };
+            b.step(TaskId::MAIN, Phase::Mounts, install, origin);
+        }
     }
     // A folder sorts before those inside it, which is the order to mount them in.
     for (path, mount) in mounts {
         let Some(name) = UnitName::of_mount(path) else { continue };
         b.unit(&name, mount_unit(b.node, &name, path, mount), path.span);
-        let filesystem = Filesystem { device: mount.device.value.clone(), format: mount.filesystem() };
-        let prepare = step(format!("prepare {}", mount.device), Action::Filesystem(filesystem));
-        // These run on every boot. A first boot that resumes without its disk must not write below the mount point.
-        let always = |step: Step| Step { repeat: Repeat::Always, ..step };
-        if mount.is_optional() {
-            let (wait, start) = optional_disk(b, &name, &mount.device);
-            b.step(
-                TaskId::MAIN,
-                Phase::Mounts,
-                always(step(format!("wait for {}", mount.device), wait)),
-                mount.device.span,
-            );
-            b.step(TaskId::MAIN, Phase::Mounts, always(prepare), mount.device.span);
-            let enable = Action::Units(Units { enable: vec![name], ..Units::default() });
-            b.step(TaskId::MAIN, Phase::Mounts, step(format!("enable {path}"), enable), path.span);
-            b.step(TaskId::MAIN, Phase::Mounts, always(step(format!("mount {path}"), start)), path.span);
-        } else {
-            b.step(TaskId::MAIN, Phase::Mounts, prepare, mount.device.span);
-            let start =
-                Action::Units(Units { enable: vec![name.clone()], start: vec![name], wait: true, ..Units::default() });
-            b.step(TaskId::MAIN, Phase::Mounts, always(step(format!("mount {path}"), start)), path.span);
-        }
-        if b.node.system().enforces_selinux {
-            let label = Action::Exec(Exec { optional: true, ..exec(["restorecon", &**path]) });
-            b.step(TaskId::MAIN, Phase::Mounts, step(format!("label {path}"), label), path.span);
+        match mount.device.path() {
+            Some(device) => disk(b, name, path, Spanned::new(device, mount.device.span), mount),
+            None => share(b, name, path, mount),
         }
     }
 }
 
+/// Runs on every boot. A first boot that resumes without its disk must not write below the mount point.
+fn always(step: Step) -> Step {
+    Step { repeat: Repeat::Always, ..step }
+}
+
+fn enable(b: &mut Builder<'_>, name: UnitName, path: &Spanned<AbsPath>) {
+    let enable = Action::Units(Units { enable: vec![name], ..Units::default() });
+    b.step(TaskId::MAIN, Phase::Mounts, step(format!("enable {path}"), enable), path.span);
+}
+
+fn disk(b: &mut Builder<'_>, name: UnitName, path: &Spanned<AbsPath>, device: Spanned<&AbsPath>, mount: &Mount) {
+    let prepare = mount.filesystem().and_then(MountFormat::of_disk).map(|format| {
+        step(format!("prepare {device}"), Action::Filesystem(Filesystem { device: device.value.clone(), format }))
+    });
+    let waiting = |wait| always(step(format!("wait for {device}"), wait));
+    if mount.is_optional() {
+        let (wait, start) = optional_disk(b, &name, device);
+        for step in [waiting(wait)].into_iter().chain(prepare.map(always)) {
+            b.step(TaskId::MAIN, Phase::Mounts, step, device.span);
+        }
+        enable(b, name, path);
+        b.step(TaskId::MAIN, Phase::Mounts, always(step(format!("mount {path}"), start)), path.span);
+    } else {
+        let wait = Action::Exec(Exec { forever: true, ..exec(["ls", &**device.value]) });
+        b.step(TaskId::MAIN, Phase::Mounts, prepare.unwrap_or_else(|| waiting(wait)), device.span);
+        let start =
+            Action::Units(Units { enable: vec![name.clone()], start: vec![name], wait: true, ..Units::default() });
+        b.step(TaskId::MAIN, Phase::Mounts, always(step(format!("mount {path}"), start)), path.span);
+    }
+    if b.node.system().enforces_selinux {
+        let label = Action::Exec(Exec { optional: true, ..exec(["restorecon", &***path]) });
+        b.step(TaskId::MAIN, Phase::Mounts, step(format!("{}{path}", removal::LABEL), label), path.span);
+    }
+}
+
+/// Its server may be switched on after the node.
+fn share(b: &mut Builder<'_>, name: UnitName, path: &Spanned<AbsPath>, mount: &Mount) {
+    let optional = mount.is_optional();
+    b.known_unit(&name, path.span).is_optional = optional;
+    let start = Exec { optional, forever: !optional, ..exec(["systemctl", "start", "--", &name]) };
+    enable(b, name, path);
+    b.step(TaskId::MAIN, Phase::Mounts, always(step(format!("mount {path}"), Action::Exec(start))), path.span);
+}
+
 /// Gives the actions that wait a little for the device, and that mount it if it came.
-fn optional_disk(b: &mut Builder<'_>, name: &UnitName, device: &Spanned<AbsPath>) -> (Action, Action) {
+fn optional_disk(b: &mut Builder<'_>, name: &UnitName, device: Spanned<&AbsPath>) -> (Action, Action) {
     b.known_unit(name, device.span).is_optional = true;
-    if let Ok(marker) = optional_marker(device).parse() {
+    if let Ok(marker) = optional_marker(&device).parse() {
         b.file(marker, File::new(String::new(), device.span));
     }
-    if let Ok(unit) = format!("{}.device", escape_path(device)).parse::<UnitName>() {
+    if let Ok(unit) = format!("{}.device", escape_path(&device)).parse::<UnitName>() {
         let limit = UnitFile::default().unit("JobRunningTimeoutSec", OPTIONAL_WAIT_SECONDS).finish(device.span);
         b.unit_file(&format!("{unit}.d/10-{}-optional.conf", b.node.cluster.prefix()), &limit);
     }
     let wait = format!(r#"for _ in $(seq {OPTIONAL_WAIT_SECONDS}); do [ -e "$0" ] || sleep 1; done"#);
     let start = r#"[ ! -e "$0" ] || systemctl start -- "$1""#;
-    (Action::Exec(exec(["sh", "-c", &wait, device])), Action::Exec(exec(["sh", "-c", start, device, name])))
+    (Action::Exec(exec(["sh", "-c", &wait, &device])), Action::Exec(exec(["sh", "-c", start, &device, name])))
 }
 
 fn mount_unit(node: &Node<'_>, name: &UnitName, path: &AbsPath, mount: &Mount) -> UnitFile {
@@ -82,18 +108,18 @@ fn mount_unit(node: &Node<'_>, name: &UnitName, path: &AbsPath, mount: &Mount) -
         options.push("nofail");
     }
     // Only wanted: without its disk the machine still boots and can be reached.
-    let target = if mount.has_option("_netdev") { "remote-fs.target" } else { "local-fs.target" };
-    let kind = match mount.filesystem() {
-        FilesystemType::Ext4 => "ext4",
-        FilesystemType::Xfs => "xfs",
-    };
+    let is_share = mount.device.path().is_none();
+    let target = if is_share || mount.has_option("_netdev") { "remote-fs.target" } else { "local-fs.target" };
+    let kind = mount.filesystem().map_or("auto", MountFormat::name);
+    let device = unit::text(&mount.device.to_string());
     // The executor makes this link once it has looked at the device. Until then no other unit may mount it.
     let link = format!("{UNIT_DIR}/{target}.wants/{name}");
-    let mut file = UnitFile::new(&format!("Data disk at {path}")).unit("ConditionPathIsSymbolicLink", link);
-    if mount.is_optional() {
-        file = file.unit("ConditionPathExists", unit::text(&mount.device)).because(mount.device.span);
+    let mut file = UnitFile::new(&format!("{} at {path}", if is_share { "Share" } else { "Data disk" }))
+        .unit("ConditionPathIsSymbolicLink", link);
+    if mount.is_optional() && !is_share {
+        file = file.unit("ConditionPathExists", &device).because(mount.device.span);
     }
-    file = file.set("Mount", "What", unit::text(&mount.device)).because(mount.device.span);
+    file = file.set("Mount", "What", device).because(mount.device.span);
     file = file.set("Mount", "Where", unit::text(path)).set("Mount", "Type", kind);
     if !options.is_empty() {
         file = file.set("Mount", "Options", unit::text(&options.join(",")));

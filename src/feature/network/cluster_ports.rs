@@ -6,13 +6,14 @@ use super::BRIDGE;
 use super::mesh::{WIREGUARD_LINK, WIREGUARD_PORT};
 use crate::blueprint::kubelet::{Kubelet, Traffic, raw_port};
 use crate::bundle::Family;
-use crate::manifest::{Cni, Mesh, Role};
+use crate::manifest::{Cni, Mesh, Protocol, Role};
 use crate::profile::ETCD_PORTS;
 use crate::resolve::network::{MESHD_LINK, Network};
 use crate::resolve::{Cluster, Member, Node};
 use crate::syntax::nft;
 
-const VRRP: u8 = 112;
+const VRRP: Protocol = Protocol::VRRP;
+const VRRP_GROUP: &str = "224.0.0.18";
 const KUBELET: u16 = 10250;
 const KUBE_PROXY_HEALTH: u16 = 10256;
 /// That of Calico (BGP on 179, Typha on 5473), Cilium (health on 4240, Geneve on 6081, WireGuard on 51871) and flannel.
@@ -52,6 +53,10 @@ pub(super) fn rules(node: &Node<'_>, kubelet: &Kubelet) -> (Vec<String>, String)
     if kubelet.uses_vrrp {
         rules.push(format!("ip6 saddr fe80::/10 meta l4proto {VRRP} accept comment \"VRRP over IPv6\""));
     }
+    if kubelet.uses_vrrp && node.cluster.kubernetes.as_ref().is_some_and(|it| it.virtual_ip.is_some()) {
+        // No router passes this group on, and its sender may be on an interface that the cluster does not know.
+        rules.push(format!("ip daddr {VRRP_GROUP} meta l4proto {VRRP} accept comment \"VRRP\""));
+    }
     match node_addresses(node.cluster, network) {
         Some(sets) => rules.extend(sets.iter().map(|(ip, set)| format!("{ip} saddr {set} jump from-nodes"))),
         None => rules.push("jump from-nodes comment \"the nodes' addresses are unknown\"".into()),
@@ -79,6 +84,26 @@ pub(super) fn rules(node: &Node<'_>, kubelet: &Kubelet) -> (Vec<String>, String)
         lines += &format!("    meta l4proto {VRRP} accept comment \"VRRP\"\n");
     }
     (rules, format!("chain from-nodes {{\n{lines}}}\n"))
+}
+
+/// The rules that keep all but `clients` and the cluster itself from a control plane's API.
+pub(super) fn api_rules(node: &Node<'_>, kubelet: &Kubelet, clients: impl Iterator<Item = IpNet>) -> Vec<String> {
+    let cluster = node.cluster;
+    let inner = cluster.network.iter().flat_map(|network| network.pods.iter().chain(&network.node_ranges));
+    // A node sends from the address of whichever interface leads there.
+    let of_member = |member: &Member| -> Vec<IpNet> {
+        let statics = member.interfaces.values().flat_map(|it| &it.addresses).map(|address| address.0.addr());
+        statics.chain(member.fixed_addresses().iter().map(|address| address.value)).map(IpNet::from).collect()
+    };
+    let floating = cluster.kubernetes.iter().flat_map(|it| &it.virtual_ip).map(|it| IpNet::from(it.address.0));
+    let own = inner.map(|range| range.value).chain(cluster.members.iter().flat_map(of_member)).chain(floating);
+    let ports = format!("tcp dport {}", nft::set(&kubelet.api_ports));
+    let mut rules = vec!["iifname \"lo\" accept".to_owned()];
+    for (sets, name) in [(nft::address_sets(own), "the cluster"), (nft::address_sets(clients), "firewall.api.from")] {
+        rules.extend(sets.iter().map(|(ip, set)| format!("{ports} {ip} saddr {set} accept comment \"{name}\"")));
+    }
+    rules.push(format!("{ports} drop"));
+    rules
 }
 
 /// Pods reach any port of a node: its DNS cache, and pods on the host's network.

@@ -10,7 +10,7 @@ use crate::blueprint::kubelet::Kubelet;
 use crate::blueprint::{Builder, File};
 use crate::bundle::Family;
 use crate::diagnostic::Spanned;
-use crate::manifest::{Allow, Firewall, Hosts, PodAccess, Protocol};
+use crate::manifest::{Allow, Firewall, Hosts, PodAccess, Protocol, Role};
 use crate::resolve::Node;
 use crate::syntax::nft;
 
@@ -41,6 +41,7 @@ pub(super) fn is_needed(node: &Node<'_>) -> bool {
             || firewall.drops_pod_metadata()
             || firewall.pod_access.is_some()
             || !firewall.tables.is_empty()
+            || firewall.api.is_some() && node.cluster.kubernetes.is_some() && node.member.role == Role::ControlPlane
     })
 }
 
@@ -81,6 +82,11 @@ fn chains(node: &Node<'_>, kubelet: Option<&Kubelet>, firewall: &Firewall) -> St
         chains += &from_nodes;
         chains += &nft::chain("input", "type filter hook input priority filter", "drop", &rules);
     }
+    if let Some((api, kubelet)) = firewall.api.as_ref().zip(kubelet).filter(|_| node.member.role == Role::ControlPlane)
+    {
+        let rules = cluster_ports::api_rules(node, kubelet, ranges(&api.from));
+        chains += &nft::chain("api", "type filter hook input priority filter", "accept", &rules);
+    }
     if let Some(access) = &firewall.pod_access {
         chains += &nft::chain("pod-access", FORWARD, "drop", &pod_access_rules(node, access));
     }
@@ -101,7 +107,7 @@ fn allow_rules(name: &str, allow: &Allow) -> Vec<String> {
     });
     let protocols: BTreeSet<Protocol> = match &allow.protocols {
         Some(written) => written.iter().map(|protocol| protocol.value).collect(),
-        None => allow.ports.iter().map(|_| Protocol::Tcp).collect(),
+        None => allow.ports.iter().map(|_| Protocol::TCP).collect(),
     };
     let ports = allow.ports.as_ref().map(|ports| nft::port_set(ports.iter().map(|ports| ports.value)));
     let service = match (ports, protocols.len()) {

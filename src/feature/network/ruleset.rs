@@ -1,8 +1,7 @@
 //! Units that load nftables tables, and leave every other table alone.
 
 use super::setup_unit;
-use crate::blueprint::{Builder, File};
-use crate::bundle::UNIT_DIR;
+use crate::blueprint::{Builder, File, removal};
 use crate::diagnostic::Span;
 use crate::resolve::Cluster;
 use crate::syntax::unit::{self, UnitFile};
@@ -33,7 +32,7 @@ pub(super) fn add(b: &mut Builder<'_>, ruleset: Ruleset<'_>, origin: Span) {
     b.file(path.clone(), File::new(ruleset.script, origin));
 
     let load = format!("nft -f {path}");
-    let is_enabled = format!("test -L {UNIT_DIR}/multi-user.target.wants/{name}");
+    let is_enabled = removal::is_enabled(&name);
     let shell = |script: String| format!("-{}", unit::command(["sh", "-c", &script]));
     // The rules are in force before any link comes up.
     let mut unit = setup_unit(b.node, ruleset.job).unit("DefaultDependencies", "no").unit("After", "nftables.service");

@@ -25,7 +25,7 @@ pub fn label_value_rule(text: &str) -> String {
     }
 }
 
-fn is_dns_name(text: &str) -> bool {
+pub fn is_dns_name(text: &str) -> bool {
     let is_part = |part: &str| {
         let fits = part.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-');
         fits && (1..=63).contains(&part.len()) && !part.starts_with('-') && !part.ends_with('-')
@@ -52,6 +52,12 @@ checked_string!(
         Err(Invalid::new(format!("{text:?} is not a valid key for a label or taint"), fix))
     }
 );
+
+checked_string!(Namespace, |text| {
+    let fix = "use at most 63 lower-case letters and digits, with `-` between them";
+    let is_valid = is_dns_name(text) && !text.contains('.');
+    is_valid.then_some(()).ok_or_else(|| Invalid::new(format!("{text:?} cannot name a namespace"), fix))
+});
 
 /// What follows a taint's key: `value:Effect`, or the effect alone.
 #[derive(Clone, Debug, PartialEq)]

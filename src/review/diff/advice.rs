@@ -5,8 +5,10 @@ use std::collections::BTreeSet;
 use serde::Serialize;
 
 use super::restarts::Restarts;
+use super::warnings::asks_for_command;
 use super::{Change, Kind, Sides};
-use crate::bundle::{UNIT_DIR, is_within, path_below};
+use crate::bundle::{UNIT_DIR, file_name, is_within, path_below};
+use crate::feature::host::kernel_arguments;
 use crate::review::index::Entry;
 use crate::syntax::shell;
 
@@ -55,7 +57,7 @@ impl Advice {
             changes.iter().filter(|it| it.is_of_file()).map(|it| for_file(sides, it, &marks)).collect();
         for change in changes {
             actions.extend((!change.is_of_file() && change.obstacle.is_some()).then_some(Action::Replace));
-            actions.extend(change.warning.iter().filter(|it| it.contains("kubectl")).map(|_| Action::Kubectl));
+            actions.extend(change.warning.iter().filter(|it| asks_for_command(it)).map(|_| Action::Kubectl));
         }
         actions.extend(sides.changed_entries.iter().map(|(before, after)| for_entry(sides, *before, *after)));
         let mut advice = Self { actions, kubectl, restarts: Restarts::default() };
@@ -129,7 +131,8 @@ fn for_file(sides: &Sides<'_>, change: &Change, marks: &[String]) -> Action {
         path_below(path, UNIT_DIR).is_some_and(|it| it.split('/').next().is_some_and(|it| it.ends_with(".mount")));
     let needs_reboot = KEPT_BY_KERNEL.iter().any(|folder| is_within(path, folder)) && edited().any(is_dropped)
         || READ_AT_BOOT.split_whitespace().any(|place| is_within(path, place)) && !is_applied()
-        || is_of_mount && change.kind == Kind::Changed;
+        || is_of_mount && change.kind != Kind::Added
+        || file_name(path) == kernel_arguments::SCRIPT;
     match change.obstacle {
         Some(_) => Action::Replace,
         None if needs_reboot => Action::UpdateAndReboot,

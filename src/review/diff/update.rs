@@ -4,7 +4,9 @@ use std::collections::BTreeSet;
 
 use super::{Kind, Sides};
 use crate::blueprint::mentions::names;
-use crate::bundle::{Obstacle, Part, Step, USER_COMMAND, Undo, Update, is_within};
+use crate::blueprint::removal;
+use crate::bundle::{Action, Obstacle, Part, Repeat, Step, USER_COMMAND, Undo, Update, is_within};
+use crate::distribution::manifests::acts_on_cluster;
 use crate::review::index::Entry;
 use crate::review::tree::{ReviewTree, real_path};
 
@@ -26,7 +28,9 @@ pub fn for_entry(update: &Update<'_>, entry: &Entry, is_old: bool) -> Option<&'s
     match entry {
         Entry::Carrier(..) => Some(FIRST_BOOT),
         Entry::Cluster(_) | Entry::Os(_) | Entry::Role(_) | Entry::PodRange(_) => Some(NEW_MACHINE),
-        Entry::Step(task, step) if is_old => update.obstacle(task, step).map(reason),
+        Entry::Step(task, step) if is_old => {
+            update.obstacle(task, step).filter(|obstacle| !is_harmless(update, task, step, *obstacle)).map(reason)
+        }
         Entry::Step(..)
         | Entry::Platform(_)
         | Entry::Address(_)
@@ -45,6 +49,20 @@ pub fn for_entry(update: &Update<'_>, entry: &Entry, is_old: bool) -> Option<&'s
         | Entry::OpenBao(_)
         | Entry::Task(..)
         | Entry::Unknown(_) => None,
+    }
+}
+
+/// Whether what stays of a step leaves the node as good as a new one.
+fn is_harmless(update: &Update<'_>, task: &str, old: &Step, obstacle: Obstacle) -> bool {
+    match (&old.action, obstacle) {
+        (_, Obstacle::RunsOnce | Obstacle::HoldsData) => false,
+        (Action::Packages(packages), _) => {
+            let new = update.new.step(task, &old.name).map(|step| &step.action);
+            let is_kept = |name| matches!(new, Some(Action::Packages(new)) if new.install.contains_key(name));
+            packages.install.keys().all(|name| is_kept(name) || removal::is_idle_alone(name))
+        }
+        (Action::Filesystem(_), _) => false,
+        _ => old.repeat == Repeat::Always || removal::leaves_nothing(&old.name) || acts_on_cluster(old),
     }
 }
 

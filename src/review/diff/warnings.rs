@@ -1,12 +1,14 @@
 //! Changes that an update does make, with a result that their lines do not show.
 
 use crate::bundle::{Action, Update};
+use crate::distribution::manifests::charts::release_of;
 use crate::distribution::manifests::{Objects, is_applying};
 use crate::review::count;
 use crate::review::hunks::printable;
 use crate::review::index::Entry;
 
 const OBJECTS_SHOWN: usize = 8;
+const UNINSTALL: &str = "helm uninstall";
 const STAY: &str = "until you run `kubectl delete`";
 
 /// For an entry of the old index.
@@ -24,8 +26,16 @@ pub fn for_entry(update: &Update<'_>, entry: &Entry) -> Option<String> {
         (Action::Fetch(fetch), None) if is_manifest(update, &fetch.path) => {
             Some(format!("the manifest's objects stay in the cluster {STAY}"))
         }
+        (_, None) => release_of(old).map(|(namespace, name)| {
+            format!("the release stays in the cluster until you run `{UNINSTALL} -n {namespace} {name}`")
+        }),
         _ => None,
     }
+}
+
+/// Whether a warning asks for a command against the cluster.
+pub fn asks_for_command(warning: &str) -> bool {
+    warning.contains(STAY) || warning.contains(UNINSTALL)
 }
 
 /// For a file that has changed or is gone.

@@ -69,8 +69,9 @@ impl AddressPlan {
         let statics: Vec<IpNet> = interfaces.iter().flat_map(|it| &it.addresses).map(|address| address.0).collect();
         let fixed: Vec<IpAddr> = cluster.nodes().flat_map(|it| it.fixed_addresses()).map(|it| it.value).collect();
         let endpoint = cluster.kubernetes.as_ref().and_then(|kubernetes| kubernetes.endpoint.as_ref()?.address());
+        let floating = cluster.kubernetes.iter().flat_map(|it| &it.virtual_ip).map(|it| it.address.0);
         let reserved: BTreeSet<IpAddr> =
-            statics.iter().map(IpNet::addr).chain(fixed.iter().copied()).chain(endpoint).collect();
+            statics.iter().map(IpNet::addr).chain(fixed.iter().copied()).chain(endpoint).chain(floating).collect();
 
         let is_free = |address: &IpAddr| !reserved.contains(address);
         let gateways: Vec<IpAddr> =
@@ -105,7 +106,8 @@ impl AddressPlan {
         let mut has_ipv4 = statics.iter().any(IpAddr::is_ipv4);
         let mut has_route = interfaces.values().flat_map(|it| &it.gateways).any(|gateway| gateway.0.is_ipv4());
         let unlisted = Interface::default();
-        let mut described: Vec<_> = interfaces.iter().map(|(name, interface)| (Some(name), interface)).collect();
+        let physical = interfaces.iter().filter(|(_, interface)| interface.is_card());
+        let mut described: Vec<_> = physical.map(|(name, interface)| (Some(name), interface)).collect();
         if described.is_empty() {
             described.push((None, &unlisted));
         }
@@ -118,7 +120,11 @@ impl AddressPlan {
                 has_default_route: false,
                 addresses: interface.addresses.iter().map(|address| address.0.addr()).collect(),
             };
-            if interface.uses_dhcp() {
+            // A bond or bridge speaks through the first of its cards.
+            let is_on_card = |upper: &&Interface| upper.members().next().is_some_and(|first| Some(first) == name);
+            let upper = interfaces.values().find(is_on_card);
+            card.addresses.extend(upper.iter().flat_map(|it| &it.addresses).map(|address| address.0.addr()));
+            if upper.unwrap_or(interface).uses_dhcp() {
                 let lease = match take(Family::Ipv4) {
                     Some(address) => self.lease(address)?,
                     None if has_ipv4 => self.spare_lease(SPARE_V4)?,

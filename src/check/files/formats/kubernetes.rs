@@ -4,6 +4,7 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 
 use super::{Parse, STAND_IN, data};
+use crate::check::files::holes::ENCODED_STAND_IN;
 use crate::check::files::{OBJECT_SECRET_ENCODING, OBJECT_SECRET_INLINE};
 use crate::diagnostic::{Report, Span};
 use crate::secrets::inline::{DECLARE_IT, holds_private_key, url_holds_password};
@@ -72,14 +73,17 @@ fn check_secret(parse: &mut Parse<'_>, object: &Tree) {
             // At the key, since a finding on a stand-in is dropped.
             let span = Span { end_column: key.span.column, ..key.span };
             let has_hole = text.contains(STAND_IN);
-            if is_encoded && (has_hole || BASE64_STANDARD.decode(text.replace('\n', "")).is_err()) {
+            if is_encoded
+                && text != ENCODED_STAND_IN
+                && (has_hole || BASE64_STANDARD.decode(text.replace('\n', "")).is_err())
+            {
                 let message =
                     format!("a Secret's `data` takes base64, and the key {} is filled in as it is", shown_key(name));
                 parse.add(
                     OBJECT_SECRET_ENCODING,
                     span,
                     message,
-                    "move it to `stringData`, unless the value is base64 already",
+                    "move it to `stringData`, or add `| b64encode`, unless the value is base64 already",
                 );
             } else if !has_hole && !text.is_empty() && is_secret(name, text) && !holds_private_key(text) {
                 parse.out.may_hold_secret = true;

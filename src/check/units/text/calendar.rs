@@ -1,6 +1,7 @@
 //! Calendar events, as `OnCalendar=` takes them.
 
-use super::names::{self, TIME_ZONES};
+use super::names;
+use crate::manifest::TimeZone;
 
 const SHORTHANDS: &str = "minutely hourly daily weekly monthly yearly annually anually quarterly semiannually \
     semi-annually biannually bi-annually";
@@ -10,7 +11,7 @@ const WEEKDAYS: [&str; 7] = ["monday", "tuesday", "wednesday", "thursday", "frid
 type Bounds = (u32, u32);
 
 pub fn is_event(text: &str) -> bool {
-    let is_zone = |word: &str| word.eq_ignore_ascii_case("UTC") || names::has(TIME_ZONES, word);
+    let is_zone = |word: &str| word.eq_ignore_ascii_case("UTC") || TimeZone::named(word).is_some();
     let text = text.rsplit_once(' ').filter(|(_, last)| is_zone(last)).map_or(text, |(event, _)| event);
     if names::has(SHORTHANDS, &text.to_ascii_lowercase()) {
         return true;

@@ -3,7 +3,6 @@
 use super::numbers::is_between;
 use crate::bundle::NameParts;
 
-pub const TIME_ZONES: &str = include_str!("../data/time-zones.txt");
 pub const SYSTEM_CALLS: &str = include_str!("../data/system-calls.txt");
 pub const ERROR_NUMBERS: &str = include_str!("../data/error-numbers.txt");
 

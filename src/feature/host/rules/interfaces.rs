@@ -22,7 +22,7 @@ crate::diagnostic::codes! {
     DNS_UNREACHABLE = Error "dns-unreachable", "An interface has a name server of a family in which it has no address.";
     INTERFACE_MTU = Error "interface-mtu",
         "An interface's MTU is below the least that its addresses need, 68 for IPv4 and 1280 for IPv6, or below \
-         what the pods' traffic needs.";
+         what the pods' traffic or a VLAN on it needs.";
     INTERFACE_ADDRESS_TWICE = Error "interface-address-twice",
         "Two interfaces have one address, so traffic reaches either of them by turns.";
     MAC_TWICE = Error "mac-twice", "Two interfaces have one MAC address. One of them would match no card, or the wrong one.";

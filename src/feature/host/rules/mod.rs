@@ -4,8 +4,10 @@ mod accounts;
 mod commands;
 mod contents;
 mod interfaces;
+mod links;
 mod masks;
 mod mounts;
+mod site;
 mod software;
 pub mod sysctls;
 mod system;
@@ -29,6 +31,7 @@ pub const SUBJECT: Subject = Subject {
         sysctls::CODES,
         variables::CODES,
         masks::CODES,
+        site::CODES,
     ],
     cluster: |_, _| {},
     node: |compiled, report| {
@@ -40,14 +43,16 @@ pub const SUBJECT: Subject = Subject {
         sysctls::check(&compiled.node.settings, report);
         variables::check(&compiled.node.settings, report);
         masks::check(compiled, report);
+        site::check(&compiled.node, report);
     },
 };
 
 pub const MACHINE: Subject = Subject {
     title: "Interfaces and disks",
-    codes: &[interfaces::CODES, mounts::CODES],
+    codes: &[interfaces::CODES, links::CODES, mounts::CODES],
     cluster: interfaces::check_cluster,
     node: |compiled, report| {
+        links::check(&compiled.node.settings.interfaces, report);
         interfaces::check_node(&compiled.node, report);
         mounts::check(compiled, report);
     },

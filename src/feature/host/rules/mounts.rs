@@ -5,11 +5,13 @@ use std::collections::BTreeMap;
 use crate::blueprint::Compiled;
 use crate::bundle::{AbsPath, Invalid, STATE_DIR, UnitName};
 use crate::diagnostic::{Report, Span};
+use crate::manifest::Device;
 
 crate::diagnostic::codes! {
     DEVICE_TWICE = Error "device-twice",
         "Two mounts name one device. Both folders would show the same files, and their formats may disagree.";
-    DEVICE_INVALID = Error "device-invalid", "A mount's device is not under `/dev`, so it would be waited for in vain.";
+    DEVICE_INVALID = Error "device-invalid",
+        "A mount's device is neither under `/dev` nor a share, or cannot have its format. It would be waited for in vain.";
     MOUNT_POINT_INVALID = Error "mount-point-invalid",
         "A disk cannot be mounted there: it would hide what the node boots from, the place is read-only or behind a \
          link, or the manifest also makes it a file.";
@@ -18,14 +20,18 @@ crate::diagnostic::codes! {
 
 pub fn check(compiled: &Compiled<'_>, report: &mut Report) {
     let mounts = &compiled.node.settings.mounts;
-    let mut devices: BTreeMap<&AbsPath, Span> = BTreeMap::new();
+    let mut devices: BTreeMap<&Device, Span> = BTreeMap::new();
     for (path, mount) in mounts {
         let device = &mount.device;
-        if !device.is_under("/dev") {
+        if device.path().is_some_and(|path| !path.is_under("/dev")) {
             let help = "name the disk by a path that stays the same, such as /dev/disk/by-id/virtio-data";
             report.add(DEVICE_INVALID, device.span, format!("{device} is not a device"), help);
         }
-        if let Some(other) = devices.insert(device, device.span) {
+        if let Some(format) = mount.format.filter(|format| format.of_disk().is_some() != device.path().is_some()) {
+            let message = format!("{device} cannot be mounted as {}", format.name());
+            report.add(DEVICE_INVALID, format.span, message, "leave `format` out, or write a share as `server:/path`");
+        }
+        if let Some(other) = devices.insert(device, device.span).filter(|_| device.path().is_some()) {
             let help = "give each mount its own device, or make one path a link to the other";
             let first = other.min(device.span);
             let second = other.max(device.span);

@@ -1,10 +1,10 @@
 //! Firewall settings that would let in too much, or too little.
 
 use super::{has_gaps, tables};
-use crate::diagnostic::{Report, Span};
+use crate::diagnostic::{Report, Span, Spanned};
 use crate::feature::network::cluster_ports::node_addresses;
 use crate::feature::network::generated_tables;
-use crate::manifest::{Allow, List, Maybe};
+use crate::manifest::{Allow, ApiClients, List, Maybe, Role};
 use crate::resolve::Node;
 
 crate::diagnostic::codes! {
@@ -13,6 +13,10 @@ crate::diagnostic::codes! {
     FIREWALL_CLUSTER_OPEN = Warning "firewall-cluster-open",
         "`inbound: drop` opens the kubelet, etcd and overlay ports to the cluster's nodes. When some nodes' addresses are \
          unknown, it has to open them to everyone.";
+    FIREWALL_NO_PORTS = Error "firewall-no-ports", "An `allow` entry has `ports`, and a protocol that knows none.";
+    API_CLOSED = Warning "firewall-api-closed",
+        "`firewall.api.from` admits the nodes by their addresses. A node whose address is unknown, or a load balancer, \
+         is dropped unless the list holds it.";
     FIREWALL_BLOCKS_SSH = Warning "firewall-blocks-ssh",
         "The node has SSH keys or moves sshd's port, and `inbound: drop` or a chain of its own lets nothing reach that port.";
     NFT_TABLE_TAKEN = Error "nft-table-taken",
@@ -38,6 +42,9 @@ pub(super) fn node(node: &Node<'_>, report: &mut Report) {
         if let Some(inbound) = firewall.inbound.filter(|_| firewall.drops_inbound()) {
             dropping(node, inbound.span, report);
         }
+        if let Some(api) = firewall.api.as_ref().filter(|_| node.member.role == Role::ControlPlane) {
+            api_clients(node, api, report);
+        }
     }
     let own = generated_tables(node.cluster);
     for (name, body) in &firewall.tables {
@@ -60,8 +67,37 @@ fn refuse_empty(allow: &Allow, span: Span, report: &mut Report) {
     for span in lists.into_iter().flatten() {
         report.add(FIREWALL_EMPTY, span, "this list is empty", "fill it, or leave the key out to allow any");
     }
-    if allow.ports.is_none() && allow.from.is_none() && allow.interfaces.is_none() {
+    let portless = allow.protocols.iter().flat_map(|list| list.iter()).find(|protocol| !protocol.has_ports());
+    if let Some(protocol) = portless.filter(|_| allow.ports.is_some()) {
+        report.add(FIREWALL_NO_PORTS, protocol.span, "this protocol has no ports", "give it an entry of its own");
+    }
+    if allow.ports.is_none() && allow.from.is_none() && allow.interfaces.is_none() && portless.is_none() {
         report.add(FIREWALL_EMPTY, span, "this entry would allow everything", "add `ports`, `from` or `interfaces`");
+    }
+}
+
+fn api_clients(node: &Node<'_>, api: &Spanned<ApiClients>, report: &mut Report) {
+    let cluster = node.cluster;
+    let Some((kubernetes, network)) = cluster.kubernetes.as_ref().zip(cluster.network.as_ref()) else { return };
+    if node_addresses(cluster, network).is_none() && cluster.members.len() > 1 {
+        let message = "some nodes' addresses are unknown, so they could not join unless this list holds them";
+        report.add(
+            API_CLOSED,
+            api.span,
+            message,
+            "say where the nodes are with `network.nodeRanges`, in each pod family",
+        );
+    }
+    let Some((balancer, span)) = kubernetes.endpoint.as_ref().and_then(|it| Some((it.address()?, it.span))) else {
+        return;
+    };
+    let ranges = api.from.iter().map(|hosts| hosts.0).chain(network.node_ranges.iter().map(|range| range.value));
+    let held = cluster.nodes().flat_map(|member| member.fixed_addresses()).map(|address| address.value);
+    let held = held.chain(kubernetes.virtual_ip.iter().map(|it| it.address.0)).map(ipnet::IpNet::from);
+    if !balancer.is_loopback() && !ranges.chain(held).any(|range| range.contains(&balancer)) {
+        let help = "add the addresses that it sends from; waive this if it keeps its clients' addresses";
+        let message = format!("the load balancer at {balancer} is not admitted");
+        report.add(API_CLOSED, api.span, message, help).also(span, "the endpoint");
     }
 }
 

@@ -49,6 +49,14 @@ fn allow_entries(node: &Node<'_>, firewall: &Firewall, report: &mut Report) {
         allow.interfaces.is_some()
             || allow.from.as_ref().is_some_and(|from| from.iter().all(|it| it.0.prefix_len() > 0))
     };
+    if let Some(api) = firewall.api.as_ref().filter(|_| node.cluster.kubernetes.is_none()) {
+        report.add(
+            ALLOW_IDLE,
+            api.span,
+            "these are plain hosts, with no Kubernetes API",
+            "use `inbound: drop` and `allow`",
+        );
+    }
     if firewall.inbound.is_none() {
         // In a shared layer, an entry may be meant for other nodes, which do drop.
         let own = node.member.layers.0.last().and_then(|layer| layer.tree.get_in(["firewall", "allow"]));
@@ -64,11 +72,11 @@ fn allow_entries(node: &Node<'_>, firewall: &Firewall, report: &mut Report) {
         return;
     }
     let protocols = |allow: &Allow| -> Vec<Protocol> {
-        allow.protocols.as_ref().map_or(vec![Protocol::Tcp], |written| written.iter().map(|it| it.value).collect())
+        allow.protocols.as_ref().map_or(vec![Protocol::TCP], |written| written.iter().map(|it| it.value).collect())
     };
     let mut open: Vec<(Ports, Vec<Protocol>, Option<Span>)> = Vec::new();
     let api = node.cluster.kubernetes.iter().filter(|_| node.member.role == Role::ControlPlane).map(|it| it.api_port);
-    open.extend(api.map(|port| (Ports { first: port, last: port }, vec![Protocol::Tcp], None)));
+    open.extend(api.map(|port| (Ports { first: port, last: port }, vec![Protocol::TCP], None)));
     for allow in firewall.allow.values().filter(|allow| allow.from.is_none() && allow.interfaces.is_none()) {
         open.extend(allow.ports.iter().flat_map(|it| it.iter()).map(|it| (it.value, protocols(allow), Some(it.span))));
     }
@@ -82,11 +90,12 @@ fn allow_entries(node: &Node<'_>, firewall: &Firewall, report: &mut Report) {
             let Some((.., opener)) = open.iter().find(|other| covers(own, other)) else { continue };
             let help = match opener {
                 Some(_) => "remove the port from one of the two entries",
-                None => {
-                    "the API stays open for load balancers and administrators; to close it, drop its port in `firewall.tables`"
-                }
+                None => "list the API's clients under `firewall.api.from`",
             };
-            let message = format!("port {own} is open to everyone, so this entry restricts nothing");
+            let message = match opener.is_none() && firewall.api.is_some() {
+                true => format!("`firewall.api` alone decides who reaches port {own}"),
+                false => format!("port {own} is open to everyone, so this entry restricts nothing"),
+            };
             report.add(ALLOW_IDLE, own.span, message, help).also(opener.unwrap_or(own.span), "opened here");
         }
     }

@@ -13,6 +13,7 @@
 //! kube::assert_healthy(&cp1, &[&cp1, &w1]);
 //! ```
 
+pub mod helm;
 mod images;
 mod nesting;
 mod probes;
@@ -47,7 +48,7 @@ pub fn image() -> Option<Image> {
     let debian = Image::bootstrap()?;
     let (programs, coredns) = (programs()?, need::conda("coredns", COREDNS)?);
     // etcd is only unpacked, for its image: installed, it would start on every node.
-    let packages = "apt-get -qq install --no-install-recommends containerd; cd /tmp; \
+    let packages = "apt-get -qq install --no-install-recommends containerd keepalived; cd /tmp; \
         apt-get -qq -o APT::Sandbox::User=root download etcd-server; dpkg-deb -x etcd-server_*.deb /usr/share/lab-etcd; \
         rm etcd-server_*.deb; mkdir -p /var/lib/containerd /var/lib/kubelet";
     let image = images::add(debian.script("containerd", packages), VERSION, &programs, &coredns);

@@ -25,6 +25,10 @@ make_initrd -m 'base kernel-modules rootfs-block' -d "$drivers" /boot/initrd
 make_initrd -m 'base systemd systemd-initrd dracut-systemd systemd-networkd network kernel-modules rootfs-block ignition' \
     -d "$drivers virtio_net qemu_fw_cfg" /boot/initrd-ignition
 
+# For update-grub, whose menu then takes the place of the fixed one.
+mkdir -p /boot/grub; cp -r /usr/lib/grub/i386-pc /usr/lib/grub/x86_64-efi /boot/grub
+ln /boot/initrd "/boot/initrd.img-$(ls /usr/lib/modules)"
+
 modules='part_gpt ext2 fat normal linux boot test'
 grub-mkimage -O i386-pc -p '(hd0,gpt3)/boot/grub' -o /boot/core.img $modules biosdisk
 grub-mkimage -O x86_64-efi -p '(hd0,gpt3)/boot/grub' -o /tmp/BOOTX64.EFI $modules efi_gop
@@ -58,8 +62,15 @@ initrd $initrd
 boot
 ";
 
-const COMMON_FILES: &[LayerFile] =
-    &[("boot/grub/grub.cfg", 0o644, GRUB), ("etc/fstab", 0o644, "LABEL=root / ext4 defaults 0 0\n"), LONG_TIMEOUTS];
+const GRUB_SETTINGS: &str = "GRUB_TIMEOUT=0\nGRUB_TERMINAL=console\nGRUB_CMDLINE_LINUX='rw console=ttyS0 quiet \
+    systemd.show_status=1 mitigations=off cryptomgr.notests no_timer_check systemd.default_timeout_start_sec=900'\n";
+
+const COMMON_FILES: &[LayerFile] = &[
+    ("etc/default/grub", 0o644, GRUB_SETTINGS),
+    ("boot/grub/grub.cfg", 0o644, GRUB),
+    ("etc/fstab", 0o644, "LABEL=root / ext4 defaults 0 0\n"),
+    LONG_TIMEOUTS,
+];
 
 const IGNITION_FILES: &[LayerFile] = &[
     ("boot/ignition.firstboot", 0o644, ""),
