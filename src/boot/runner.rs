@@ -106,7 +106,11 @@ fn run_once(machine: &Machine, accepted: &Accepted, task: &str) -> Result<bool> 
         && machine.is_live
         && run.worker.journal_file.journal.complete != Some(accepted.received.generation);
     let first_start = mend::first_start(plan).filter(|_| is_compared);
-    for step in steps {
+    for (place, step) in steps.iter().enumerate() {
+        // An update has fetched what it needs already.
+        if accepted.received.generation == 1 && run.worker.journal_file.journal.done(&step.name).is_none() {
+            run.worker.fetch_ahead(&steps[place..]);
+        }
         let journal = &run.worker.journal_file.journal;
         let has_begun = journal.done(&step.name).is_some() || journal.current.as_ref() == Some(&step.name);
         let is_last_chance = first_start.is_some_and(|first| first.name == step.name) && !has_begun;

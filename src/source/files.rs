@@ -24,6 +24,9 @@ pub struct Sources {
     table: Mutex<Table>,
     has_private_document: AtomicBool,
     has_private_file: AtomicBool,
+    file_bytes: AtomicU64,
+    /// Where the total of files was first passed, so that it is reported once.
+    first_too_much: OnceLock<Span>,
     text_bytes: AtomicU64,
     written_values: AtomicU64,
     /// The limit on evaluation that was met, and where.
@@ -44,6 +47,8 @@ struct SourceFile {
     real: OnceLock<PathBuf>,
     /// Settled when it is first read.
     is_private: OnceLock<bool>,
+    /// What it adds to the total of all files.
+    size: OnceLock<u64>,
     bytes: OnceLock<Result<Arc<[u8]>, Unreadable>>,
     text: OnceLock<Result<Arc<str>, String>>,
     /// The size of this text and of all that were read before it.
@@ -57,6 +62,8 @@ struct SourceFile {
 enum Unreadable {
     Io(io::Error),
     TooLarge(u64),
+    /// With those that were read before it.
+    TooMuch,
     /// By `--confine`, since it lies there.
     Forbidden(&'static str),
 }
@@ -109,7 +116,7 @@ impl Sources {
         match self.read(&file, limits::SOURCE_FILE_BYTES) {
             Ok(bytes) => Ok((bytes, self.lies_in_private(&file))),
             Err(Unreadable::Io(error)) => Err(error),
-            Err(Unreadable::TooLarge(_)) => Err(io::ErrorKind::FileTooLarge.into()),
+            Err(Unreadable::TooLarge(_) | Unreadable::TooMuch) => Err(io::ErrorKind::FileTooLarge.into()),
             Err(Unreadable::Forbidden(place)) => {
                 Err(io::Error::other(format!("`--confine` forbids it, since it lies {place}")))
             }
@@ -127,6 +134,25 @@ impl Sources {
     pub fn path(&self, name: Spanned<&str>) -> PathBuf {
         let holder = self.by_id(name.span.file);
         holder.path.parent().unwrap_or(Path::new("")).join(name.value.trim_start_matches("./"))
+    }
+
+    /// Counts a file that is about to be read, so that too many large ones are refused before any is.
+    pub fn expect(&self, name: Spanned<&str>) {
+        let file = self.file(self.path(name));
+        if file.size.get().is_none()
+            && self.request.store.is_none()
+            && let Some(found) = file.path.metadata().ok().filter(|found| found.len() <= limits::SOURCE_FILE_BYTES)
+        {
+            self.count(&file, found.len());
+        }
+    }
+
+    /// Tells whether the files are still within their total.
+    fn count(&self, file: &SourceFile, size: u64) -> bool {
+        if file.size.set(size).is_ok() {
+            self.file_bytes.fetch_add(size, Ordering::Relaxed);
+        }
+        self.file_bytes.load(Ordering::Relaxed) <= limits::ALL_FILE_BYTES
     }
 
     /// A file's bytes as they are, and a span for all of it.
@@ -241,6 +267,9 @@ impl Sources {
     }
 
     fn read_anywhere(&self, file: &SourceFile, limit: u64) -> Result<Arc<[u8]>, Unreadable> {
+        if self.file_bytes.load(Ordering::Relaxed) > limits::ALL_FILE_BYTES {
+            return Err(Unreadable::TooMuch);
+        }
         let real = self.real(file);
         let bytes = match &self.request.store {
             None => read_at_most(&file.path, limit)?,
@@ -249,7 +278,14 @@ impl Sources {
                 None => read_at_most(real, limit)?,
             },
         };
-        if bytes.len() as u64 > limit { Err(Unreadable::TooLarge(limit)) } else { Ok(bytes.into()) }
+        let size = bytes.len() as u64;
+        if size > limit {
+            Err(Unreadable::TooLarge(limit))
+        } else if !self.count(file, size) {
+            Err(Unreadable::TooMuch)
+        } else {
+            Ok(bytes.into())
+        }
     }
 
     fn bytes_of(&self, file: &SourceFile, limit: u64, from: Span, report: &mut Report) -> Option<Arc<[u8]>> {
@@ -269,6 +305,12 @@ impl Sources {
             Err(Unreadable::TooLarge(limit)) => {
                 let message = format!("{name} is over the file size limit of {} MiB", limit >> 20);
                 report.add(LIMIT_EXCEEDED, from, message, "split it, or publish it and list it under `downloads`")
+            }
+            Err(Unreadable::TooMuch) => {
+                let limit = limits::ALL_FILE_BYTES >> 20;
+                let message = format!("the manifest's files are past the total size limit of {limit} MiB");
+                let first = *self.first_too_much.get_or_init(|| from);
+                report.add(LIMIT_EXCEEDED, first, message, "publish the large ones, and list them under `downloads`")
             }
             Err(Unreadable::Io(error)) => {
                 report.add(FILE_UNREADABLE, from, format!("cannot read {name}: {error}"), self.help_for_missing(file))

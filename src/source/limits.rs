@@ -4,6 +4,8 @@
 pub const TEXT_FILE_BYTES: u64 = 8 << 20;
 /// Bytes in a file copied with `source`.
 pub const SOURCE_FILE_BYTES: u64 = 64 << 20;
+/// Bytes in all files that a run reads, which it keeps in memory. This is four times what one bundle may hold.
+pub const ALL_FILE_BYTES: u64 = 512 << 20;
 /// Bytes in another program's file that is checked. YAML may be as long as a manifest.
 pub const CHECKED_FILE_BYTES: u64 = 1 << 20;
 /// Bytes in all manifests, includes, modules and templates together.

@@ -33,6 +33,15 @@ fn includes(count: usize, each: impl Fn(usize) -> String) -> Project {
     project
 }
 
+fn large_sources(count: usize, size: u64) -> Project {
+    let files = numbered(count, |n| format!("    /srv/{n}: {{source: {n}.bin}}"));
+    let project = project!(format!("{HEAD}nodes: {{a: }}\ndefaults:\n  files:\n{files}"));
+    for number in 1..=count {
+        std::fs::File::create(project.path(&format!("{number}.bin"))).unwrap().set_len(size).unwrap();
+    }
+    project
+}
+
 fn oversized() -> Vec<(&'static str, Project)> {
     let plain = |body: String| project!(format!("{HEAD}nodes: {{a: }}\n{body}"));
     let laughs = |first: &str| {
@@ -55,6 +64,7 @@ fn oversized() -> Vec<(&'static str, Project)> {
         ("file size limit of 8 MiB", plain("#".repeat(9 << 20))),
         ("file size limit of 8 MiB", plain("include: /dev/zero".into())),
         ("file size limit of 64 MiB", plain("defaults: {files: {/a: {source: /dev/zero}}}".into())),
+        ("total size limit of 512 MiB", large_sources(30, 60 << 20)),
         ("total size limit", includes(3, |n| format!("include: {}.yaml\n#{}", n + 1, " ".repeat(7 << 20)))),
         ("size limit of 1000000 keys and values", plain(wide)),
         (

@@ -4,10 +4,7 @@ use std::fs;
 use std::path::PathBuf;
 use std::process::Command;
 
-use swc_lab::{Carrier, Lab, Run, cache, executor, need, process, project, workspace};
-
-/// The commit of the first release.
-const RELEASE: &str = "c55197eb1065c1f29e3d566ff14dab0e5379561a";
+use swc_lab::{Carrier, LAST_RELEASE, Lab, Run, cache, executor, need, process, project, workspace};
 
 const HOST: &str = r#"apiVersion: swc/v1
 name: t
@@ -28,13 +25,15 @@ fn git() -> Command {
 /// The first call on a machine takes about a minute.
 pub fn released_executor() -> Option<PathBuf> {
     need::program("git", "git")?;
-    if !git().args(["cat-file", "-e", RELEASE]).run().success() {
-        return need::skip(&format!("the released executor is built from commit {RELEASE}: clone the whole history"));
+    if !git().args(["cat-file", "-e", LAST_RELEASE]).run().success() {
+        return need::skip(&format!(
+            "the released executor is built from commit {LAST_RELEASE}: clone the whole history"
+        ));
     }
-    let folder = cache::entry("released-executor", RELEASE, |folder| {
+    let folder = cache::entry("released-executor", LAST_RELEASE, |folder| {
         let source = folder.join("source");
         fs::create_dir(&source).unwrap();
-        git().args(["archive", RELEASE, "--output"]).arg(source.join("all.tar")).run().ok();
+        git().args(["archive", LAST_RELEASE, "--output"]).arg(source.join("all.tar")).run().ok();
         Command::new("tar").args(["-xf", "all.tar"]).current_dir(&source).run().ok();
         let build = ["build", "--locked", "--no-default-features", "--bin", "swc-boot", "--target-dir", "target"];
         process::cargo().args(build).current_dir(&source).run().ok();

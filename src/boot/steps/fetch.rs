@@ -7,6 +7,7 @@ use std::io::Write;
 use serde::{Deserialize, Serialize};
 use sha2::Digest;
 
+use super::ahead::MOST_AT_ONCE;
 use super::unpack::unpack;
 use super::{StepResult, Worker};
 use crate::boot::archive::check_pin;
@@ -15,10 +16,14 @@ use crate::boot::fault::{BootError, Doing, Result};
 use crate::boot::file_state::{FileState, hash_file};
 use crate::boot::http::{Request, shown};
 use crate::boot::paths::{PREFETCHED_DIR, UNPACKED_DIR};
+use crate::boot::process::Environment;
+use crate::boot::retry::WaitLimit;
 use crate::boot::root::Root;
 use crate::boot::state::{self, Record};
 use crate::boot::write::{self, Access, Batch};
-use crate::bundle::{Action, DONE_PATH, FIRST_FORMAT, Fetch, MAIN_TASK, Mode, Pin, Plan, Sha256, Written, is_within};
+use crate::bundle::{
+    Action, DONE_PATH, FIRST_FORMAT, Fetch, MAIN_TASK, Mode, Pin, Plan, Sha256, Step, Written, is_within,
+};
 
 #[derive(Serialize, Deserialize)]
 pub struct Unpacked {
@@ -93,7 +98,51 @@ fn require_pin(fetch: &Fetch) -> Result<&Pin> {
     })
 }
 
+/// One download, with all that a thread needs for it.
+pub struct Transfer {
+    pub pin: Pin,
+    /// In bytes.
+    pub limit: u64,
+    environment: Environment,
+    wait_limit: WaitLimit,
+}
+
+impl Transfer {
+    /// Fills `file`, which messages call `path`, and checks the hash. `go_on` may end it at any piece.
+    pub fn run(&self, file: &mut File, path: &str, go_on: &dyn Fn() -> Result<()>) -> Result<()> {
+        let &Self { ref pin, limit, ref environment, wait_limit } = self;
+        let mut hasher = sha2::Sha256::new();
+        Request { url: &pin.url, settings: Vec::new(), environment, wait_limit, limit }.download(&mut |bytes| {
+            go_on()?;
+            hasher.update(bytes);
+            file.write_all(bytes).doing("write", path)
+        })?;
+        check_pin(&pin.url, pin.sha256, Sha256(hasher.finalize().into()))
+    }
+}
+
 impl Worker<'_> {
+    /// If `steps` begin with a download, starts those that follow it. A fault is left for the step that meets it.
+    pub fn fetch_ahead(&mut self, steps: &[Step]) {
+        let mut actions = steps.iter().map(|step| &step.action).peekable();
+        if self.awaits_disk || !matches!(actions.peek(), Some(Action::Fetch(_))) {
+            return;
+        }
+        // Any other step may open the way to a server.
+        let together =
+            actions.take_while(|action| matches!(action, Action::Fetch(_) | Action::Link(_) | Action::Directory(_)));
+        let fetches = together.filter_map(|action| if let Action::Fetch(fetch) = action { Some(fetch) } else { None });
+        for fetch in fetches.take(MOST_AT_ONCE).skip(1) {
+            let Some(pin) = pin_of(fetch).filter(|pin| !pin.url.starts_with("file://")) else { continue };
+            let may_be_here = [record_path(fetch).unwrap_or(fetch.path.to_string()), prefetched_path(pin)];
+            if !may_be_here.iter().any(|path| self.root.exists(path))
+                && matches!(self.access(fetch.mode, &fetch.owner), Ok(Some(_)))
+            {
+                let _ = self.transfer(pin).and_then(|transfer| self.ahead.start(self.root, transfer));
+            }
+        }
+    }
+
     pub(super) fn fetch(&mut self, fetch: &Fetch) -> Result<StepResult> {
         let pin = require_pin(fetch)?;
         let Some(access) = self.access(fetch.mode, &fetch.owner)? else { return Ok(StepResult::Left) };
@@ -166,16 +215,16 @@ impl Worker<'_> {
                 .map(drop)
                 .doing("write", path);
         }
-        let environment = &self.holes.environment()?;
-        let wait_limit = self.machine.wait_limit;
-        let limit = self.machine.largest_download;
-        let mut hasher = sha2::Sha256::new();
-        Request { url: &pin.url, settings: Vec::new(), environment, wait_limit, limit }.download(&mut |bytes| {
-            hasher.update(bytes);
-            file.write_all(bytes).doing("write", path)
-        })?;
-        check_pin(&pin.url, pin.sha256, Sha256(hasher.finalize().into()))?;
+        match self.ahead.take(pin.sha256)? {
+            Some(mut fetched) => std::io::copy(&mut fetched, file).map(drop).doing("write", path)?,
+            None => self.transfer(pin)?.run(file, path, &|| Ok(()))?,
+        }
         say(format_args!("{}: fetched {}", self.task, shown(&pin.url)));
         Ok(())
+    }
+
+    fn transfer(&mut self, pin: &Pin) -> Result<Transfer> {
+        let (limit, wait_limit) = (self.machine.largest_download, self.machine.wait_limit);
+        Ok(Transfer { pin: pin.clone(), limit, environment: self.holes.environment()?, wait_limit })
     }
 }

@@ -1,5 +1,6 @@
 //! The steps. Each can be cut short at any point and run again.
 
+mod ahead;
 mod apt;
 mod daemons;
 mod dnf;
@@ -18,6 +19,7 @@ pub mod user;
 
 use std::collections::BTreeMap;
 
+use self::ahead::Ahead;
 use super::accounts::Accounts;
 use super::archive::Archive;
 use super::fault::Result;
@@ -61,6 +63,7 @@ pub struct Worker<'a> {
     awaits_disk: bool,
     root: &'a Root,
     holes: Holes<'a>,
+    ahead: Ahead,
     /// The step whose command has failed in this run.
     failing: Option<String>,
 }
@@ -79,6 +82,7 @@ impl<'a> Worker<'a> {
             awaits_disk: false,
             root,
             holes,
+            ahead: Ahead::default(),
             failing: None,
         }
     }
@@ -91,7 +95,8 @@ impl<'a> Worker<'a> {
             Action::User(user) => self.user(step, user),
             Action::Directory(directory) => self.directory(directory),
             Action::Link(link) => self.link(link),
-            Action::Fetch(fetch) => self.fetch(fetch),
+            // A server or a disk that is in trouble gets one download at a time.
+            Action::Fetch(fetch) => self.fetch(fetch).inspect_err(|_| self.ahead = Ahead::default()),
             Action::Render(render) => self.render(render),
             Action::EditLines(lines) => self.edit_lines(lines),
             Action::Units(units) => self.units(units),

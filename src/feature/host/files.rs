@@ -8,6 +8,9 @@ use crate::syntax::{quoted, unit};
 
 pub(super) fn lower(b: &mut Builder<'_>) {
     let settings = &b.node.settings;
+    for source in settings.files.values().filter_map(|file| file.source.as_ref()) {
+        b.sources.expect(Spanned::new(source, source.span));
+    }
     for (path, file) in &settings.files {
         // An empty file stands in for one that failed, so that no rule misses it as well.
         let content = content(b, path, file).unwrap_or_else(|| String::new().into());

@@ -79,7 +79,7 @@ pub use lab::{HOST, HOST_V6, LOOPBACK, Lab};
 pub use node::{Carrier, Changes, Entry, Node};
 pub use project::{HEAD, Project, stand_in};
 pub use swc_tools::process::{Daemon, PATIENCE, Ran, Run, wait_for, wait_until, wait_within, workspace};
-pub use swc_tools::{cache, namespace, need, process};
+pub use swc_tools::{LAST_RELEASE, cache, namespace, need, process};
 pub use table::assert_none;
 pub use tls::{Ca, Identity};
 pub use vault::Vault;

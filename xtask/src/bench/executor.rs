@@ -14,7 +14,7 @@ use crate::Outcome;
 const HEAD: &str = "apiVersion: swc/v1\nname: bench\nnodes:\n  a:\n";
 const BUNDLE: &str = "out/nodes/a/bundle.tar.gz";
 
-pub fn run(compiler: &Path, executor: &Path, folder: &Path) -> Outcome {
+pub fn run(compiler: &Path, executor: &Path, released: &Path, folder: &Path) -> Outcome {
     table("Executor", &[&["Work"][..], &Cost::COLUMNS].concat());
     let compile = |name: &str, settings: &str| -> Outcome<PathBuf> {
         let folder = folder.join(name);
@@ -32,8 +32,8 @@ pub fn run(compiler: &Path, executor: &Path, folder: &Path) -> Outcome {
         format!("      /srv/{}/{index}.conf: {{content: {}}}\n", index % 20, format!("v{index}-").repeat(200))
     };
     let files = compile("files", &format!("    files:\n{}", (0..1000).map(file).collect::<String>()))?;
-    let applied = Cost::median(15, |run| apply(&files, run))?;
-    let floor = Cost::median(15, |run| {
+    let applied = Cost::least(15, |run| apply(&files, run))?;
+    let floor = Cost::least(15, |run| {
         let root = root(&files, format!("tar-{run}"))?;
         Ok(Cost::of("tar", &format!("-xf {BUNDLE} -C {root}"), &files)?.then(Cost::of(
             "sync",
@@ -41,7 +41,12 @@ pub fn run(compiler: &Path, executor: &Path, folder: &Path) -> Outcome {
             &files,
         )?))
     })?;
-    println!("| `apply` of 1,000 files | {applied} |\n| `tar -x`, then `sync -f` | {floor} |");
+    let before = Cost::least(15, |run| {
+        Cost::of(released, &format!("apply {BUNDLE} --root {}", root(&files, format!("released-{run}"))?), &files)
+    })?;
+    println!(
+        "| `apply` of 1,000 files | {applied} |\n| The same, by the last release | {before} |\n| `tar -x`, then `sync -f` | {floor} |"
+    );
 
     let make =
         "head -c 500000000 /dev/urandom >blob && tar -c blob | gzip -1 >large.tgz && rm blob && sha256sum large.tgz";

@@ -38,7 +38,7 @@ fn block(text: &str, indent: usize) -> String {
     text.lines().map(|line| if line.is_empty() { "\n".into() } else { format!("{:indent$}{line}\n", "") }).collect()
 }
 
-fn nodes(count: usize, first: &str) -> String {
+pub fn nodes(count: usize, first: &str) -> String {
     let node = |index| {
         format!("  {}: {{{}addresses: [{}]}}\n", name(index), if index == 0 { first } else { "" }, address(index))
     };

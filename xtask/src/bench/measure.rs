@@ -5,6 +5,7 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::Instant;
 
+use swc_tools::process::Run;
 use wait4::Wait4;
 
 use crate::Outcome;
@@ -22,15 +23,24 @@ impl Cost {
 
     /// Runs a program in `folder`, with arguments that are split at spaces.
     pub fn of(program: impl AsRef<Path>, arguments: &str, folder: &Path) -> Outcome<Self> {
-        let shown = format!("{} {arguments}", program.as_ref().display());
-        let mut command = Command::new(program.as_ref());
-        command.args(arguments.split_whitespace()).current_dir(folder).stdout(Stdio::null()).stderr(Stdio::null());
+        Self::of_command(Command::new(program.as_ref()).args(arguments.split_whitespace()).current_dir(folder), &[0])
+    }
+
+    /// Likewise, for a command that may find differences.
+    pub fn finding(program: &Path, arguments: &str, folder: &Path) -> Outcome<Self> {
+        let codes: &[i32] = if arguments.starts_with("diff ") { &[0, 1] } else { &[0] };
+        Self::of_command(Command::new(program).args(arguments.split_whitespace()).current_dir(folder), codes)
+    }
+
+    pub fn of_command(command: &mut Command, good_codes: &[i32]) -> Outcome<Self> {
+        let shown = format!("{command:?}");
+        command.stdout(Stdio::null()).stderr(Stdio::null());
         let start = Instant::now();
         let ended =
             command.spawn().and_then(|mut child| child.wait4()).map_err(|error| format!("`{shown}`: {error}"))?;
         let wall = start.elapsed().as_secs_f64() * 1e3;
-        if !ended.status.success() {
-            return Err(format!("`{shown}` failed in {} ({})", folder.display(), ended.status));
+        if !ended.status.code().is_some_and(|code| good_codes.contains(&code)) {
+            return Err(format!("`{shown}` failed ({})", ended.status));
         }
         let cpu = (ended.rusage.utime + ended.rusage.stime).as_secs_f64() * 1e3;
         Ok(Self { wall, cpu, peak_mib: ended.rusage.maxrss as f64 / f64::from(1 << 20) })
@@ -41,19 +51,24 @@ impl Cost {
         Self { wall: self.wall + next.wall, cpu: self.cpu + next.cpu, peak_mib: self.peak_mib.max(next.peak_mib) }
     }
 
-    /// The median times and the highest peak of `runs` runs, each of which is told its number.
-    pub fn median(runs: usize, run: impl FnMut(usize) -> Outcome<Self>) -> Outcome<Self> {
+    /// The least times and the highest peak of `runs` runs, each of which is told its number.
+    pub fn least(runs: usize, run: impl FnMut(usize) -> Outcome<Self>) -> Outcome<Self> {
         // What an earlier command left unwritten must not be charged to this one.
         Self::of("sync", "", Path::new("."))?;
         let costs = (0..runs).map(run).collect::<Outcome<Vec<_>>>()?;
-        let sorted = |field: fn(&Self) -> f64| {
-            let mut values: Vec<f64> = costs.iter().map(field).collect();
-            values.sort_by(f64::total_cmp);
-            values
+        let best = |one: Self, other: Self| Self {
+            wall: one.wall.min(other.wall),
+            cpu: one.cpu.min(other.cpu),
+            peak_mib: one.peak_mib.max(other.peak_mib),
         };
-        let (wall, cpu) = (sorted(|cost| cost.wall)[runs / 2], sorted(|cost| cost.cpu)[runs / 2]);
-        Ok(Self { wall, cpu, peak_mib: sorted(|cost| cost.peak_mib)[runs - 1] })
+        costs.into_iter().reduce(best).ok_or_else(|| "nothing was run".into())
     }
+}
+
+pub fn bytes_in(folder: &Path) -> Outcome<f64> {
+    let usage = Command::new("du").arg("-sb").arg(folder).run().stdout;
+    let bytes = usage.split_whitespace().next().and_then(|bytes| bytes.parse().ok());
+    bytes.ok_or_else(|| format!("cannot measure {} with du", folder.display()))
 }
 
 impl fmt::Display for Cost {

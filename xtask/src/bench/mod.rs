@@ -4,28 +4,43 @@ mod compiler;
 mod executor;
 mod fleet;
 mod measure;
+mod programs;
+mod sweep;
 
 use std::path::Path;
 
-use crate::{Outcome, dist};
+use self::programs::Programs;
+use crate::{Outcome, cargo, dist, step};
+
+const PARTS: [&str; 6] = ["install", "fleet", "mesh", "sweep", "executor", "waits"];
 
 pub fn run(arguments: &[&str]) -> Outcome {
     let wants = |part: &str| arguments.is_empty() || arguments.contains(&part);
-    if let Some(unknown) = arguments.iter().find(|part| !["fleet", "mesh", "executor"].contains(part)) {
-        return Err(format!("there is no benchmark `{unknown}`: choose among fleet, mesh and executor"));
+    if let Some(unknown) = arguments.iter().find(|part| !PARTS.contains(part)) {
+        return Err(format!("there is no benchmark `{unknown}`: choose among {}", PARTS.join(", ")));
     }
-    let compiler = dist::compiler()?;
-    let executor = wants("executor").then(|| dist::executor(std::env::consts::ARCH)).transpose()?;
     let folder = dist::target_folder().join("bench");
     dist::empty_folder(&folder)?;
+    let installed = wants("install").then(|| programs::installs(&folder)).transpose()?;
+    let (today, last) = (Programs::today(&folder)?, Programs::last_release()?);
     if wants("fleet") {
-        compiler::fleets(&compiler, &folder)?;
+        let mut others = vec![("the last release", last.compiler())];
+        others.extend(installed.map(|programs| ("from `cargo install`", programs.compiler())));
+        compiler::fleets(&today.compiler(), &others, &folder)?;
     }
     if wants("mesh") {
-        compiler::meshes(&compiler, &folder)?;
+        compiler::meshes(&today.compiler(), &folder)?;
     }
-    if let Some(executor) = executor {
-        executor::run(&compiler, &executor, &folder)?;
+    if wants("sweep") {
+        sweep::run(&today, &last, &folder.join("sweep"))?;
+    }
+    if wants("executor") {
+        executor::run(&today.compiler(), &today.executor(), &last.executor(), &folder)?;
+    }
+    if wants("waits") {
+        // Booting takes the test harness, which this program does without.
+        let mut command = cargo("test --workspace --test waits -- --ignored --nocapture --test-threads=1");
+        step(command.env("SWC_BENCH_TODAY", &today.0).env("SWC_BENCH_LAST", &last.0))?;
     }
     dist::empty_folder(&folder)
 }
