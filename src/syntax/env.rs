@@ -21,15 +21,15 @@ pub fn file<'a>(variables: impl IntoIterator<Item = (&'a str, &'a Text)>) -> Tem
 pub fn login_line(name: &str, value: &Text) -> Result<Template, &'static str> {
     let text = value.as_marked();
     let is_special = |c: char| "\"\\$`".contains(c);
+    // PAM reads lines of at most 1,024 bytes on some systems.
+    if name.len() + text.len() > 1000 {
+        return Err("a line of over 1,000 bytes");
+    }
     if text.contains(['\n', '\r']) {
         return Err("a line break");
     }
     if text.contains('#') {
         return Err("`#`");
-    }
-    // PAM reads lines of at most 1,024 bytes on some systems.
-    if name.len() + text.len() > 1000 {
-        return Err("a line of over 1,000 bytes");
     }
     let quote = match value.as_literal() {
         Some(text) if text.chars().all(|c| c.is_ascii_alphanumeric() || "-_./:,@%+=".contains(c)) => "",

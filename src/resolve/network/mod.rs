@@ -65,6 +65,8 @@ pub struct Shared {
     pub wireguard_peers: Mutex<Option<(String, Arc<[u8]>)>>,
     /// The lowest and the highest node address of each family.
     pub address_bounds: OnceLock<Vec<IpAddr>>,
+    /// The addresses of nodes that `NO_PROXY` names, each between commas.
+    pub direct_addresses: OnceLock<String>,
     pub node_addresses: OnceLock<Option<Vec<(&'static str, String)>>>,
 }
 
