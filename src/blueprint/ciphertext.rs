@@ -67,7 +67,7 @@ pub(super) fn check(
     }
 }
 
-pub fn check_files(Compiled { node, blueprint }: &Compiled<'_>, report: &mut Report) {
+pub fn check_files(Compiled { node, blueprint, .. }: &Compiled<'_>, report: &mut Report) {
     for (path, file) in &blueprint.files {
         // Kubernetes manifests have this mode.
         if node.settings.files.contains_key(path) || file.mode() == Mode::SECRET {

@@ -24,6 +24,8 @@ mod started;
 mod tasks;
 mod units;
 
+use std::sync::OnceLock;
+
 pub use builder::{Builder, exec, step};
 pub use directives::{Merged, PULLS_IN};
 pub use executor::Executors;
@@ -57,6 +59,14 @@ crate::diagnostic::codes! {
 pub struct Compiled<'a> {
     pub node: Node<'a>,
     pub blueprint: Blueprint,
+    /// The manifest's own commands and scripts, as one text.
+    scripts: OnceLock<String>,
+}
+
+impl<'a> Compiled<'a> {
+    pub fn new(node: Node<'a>, blueprint: Blueprint) -> Self {
+        Self { node, blueprint, scripts: OnceLock::new() }
+    }
 }
 
 /// The rules of one subject.

@@ -1,9 +1,11 @@
 //! Units: how features add them, and how they become files, a preset and the executor's last step.
 
+use std::collections::HashSet;
+
 use super::{Builder, Content, File, Merged, Phase, TaskId, Unit, step};
 use crate::bundle::{AbsPath, Action, HEALTH_PATH, HealthChecks, Install, Step, UNIT_DIR, UnitName, Units};
 use crate::diagnostic::{Span, Spanned};
-use crate::manifest::Service;
+use crate::manifest::{Service, ServiceName};
 use crate::syntax::unit::{UnitFile, UnitText};
 use crate::syntax::{Text, data};
 
@@ -57,8 +59,7 @@ fn starts_at_boot(unit: &Merged<'_>) -> bool {
 impl<'a> Builder<'a> {
     /// The entry of `services` that makes this unit.
     pub fn service(&self, name: &UnitName) -> Option<&'a Service> {
-        let stem = name.strip_suffix(".service")?;
-        self.node.settings.services.iter().find(|(own, _)| *own.value == *stem).map(|(_, service)| service)
+        self.node.settings.services.get(&name.strip_suffix(".service")?.parse::<ServiceName>().ok()?)
     }
 
     /// A unit that the compiler knows, to enable it or to say what it `reads`.
@@ -137,6 +138,7 @@ impl<'a> Builder<'a> {
             self.out.units.get(name).is_some_and(is_disabled)
         };
         let mut last = Units::default();
+        let mut enabled = HashSet::new();
         for (name, unit) in self.out.units.iter().filter(|(_, unit)| !unit.masked) {
             if *name == bootstrap {
                 last.enable.push(name.clone());
@@ -146,7 +148,7 @@ impl<'a> Builder<'a> {
                     continue;
                 }
                 for name in [name].into_iter().chain(&instance) {
-                    if last.enable.contains(name) {
+                    if !enabled.insert(name.clone()) {
                         continue;
                     }
                     last.enable.push(name.clone());

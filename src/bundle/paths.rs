@@ -51,7 +51,9 @@ pub fn template_path(path: &str) -> String {
 
 /// What follows `folder` and its slash, if `path` lies strictly below it.
 pub fn path_below<'a>(path: &'a str, folder: &str) -> Option<&'a str> {
-    path.strip_prefix(folder)?.strip_prefix('/')
+    // Most pairs fail the first test, which is the cheaper.
+    let rest = path.get(folder.len()..)?.strip_prefix('/')?;
+    path.starts_with(folder).then_some(rest)
 }
 
 /// Whether `path` is `folder`, or lies below it.

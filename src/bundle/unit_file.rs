@@ -55,7 +55,7 @@ impl Install {
     /// `texts` are the unit's file, then its drop-ins in the order of their names.
     pub fn read<'a>(texts: impl IntoIterator<Item = &'a str>) -> Self {
         let mut install = Self::default();
-        for text in texts {
+        for text in texts.into_iter().filter(|text| text.contains("[Install]")) {
             let mut is_inside = false;
             for line in logical_lines(text) {
                 if line.text.starts_with('[') {

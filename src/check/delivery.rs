@@ -54,7 +54,7 @@ fn node(compiled: &Compiled<'_>, report: &mut Report) {
 }
 
 /// `carriers` are those that are written. With the tarball alone, both kinds are lost.
-pub fn warn_unused(Compiled { node, blueprint }: &Compiled<'_>, carriers: &[Carrier], report: &mut Report) {
+pub fn warn_unused(Compiled { node, blueprint, .. }: &Compiled<'_>, carriers: &[Carrier], report: &mut Report) {
     const CLOUD_INIT: &[Carrier] = &[Carrier::CloudInit, Carrier::Iso];
     let has_cloud_init = CLOUD_INIT.iter().any(|reader| carriers.contains(reader));
     if let Some(config) = blueprint.network_config.as_ref().filter(|_| !has_cloud_init) {
@@ -86,7 +86,7 @@ pub fn warn_unused(Compiled { node, blueprint }: &Compiled<'_>, carriers: &[Carr
 }
 
 /// Reports user-data that no form made small enough.
-pub fn size(Compiled { node, blueprint }: &Compiled<'_>, fitted: &Fitted, report: &mut Report) {
+pub fn size(Compiled { node, blueprint, .. }: &Compiled<'_>, fitted: &Fitted, report: &mut Report) {
     let (Some(largest), Some(limit)) = (&fitted.too_large, node.platform().user_data) else { return };
     let real = |path: &str| path.strip_prefix(TEMPLATE_DIR).unwrap_or(path).to_owned();
     let names = largest.iter().map(|(size, path)| match &**path {

@@ -127,7 +127,7 @@ fn check_aliases(compiled: &Compiled<'_>, claims: &BTreeMap<&str, (Kind, Span)>,
     }
 }
 
-fn check_sharing(Compiled { node, blueprint }: &Compiled<'_>, path: &AbsPath, span: Span, report: &mut Report) {
+fn check_sharing(Compiled { node, blueprint, .. }: &Compiled<'_>, path: &AbsPath, span: Span, report: &mut Report) {
     let is_set = |(setting, folder): (&str, &str)| {
         let mut files = blueprint.files.iter().filter(|(path, _)| path.is_under(folder));
         files.any(|(_, file)| String::from_utf8_lossy(&file.content.shown()).replace(' ', "").contains(setting))
@@ -165,7 +165,7 @@ fn is_reserved(blueprint: &Blueprint, path: &AbsPath, kind: Kind) -> bool {
 }
 
 fn check_place(
-    Compiled { node, blueprint }: &Compiled<'_>,
+    Compiled { node, blueprint, .. }: &Compiled<'_>,
     of_accounts: &[String],
     path: &AbsPath,
     kind: Kind,

@@ -99,7 +99,7 @@ fn check_templates(blueprint: &Blueprint, outline: &Outline<'_>, report: &mut Re
 }
 
 fn check_size(compiled: &Compiled<'_>, outline: &Outline<'_>, report: &mut Report) {
-    let Compiled { node, blueprint } = compiled;
+    let Compiled { node, blueprint, .. } = compiled;
     let Some(excess) = excess(compiled, outline, report) else { return };
     let largest = blueprint.files.values().max_by_key(|file| file.content.size());
     let span = largest.filter(|_| excess != Excess::Members).map_or(node.span(), |file| file.origin);
@@ -112,7 +112,7 @@ fn check_size(compiled: &Compiled<'_>, outline: &Outline<'_>, report: &mut Repor
 }
 
 /// Packs only a bundle that may be over a limit.
-fn excess(Compiled { node, blueprint }: &Compiled<'_>, outline: &Outline<'_>, report: &Report) -> Option<Excess> {
+fn excess(Compiled { node, blueprint, .. }: &Compiled<'_>, outline: &Outline<'_>, report: &Report) -> Option<Excess> {
     // The plan is a member too.
     if outline.files.len() + 1 > MOST_MEMBERS {
         return Some(Excess::Members);

@@ -22,7 +22,7 @@ pub fn default_carriers(compiled: &Compiled<'_>) -> Vec<Carrier> {
     [Carrier::native(compiled.node.system())].into_iter().chain(seed).chain(script).collect()
 }
 
-fn target(Compiled { node, blueprint }: &Compiled<'_>) -> Target {
+fn target(Compiled { node, blueprint, .. }: &Compiled<'_>) -> Target {
     let files = node.settings.files.keys().map(ToString::to_string);
     let units = node.settings.units.keys().map(|name| format!("{UNIT_DIR}/{name}"));
     Target {

@@ -66,7 +66,7 @@ impl Image {
         images.try_fold(first, Self::share_with).map(Some)
     }
 
-    fn of(Compiled { node, blueprint }: &Compiled<'_>, report: &mut Report) -> Self {
+    fn of(Compiled { node, blueprint, .. }: &Compiled<'_>, report: &mut Report) -> Self {
         let Bundle { mut files, mut plan } = blueprint.pack(node, &Material::Named, report);
         let mut steps: Vec<Step> = plan.tasks.values_mut().flat_map(|task| std::mem::take(&mut task.steps)).collect();
         let downloads = steps.iter().filter_map(download_path).cloned().collect();

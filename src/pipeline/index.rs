@@ -241,7 +241,7 @@ pub fn stubbed(archive: Vec<u8>) -> Published {
 }
 
 /// Whether it holds a secret, a file that others on the node may not read, or raw settings, which often have passwords.
-fn is_private(Compiled { node, blueprint }: &Compiled<'_>) -> bool {
+fn is_private(Compiled { node, blueprint, .. }: &Compiled<'_>) -> bool {
     !blueprint.secrets.is_empty()
         || blueprint.files.values().any(|file| file.mode().bits() & 0o004 == 0)
         || node.settings.cloud_init.is_some()

@@ -82,7 +82,7 @@ impl Project {
     pub fn compile<'a>(&'a self, member: &'a Member, inputs: &Inputs, report: &mut Report) -> Compiled<'a> {
         let node = self.node(member, report);
         let blueprint = lower(&node, &self.sources, inputs, report);
-        let compiled = Compiled { node, blueprint };
+        let compiled = Compiled::new(node, blueprint);
         check::node(&compiled, report);
         compiled
     }

@@ -20,7 +20,7 @@ pub fn explain(compiled: &Compiled<'_>, keys: &[&str], is_parent_set: bool) -> O
 }
 
 /// The defaults that depend on other settings, and the most asked for. The reference states the others.
-fn value(Compiled { node, blueprint }: &Compiled<'_>, keys: &[&str]) -> Option<String> {
+fn value(Compiled { node, blueprint, .. }: &Compiled<'_>, keys: &[&str]) -> Option<String> {
     let (kubernetes, network) = (node.cluster.kubernetes.as_ref(), node.cluster.network.as_ref());
     let list = |ranges: &[crate::diagnostic::Spanned<ipnet::IpNet>]| {
         flow(&ranges.iter().map(ToString::to_string).collect::<Vec<_>>())

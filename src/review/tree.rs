@@ -104,7 +104,7 @@ pub fn real_path(name: &str) -> String {
 }
 
 fn entries(compiled: &Compiled<'_>) -> Vec<Entry> {
-    let Compiled { node, blueprint } = compiled;
+    let Compiled { node, blueprint, .. } = compiled;
     let mut entries = vec![Entry::Os(node.system().name.into()), Entry::Platform(node.platform().name.into())];
     if node.cluster.kubernetes.is_some() {
         entries.push(Entry::Role(node.member.role.name().into()));
@@ -146,7 +146,7 @@ fn entries(compiled: &Compiled<'_>) -> Vec<Entry> {
 }
 
 /// Secrets and public halves are shown by name, so these entries are what changes with their values.
-fn fingerprints(Compiled { node, blueprint }: &Compiled<'_>, entries: &[Entry]) -> Vec<Entry> {
+fn fingerprints(Compiled { node, blueprint, .. }: &Compiled<'_>, entries: &[Entry]) -> Vec<Entry> {
     let public = &node.cluster.lock.public;
     let short = |bytes: &[u8]| Sha256::of(bytes).to_string()[..16].to_owned();
     let mut found = Vec::new();

@@ -30,14 +30,25 @@ pub struct Setting<'a> {
 
 /// The settings of a unit that the manifest gives as text.
 pub fn settings_of(text: &str) -> Vec<Setting<'static>> {
-    let mut settings = Vec::new();
-    for line in logical_lines(text) {
-        if let Some((key, value)) = line.text.split_once('=') {
-            let [key, value] = [key, value].map(|part| part.trim_ascii().to_owned().into());
-            settings.push(Setting { key, value, is_written: true });
-        }
+    borrowed_settings(text).into_iter().map(Setting::into_owned).collect()
+}
+
+fn borrowed_settings(text: &str) -> Vec<Setting<'_>> {
+    fn read(line: &str) -> Option<Setting<'_>> {
+        let (key, value) = line.split_once('=')?;
+        Some(Setting { key: key.trim_ascii().into(), value: value.trim_ascii().into(), is_written: true })
     }
-    settings
+    let settings = logical_lines(text).into_iter().filter_map(|line| match line.text {
+        Cow::Borrowed(line) => read(line),
+        Cow::Owned(line) => read(&line).map(Setting::into_owned),
+    });
+    settings.collect()
+}
+
+impl Setting<'_> {
+    fn into_owned(self) -> Setting<'static> {
+        Setting { key: self.key.into_owned().into(), value: self.value.into_owned().into(), is_written: self.is_written }
+    }
 }
 
 impl UnitText {
@@ -52,7 +63,7 @@ impl UnitText {
     }
 
     pub fn settings(&self) -> Vec<Setting<'_>> {
-        let Some(entries) = &self.entries else { return settings_of(&self.text) };
+        let Some(entries) = &self.entries else { return borrowed_settings(&self.text) };
         let mut settings = Vec::new();
         for entry in entries.iter() {
             let (key, value) = entry.line.split_once('=').unwrap_or_default();

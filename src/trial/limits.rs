@@ -61,7 +61,7 @@ pub fn of_cluster(cluster: &Cluster, started: &[&Member], limits: &mut Report) {
     limits.add(NOT_IMITATED, endpoint.span, message, help);
 }
 
-pub fn of_node(Compiled { node, blueprint }: &Compiled<'_>, wiring: &Wiring, limits: &mut Report) {
+pub fn of_node(Compiled { node, blueprint, .. }: &Compiled<'_>, wiring: &Wiring, limits: &mut Report) {
     if let Some(platform) = node.settings.platform.filter(|platform| platform.profile().is_cloud) {
         let message = format!("the metadata service and the network of {} are not here", platform.profile().name);
         limits.add(NOT_IMITATED, platform.span, message, "the same user-data arrives from QEMU instead");
@@ -95,7 +95,7 @@ pub fn of_node(Compiled { node, blueprint }: &Compiled<'_>, wiring: &Wiring, lim
 }
 
 /// What the node wants from outside.
-pub fn offline(Compiled { node, blueprint }: &Compiled<'_>, arch: Arch, site: &Site, limits: &mut Report) {
+pub fn offline(Compiled { node, blueprint, .. }: &Compiled<'_>, arch: Arch, site: &Site, limits: &mut Report) {
     for step in blueprint.steps() {
         match &step.action {
             Action::Fetch(fetch) => {

@@ -6,7 +6,7 @@ mod paths;
 pub use accounts::{AccountKind, is_sysusers_file};
 pub use paths::{AtPath, MOST_LINKS};
 
-use super::{Compiled, Content, mentions};
+use super::{Compiled, mentions};
 use crate::bundle::Action;
 use crate::profile::stock;
 
@@ -25,12 +25,20 @@ impl Compiled<'_> {
 
     /// Whether one of the manifest's own commands or scripts names `word`, and so may be what makes it.
     pub fn is_scripted(&self, word: &str) -> bool {
-        let names = |text: &str| mentions::names(text, word) || mentions::has_name(text, word);
+        let text = self.scripts.get_or_init(|| self.scripts());
+        text.contains(word) && (mentions::names(text, word) || mentions::has_name(text, word))
+    }
+
+    fn scripts(&self) -> String {
         let settings = &self.node.settings;
-        let mut words = settings.run.0.iter().flat_map(|(_, run)| run.command.words());
+        let mut text = String::new();
+        for word in settings.run.0.iter().flat_map(|(_, run)| run.command.words()) {
+            text.extend([word.as_marked(), "\n"]);
+        }
         let files = settings.files.keys().filter_map(|path| self.blueprint.files.get(&path.value));
-        let mut scripts = files.filter(|file| file.mode().bits() & 0o100 != 0);
-        let in_script = |content: &Content| std::str::from_utf8(&content.shown()).is_ok_and(names);
-        words.any(|word| names(word.as_marked())) || scripts.any(|script| in_script(&script.content))
+        for script in files.filter(|file| file.mode().bits() & 0o100 != 0) {
+            text.extend([std::str::from_utf8(&script.content.shown()).unwrap_or_default(), "\n"]);
+        }
+        text
     }
 }

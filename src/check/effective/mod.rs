@@ -77,7 +77,7 @@ fn losers<T: Copy>(all: &[T], wins: Wins, pair: impl Fn(&T) -> (&str, &str)) -> 
 
 /// The values of some directives in the units whose names pass `is_wanted`, by unit and in systemd's order.
 fn directives(
-    Compiled { node, blueprint }: &Compiled<'_>,
+    Compiled { node, blueprint, .. }: &Compiled<'_>,
     is_wanted: impl Fn(&str) -> bool,
     keys: &[&str],
 ) -> BTreeMap<String, Vec<Spanned<(String, String)>>> {

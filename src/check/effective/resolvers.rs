@@ -51,7 +51,7 @@ fn in_cluster_ranges(node: &Node<'_>, servers: &[Spanned<IpAddr>], report: &mut 
     }
 }
 
-fn way_out(Compiled { node, blueprint }: &Compiled<'_>, has_name_server: bool, report: &mut Report) {
+fn way_out(Compiled { node, blueprint, .. }: &Compiled<'_>, has_name_server: bool, report: &mut Report) {
     let interfaces = &node.settings.interfaces;
     let Some(first) = interfaces.keys().next().filter(|_| !interfaces.values().any(|it| it.uses_dhcp())) else {
         return;

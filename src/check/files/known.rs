@@ -63,14 +63,14 @@ impl KnownFile {
 }
 
 /// Where the text of one of the blueprint's files is written, if the manifest gives it.
-pub fn text_place(Compiled { node, blueprint }: &Compiled<'_>, path: &AbsPath) -> Option<Span> {
+pub fn text_place(Compiled { node, blueprint, .. }: &Compiled<'_>, path: &AbsPath) -> Option<Span> {
     let written = node.settings.files.get(path)?;
     let text = written.content.as_ref().or(written.template.as_ref());
     text.map(|text| text.span).or_else(|| blueprint.copied_from.get(path).copied())
 }
 
 pub fn files(compiled: &Compiled<'_>) -> Vec<KnownFile> {
-    let Compiled { node, blueprint } = compiled;
+    let Compiled { node, blueprint, .. } = compiled;
     let reader_of = |path: &str| {
         let find = |path: &str| table::reader_of(path, node.system());
         find(&raw::at_default_place(node, path)).or_else(|| find(&node.real_path(path)))

@@ -7,7 +7,7 @@ use crate::blueprint::Compiled;
 use crate::diagnostic::Report;
 use crate::distribution::manifest_path;
 
-pub(super) fn check_manifests(Compiled { node, blueprint }: &Compiled<'_>, report: &mut Report) {
+pub(super) fn check_manifests(Compiled { node, blueprint, .. }: &Compiled<'_>, report: &mut Report) {
     let Some(reader) = READERS.iter().find(|reader| reader.format == Format::Objects) else { return };
     for (name, manifest) in &node.manifests {
         let path = manifest_path(node, name);

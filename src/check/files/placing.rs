@@ -1,9 +1,9 @@
 //! Whether a program reads a file at all: by its name, its place and its mode.
 
-use super::table::{self, Demand, Names, READERS};
+use super::table::{self, Demand, Names};
 use super::{FILE_IGNORED, FILE_INVALID, FILE_MODE, Format, KnownFile};
 use crate::blueprint::{Compiled, mentions};
-use crate::bundle::{Invalid, file_name, path_below};
+use crate::bundle::{Invalid, path_below};
 use crate::diagnostic::Report;
 use crate::distribution::rules::raw;
 use crate::manifest::Role;
@@ -156,15 +156,10 @@ fn meant(compiled: &Compiled<'_>, path: &str) -> Option<(&'static str, String)> 
         return Some(("containerd", format!("write {folder}/REGISTRY/hosts.toml")));
     }
     let stem = |name: &'_ str| name.rsplit_once('.').map(|(stem, _)| stem.to_owned());
-    READERS.iter().find_map(|reader| {
-        let place = reader.places.split_ascii_whitespace().find(|place| {
-            let Some((pattern, own)) = place.rsplit_once('/').filter(|_| table::has_ending(place, DOCUMENTS)) else {
-                return false;
-            };
-            let is_alike = || stem(own) == stem(name) || strsim::osa_distance(own, name) <= 1;
-            table::fits(pattern, folder) && !own.ends_with(".conf") && is_alike()
-        })?;
-        let right = format!("{folder}/{}", file_name(place));
+    table::places_near(path).find_map(|(reader, place)| {
+        let (pattern, own) = place.rsplit_once('/').filter(|_| table::has_ending(place, DOCUMENTS))?;
+        let is_alike = || stem(own) == stem(name) || strsim::osa_distance(own, name) <= 1;
+        let right = (table::fits(pattern, folder) && !own.ends_with(".conf") && is_alike()).then(|| format!("{folder}/{own}"))?;
         (!compiled.lists("files", &right)).then(|| (reader.program, format!("did you mean `{right}`?")))
     })
 }

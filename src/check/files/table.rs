@@ -1,5 +1,8 @@
 //! The paths whose readers are known.
 
+use std::collections::HashMap;
+use std::sync::LazyLock;
+
 use super::Format;
 use crate::bundle::PackageManager;
 use crate::profile::System;
@@ -7,7 +10,7 @@ use crate::profile::System;
 pub struct Reader {
     pub program: &'static str,
     /// Files and folders, with spaces between them. A folder ends in `/`, or in `/**` if those below it are read too.
-    /// A part that starts with `*` stands for any name that ends like it.
+    /// A part that starts with `*` stands for any name that ends like it. It may not be among the first two.
     pub places: &'static str,
     /// The names that are read in its folders.
     pub names: Names,
@@ -308,21 +311,37 @@ pub const READERS: &[Reader] = &[
     },
 ];
 
+/// The places in or above the folder of `path`, with their readers, in the table's order.
+pub fn places_near(path: &str) -> impl Iterator<Item = (&'static Reader, &'static str)> {
+    /// By the first two parts of the path, such as `/etc/ssh`. A file directly in `/etc` is under `/etc`.
+    static PLACES: LazyLock<HashMap<&str, Vec<(&Reader, &str)>>> = LazyLock::new(|| {
+        let mut places = HashMap::<_, Vec<_>>::new();
+        for reader in READERS {
+            for place in reader.places.split_ascii_whitespace() {
+                places.entry(top_folder(place)).or_default().push((reader, place));
+            }
+        }
+        places
+    });
+    PLACES.get(top_folder(path)).into_iter().flatten().copied()
+}
+
+fn top_folder(path: &str) -> &str {
+    &path[..path.match_indices('/').take(3).last().map_or(0, |(at, _)| at)]
+}
+
 /// The reader of a path, and whether it is in one of the reader's folders.
 pub fn reader_of(path: &str, system: &System) -> Option<(&'static Reader, bool)> {
     let (folder, name) = path.rsplit_once('/')?;
-    let has = |reader: &'static Reader| {
+    places_near(path).filter(|(reader, _)| (reader.is_on)(system)).find_map(|(reader, place)| {
+        let is_in_folder = match (place.strip_suffix("/**"), place.strip_suffix('/')) {
+            (Some(top), _) => crate::bundle::is_within(folder, top),
+            (_, Some(pattern)) => fits(pattern, folder),
+            _ => return fits(place, path).then_some((reader, false)),
+        };
         let is_for_others = matches!(reader.names, Names::Among(endings) if !has_ending(name, endings));
-        reader.places.split_ascii_whitespace().find_map(|place| {
-            let is_in_folder = match (place.strip_suffix("/**"), place.strip_suffix('/')) {
-                (Some(top), _) => crate::bundle::is_within(folder, top),
-                (_, Some(pattern)) => fits(pattern, folder),
-                _ => return fits(place, path).then_some((reader, false)),
-            };
-            (is_in_folder && !is_for_others).then_some((reader, true))
-        })
-    };
-    READERS.iter().filter(|reader| (reader.is_on)(system)).find_map(has)
+        (is_in_folder && !is_for_others).then_some((reader, true))
+    })
 }
 
 pub fn has_ending(name: &str, endings: &str) -> bool {

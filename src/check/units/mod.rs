@@ -52,9 +52,10 @@ fn check(compiled: &Compiled<'_>, report: &mut Report) {
         }
     }
     let units: Vec<Unit> = node.units.keys().map(|name| node.merged(name)).collect();
+    let others = references::Others::of(&units);
     // A carrier's own units may use what only its other settings bring.
     for unit in units.iter().filter(|unit| !node.units[unit.name].is_carried) {
-        references::check(&node, unit, &units, report);
+        references::check(&node, unit, &others, report);
         // An instance that adds nothing has the faults of its template.
         if !unit.masked && node.units[unit.name].has_text() {
             whole::check(unit, report);

@@ -19,7 +19,7 @@ pub struct Node<'a> {
 
 impl<'a> Node<'a> {
     pub fn new(compiled: &'a Compiled<'a>) -> Self {
-        let Compiled { node, blueprint } = compiled;
+        let Compiled { node, blueprint, .. } = compiled;
         let mut units = BTreeMap::new();
         for (name, unit) in &blueprint.units {
             let read = |text| Text::of_unit(name, text);

@@ -1,16 +1,51 @@
 //! Rules over what a unit names: other units, programs, files and accounts.
 
+use std::cell::Cell;
+use std::collections::HashSet;
+
 use super::codes::*;
 use super::node::Node;
 use super::stock;
 use super::unit::{Mention, NEEDS, REFERS, STARTED_BY, Unit, kind, stem};
 use crate::blueprint::{AccountKind, AtPath, Content};
-use crate::bundle::{Mode, Owner, SEARCH_PATH};
+use crate::bundle::{Mode, Owner, SEARCH_PATH, file_name};
 use crate::diagnostic::{Report, Span, closest};
 use crate::profile::stock::{FILES, is_stock_program};
 
-pub fn check(node: &Node, unit: &Unit, all: &[Unit], report: &mut Report) {
-    let mut rules = Rules { node, unit, all, report };
+/// A guess at what was meant compares a name with all that the node has, so only so many are made for one node.
+const MOST_GUESSES: usize = 50;
+
+/// What a node's units say, as far as it bears on each of them.
+pub struct Others<'a> {
+    aliases: HashSet<&'a str>,
+    dynamic_accounts: HashSet<&'a str>,
+    /// The arguments of every command, one command to a line.
+    arguments: String,
+    guesses: Cell<usize>,
+}
+
+impl<'a> Others<'a> {
+    pub fn of(all: &[Unit<'a>]) -> Self {
+        let (mut aliases, mut dynamic_accounts, mut arguments) = (HashSet::new(), HashSet::new(), String::new());
+        for unit in all {
+            aliases.extend(unit.mentions(&["Alias"]).map(|alias| &*alias.item.text));
+            if unit.yes("DynamicUser").is_some() {
+                dynamic_accounts.extend(unit.mentions(&["User", "Group"]).map(|own| &*own.item.text));
+            }
+            for found in unit.settings.iter().filter(|found| found.key.starts_with("ExecStart")) {
+                arguments.extend([found.value.split_once(' ').map_or("", |(_, rest)| rest), "\n"]);
+            }
+        }
+        Self { aliases, dynamic_accounts, arguments, guesses: Cell::new(0) }
+    }
+
+    fn may_guess(&self) -> bool {
+        self.guesses.replace(self.guesses.get() + 1) < MOST_GUESSES
+    }
+}
+
+pub fn check(node: &Node, unit: &Unit, others: &Others, report: &mut Report) {
+    let mut rules = Rules { node, unit, others, report };
     rules.itself();
     if unit.masked {
         return;
@@ -36,7 +71,7 @@ pub fn check(node: &Node, unit: &Unit, all: &[Unit], report: &mut Report) {
 struct Rules<'r> {
     node: &'r Node<'r>,
     unit: &'r Unit<'r>,
-    all: &'r [Unit<'r>],
+    others: &'r Others<'r>,
     report: &'r mut Report,
 }
 
@@ -44,9 +79,7 @@ const VOUCH: &str = "add it under `units`, or list it in `provided.units` if the
 
 impl<'r> Rules<'r> {
     fn exists(&self, name: &str) -> bool {
-        let is_alias =
-            || self.all.iter().flat_map(|unit| unit.mentions(&["Alias"])).any(|alias| alias.item.text == name);
-        self.node.has_unit(name) || is_alias() || self.node.may_get_unit(name)
+        self.node.has_unit(name) || self.others.aliases.contains(name) || self.node.may_get_unit(name)
     }
 
     /// The known unit that `name` misspells, or has the wrong type of.
@@ -129,13 +162,10 @@ impl<'r> Rules<'r> {
     }
 
     fn account(&mut self, mention: Mention, name: &str) {
-        let is_dynamic = |unit: &Unit| {
-            unit.yes("DynamicUser").is_some() && unit.mentions(&["User", "Group"]).any(|own| own.item.text == name)
-        };
         let is_overridden = mention.key != "SupplementaryGroups"
             && self.unit.last(mention.key).is_some_and(|last| last.value != mention.item.text);
         let kind = if mention.key.ends_with("User") { AccountKind::User } else { AccountKind::Group };
-        if is_overridden || self.node.compiled.may_get_account(kind, name) || self.all.iter().any(is_dynamic) {
+        if is_overridden || self.node.compiled.may_get_account(kind, name) || self.others.dynamic_accounts.contains(name) {
             return;
         }
         let message = format!("nothing makes the {} {name}", kind.name());
@@ -145,22 +175,20 @@ impl<'r> Rules<'r> {
     /// Whether the unit waits for `path` or checks for it, or some command may write it.
     fn expects(&self, path: &str) -> bool {
         let is_tested = |key: &str| key.starts_with("Condition") || key.starts_with("Assert");
-        let passes_it = |unit: &Unit| {
-            let mut commands = unit.settings.iter().filter(|found| found.key.starts_with("ExecStart"));
-            commands.any(|found| found.value.split_once(' ').is_some_and(|(_, arguments)| arguments.contains(path)))
-        };
         self.unit.settings.iter().any(|found| is_tested(found.key) && found.value.ends_with(path))
             || ["RootDirectory", "RootImage", "BindPaths", "BindReadOnlyPaths"].iter().any(|key| self.unit.has(key))
-            || self.all.iter().any(passes_it)
+            || self.others.arguments.contains(path)
             || self.node.compiled.may_get_path(path)
     }
 
     /// A known path of the same file name, or one that is nearly `path`.
     fn path_help(&self, path: &str) -> Option<String> {
-        let name = |path: &'_ str| path.rsplit('/').next().unwrap_or_default().to_owned();
-        let elsewhere = self.node.compiled.paths().find(|known| name(known) == name(path));
-        let slip =
-            || closest(path, self.node.compiled.paths()).filter(|likely| strsim::osa_distance(likely, path) <= 2);
+        if !self.others.may_guess() {
+            return None;
+        }
+        let elsewhere = self.node.compiled.paths().find(|known| file_name(known) == file_name(path));
+        let alike = self.node.compiled.paths().filter(|known| known.len().abs_diff(path.len()) <= 2);
+        let slip = || closest(path, alike).filter(|likely| strsim::osa_distance(likely, path) <= 2);
         elsewhere.or_else(slip).map(|likely| format!("did you mean `{likely}`?"))
     }
 

@@ -201,7 +201,7 @@ pub(super) fn check(raw: &Tree, compiled: &Compiled<'_>, report: &mut Report) {
 }
 
 /// Ignition mounts a filesystem only while it writes files. Without a unit, those are gone when the system starts.
-fn unmounted_filesystems(raw: &Tree, Compiled { node, blueprint }: &Compiled<'_>, report: &mut Report) {
+fn unmounted_filesystems(raw: &Tree, Compiled { node, blueprint, .. }: &Compiled<'_>, report: &mut Report) {
     /// The systems mount these themselves.
     const MOUNTED: [&str; 3] = ["/boot", "/oem", "/usr/share/oem"];
     if node.system().first_boot != FirstBoot::Ignition {

@@ -86,7 +86,7 @@ fn without_kubernetes(cluster: &Cluster, report: &mut Report) {
     }
 }
 
-pub(super) fn node(Compiled { node, blueprint }: &Compiled<'_>, network: &Network, report: &mut Report) {
+pub(super) fn node(Compiled { node, blueprint, .. }: &Compiled<'_>, network: &Network, report: &mut Report) {
     if let Some(written) = network.written.cni_plugins.as_ref().filter(|_| *network.cni == Cni::Custom) {
         if node.cni_plugins.is_empty() && !has_gaps(report) {
             report.add(KEY_MISSING, written.span(), "the conflist has no plugins", "list at least one");
