@@ -35,7 +35,8 @@ impl Encoding {
     /// Appends `text`, escaped, to `out`.
     pub fn escape(self, text: &str, out: &mut String) {
         // With no early exit, this looks at many bytes at once.
-        let is_plain = |byte: u8| matches!(byte, b' '..=b'~') & (byte != b'"') & (byte != b'\\') & (byte != b'`') & (byte != b'$');
+        let is_plain =
+            |byte: u8| matches!(byte, b' '..=b'~') & (byte != b'"') & (byte != b'\\') & (byte != b'`') & (byte != b'$');
         if text.bytes().fold(true, |so_far, byte| so_far & is_plain(byte)) {
             return out.push_str(text);
         }

@@ -47,7 +47,11 @@ fn borrowed_settings(text: &str) -> Vec<Setting<'_>> {
 
 impl Setting<'_> {
     fn into_owned(self) -> Setting<'static> {
-        Setting { key: self.key.into_owned().into(), value: self.value.into_owned().into(), is_written: self.is_written }
+        Setting {
+            key: self.key.into_owned().into(),
+            value: self.value.into_owned().into(),
+            is_written: self.is_written,
+        }
     }
 }
 

@@ -159,7 +159,8 @@ fn meant(compiled: &Compiled<'_>, path: &str) -> Option<(&'static str, String)> 
     table::places_near(path).find_map(|(reader, place)| {
         let (pattern, own) = place.rsplit_once('/').filter(|_| table::has_ending(place, DOCUMENTS))?;
         let is_alike = || stem(own) == stem(name) || strsim::osa_distance(own, name) <= 1;
-        let right = (table::fits(pattern, folder) && !own.ends_with(".conf") && is_alike()).then(|| format!("{folder}/{own}"))?;
+        let right = (table::fits(pattern, folder) && !own.ends_with(".conf") && is_alike())
+            .then(|| format!("{folder}/{own}"))?;
         (!compiled.lists("files", &right)).then(|| (reader.program, format!("did you mean `{right}`?")))
     })
 }

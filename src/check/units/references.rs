@@ -165,7 +165,10 @@ impl<'r> Rules<'r> {
         let is_overridden = mention.key != "SupplementaryGroups"
             && self.unit.last(mention.key).is_some_and(|last| last.value != mention.item.text);
         let kind = if mention.key.ends_with("User") { AccountKind::User } else { AccountKind::Group };
-        if is_overridden || self.node.compiled.may_get_account(kind, name) || self.others.dynamic_accounts.contains(name) {
+        if is_overridden
+            || self.node.compiled.may_get_account(kind, name)
+            || self.others.dynamic_accounts.contains(name)
+        {
             return;
         }
         let message = format!("nothing makes the {} {name}", kind.name());

@@ -58,7 +58,8 @@ fn lines(node: &Node<'_>, hosts: &HostsFile) -> BTreeMap<IpAddr, Vec<String>> {
     let mut lines = BTreeMap::<_, Vec<_>>::new();
     // Where no line of the image has the node's name, its own gives it the domain.
     let is_alone = hosts.domain.is_some() && !node.system().has_own_name_in_hosts && !node.member.elastic;
-    let members = if hosts.cluster { node.cluster.nodes().collect() } else { Vec::from_iter(is_alone.then_some(node.member)) };
+    let members =
+        if hosts.cluster { node.cluster.nodes().collect() } else { Vec::from_iter(is_alone.then_some(node.member)) };
     for member in members {
         for address in member.fixed_addresses() {
             lines.entry(address.value).or_default().extend(names(&member.name, Some(hosts)));
