@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{self, Read};
+use std::rc::Rc;
 
 use super::fault::damaged;
 use super::fault::{BootError, Doing, Result};
@@ -21,7 +22,7 @@ pub struct Archive {
     pub plan: Plan,
     pub plan_bytes: Vec<u8>,
     /// Every file but the plan. A published bundle lacks its secrets.
-    pub files: BTreeMap<AbsPath, Vec<u8>>,
+    pub files: Rc<BTreeMap<AbsPath, Vec<u8>>>,
 }
 
 impl Archive {
@@ -30,7 +31,8 @@ impl Archive {
         let mut packed = Vec::new();
         if !location.contains("://") {
             let read = File::open(location).and_then(|file| file.take(LARGEST_ARCHIVE + 1).read_to_end(&mut packed));
-            read.doing("read", location).map_err(|fault| BootError::lasting(fault.cause, "check the bundle's path"))?;
+            read.doing("read", location)
+                .map_err(|fault| BootError::lasting(&fault.cause, "check the bundle's path"))?;
         } else {
             let environment = &Environment::new();
             let request =
@@ -70,7 +72,7 @@ impl Archive {
                 return Err(refused(StepFlaw::Undefined(name).to_string()));
             }
         }
-        Ok(Self { packed, plan, plan_bytes, files })
+        Ok(Self { packed, plan, plan_bytes, files: files.into() })
     }
 
     /// Makes an archive of files that have been checked against the plan.
@@ -86,7 +88,7 @@ impl Archive {
             tar.append_data(&mut header, &path[1..], &**bytes).doing("pack", path)?;
         }
         let packed = stored_gzip(&tar.into_inner().doing("pack", "the bundle")?);
-        Ok(Self { packed, plan, plan_bytes, files })
+        Ok(Self { packed, plan, plan_bytes, files: files.into() })
     }
 
     /// Whether this is the bundle that `received` describes.
@@ -169,7 +171,8 @@ fn members(content: &mut dyn Read) -> Result<BTreeMap<AbsPath, Vec<u8>>> {
             _ => return Err(refused("is a link or a special file, and a bundle holds only regular files")),
         }
         let path: AbsPath = format!("/{}", parts.join("/")).parse().map_err(|_| refused("has an invalid name"))?;
-        let mut bytes = Vec::new();
+        // A header may claim any size.
+        let mut bytes = Vec::with_capacity(member.size().min(1 << 20) as usize);
         member.read_to_end(&mut bytes).map_err(cut)?;
         if files.insert(path, bytes).is_some() {
             return Err(refused("comes twice"));

@@ -52,7 +52,10 @@ fn moment(year: u16, month: u8, day: u8, time: &str) -> Option<Duration> {
     let days = year * 365 + year / 4 - year / 100 + year / 400 + (153 * month + 2) / 5 + u64::from(day);
     let minutes = u64::from(hours.parse::<u8>().ok()?) * 60 + u64::from(minutes.parse::<u8>().ok()?);
     let whole = Duration::from_secs((days.checked_sub(719_469)? * 1440 + minutes) * 60);
-    whole.checked_add(Duration::try_from_secs_f64(seconds.parse().ok()?).ok()?)
+    // Reading a float would add 15 kB to the executor.
+    let (seconds, fraction) = seconds.split_once('.').unwrap_or((seconds, ""));
+    let nanoseconds = format!("{fraction:0<9.9}").parse().ok()?;
+    Some(whole + Duration::new(seconds.parse::<u8>().ok()?.into(), nanoseconds))
 }
 
 #[cfg(test)]

@@ -19,7 +19,9 @@ use super::state::{self, Received};
 use super::steps::systemd;
 use super::write::{self, Access, Batch};
 use super::{drift, kept, mend, replaced, sweep};
-use crate::bundle::{AbsPath, Action, DONE_PATH, Mode, PLAN_PATH, Plan, RECEIVED_PATH, SECRET_DIR, STATE_DIR, Sha256};
+use crate::bundle::{
+    AbsPath, Action, DONE_PATH, Mode, PLAN_PATH, Plan, RECEIVED_PATH, REPLACED_DIR, SECRET_DIR, STATE_DIR, Sha256,
+};
 
 /// A bundle that has been checked whole, and is not yet accepted.
 pub struct Candidate {
@@ -41,7 +43,7 @@ impl Candidate {
         let journals = drift::journals(root, plan)?;
         let mut changed = Vec::new();
         let mut has_folder = BTreeMap::new();
-        for (path, bytes) in &self.archive.files {
+        for (path, bytes) in self.archive.files.iter() {
             let member = &plan.files[path];
             let folder = split(path).0;
             let is_as_before = self.in_force.as_ref().is_some_and(|old| {
@@ -86,7 +88,14 @@ impl Candidate {
             paths = &paths - &old.own_files();
         }
         let mut others = Vec::new();
+        // With no copy to discard, a path whose folder is missing needs no look.
+        let has_copies = !root.list(REPLACED_DIR)?.is_empty();
+        let mut has_folder = BTreeMap::new();
         for path in paths {
+            let folder = split(path).0;
+            if !has_copies && !*has_folder.entry(folder).or_insert_with(|| root.exists(folder)) {
+                continue;
+            }
             let is_own = match files.get(path) {
                 Some(_) if self.is_carried => true,
                 // A stub, or an image's build, wrote it.

@@ -66,7 +66,7 @@ fn written_files(user_data: &str) -> Vec<Vec<u8>> {
         } else if let Ok(text) = serde_json::from_str::<String>(value) {
             if let Ok(decoded) = BASE64_STANDARD.decode(&text) {
                 contents.extend(gunzip(&decoded));
-                contents.extend(Archive::read(decoded.clone()).into_iter().flat_map(|all| all.files.into_values()));
+                contents.extend(Archive::read(decoded.clone()).iter().flat_map(|all| all.files.values().cloned()));
                 contents.push(decoded);
             }
             contents.push(text.into_bytes());

@@ -44,7 +44,9 @@ pub fn mask(mut rest: &str) -> String {
 }
 
 pub fn masked(fault: &BootError) -> BootError {
-    BootError { cause: mask(&fault.cause), ..fault.clone() }
+    let mut masked = fault.clone();
+    masked.cause = mask(&fault.cause);
+    masked
 }
 
 /// Reports progress. A console that cannot be written must not stop a boot.

@@ -2,14 +2,20 @@
 
 use std::fmt::{self, Display};
 use std::io::{self, ErrorKind};
+use std::ops::{Deref, DerefMut};
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
 pub type Result<T> = std::result::Result<T, BootError>;
 
+/// One pointer wide, since each `?` has its own code to move it, and the executor must be small.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct BootError {
+#[serde(transparent)]
+pub struct BootError(Box<Fault>);
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Fault {
     pub cause: String,
     /// The next thing to try.
     pub help: String,
@@ -26,21 +32,30 @@ pub struct BootError {
 
 impl BootError {
     pub fn passing(cause: impl Into<String>, help: impl Into<String>) -> Self {
-        Self { cause: cause.into(), help: help.into(), is_final: false, retry_after: None, is_local: false }
+        let (cause, help) = (cause.into(), help.into());
+        Self(Box::new(Fault { cause, help, is_final: false, retry_after: None, is_local: false }))
     }
 
     /// Something on this machine is not there yet.
     pub fn not_yet(cause: impl Into<String>, help: impl Into<String>) -> Self {
-        Self { is_local: true, ..Self::passing(cause, help) }
+        let mut fault = Self::passing(cause, help);
+        fault.is_local = true;
+        fault
     }
 
     pub fn lasting(cause: impl Into<String>, help: impl Into<String>) -> Self {
-        Self { is_final: true, ..Self::passing(cause, help) }
+        Self::passing(cause, help).final_if(true)
+    }
+
+    pub fn final_if(mut self, is_final: bool) -> Self {
+        self.is_final = is_final;
+        self
     }
 
     /// Says what the cause concerns.
-    pub fn about(self, subject: impl Display) -> Self {
-        Self { cause: format!("{subject}: {}", self.cause), ..self }
+    pub fn about(mut self, subject: impl Display) -> Self {
+        self.cause = format!("{subject}: {}", self.cause);
+        self
     }
 
     /// `action` completes "cannot".
@@ -58,6 +73,20 @@ impl BootError {
             ErrorKind::NotFound => Self::not_yet(cause, "check what should have put it there"),
             _ => Self::passing(cause, "look for disk or memory errors in `dmesg`"),
         }
+    }
+}
+
+impl Deref for BootError {
+    type Target = Fault;
+
+    fn deref(&self) -> &Fault {
+        &self.0
+    }
+}
+
+impl DerefMut for BootError {
+    fn deref_mut(&mut self) -> &mut Fault {
+        &mut self.0
     }
 }
 

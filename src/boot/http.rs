@@ -53,7 +53,9 @@ impl Refusal {
         };
         let cause = format!("{} answered HTTP {}{meaning}{detail}", shown(url), self.status);
         let is_final = !matches!(self.status, 404 | 408 | 425 | 429 | 500..);
-        BootError { is_final, retry_after: self.retry_after, ..BootError::passing(cause, help) }
+        let mut fault = BootError::passing(cause, help).final_if(is_final);
+        fault.retry_after = self.retry_after;
+        fault
     }
 }
 
@@ -188,7 +190,7 @@ impl Request<'_> {
             _ => ("the transfer failed", "check the network, the proxy and the server"),
         };
         let cause = format!("{}: {meaning}\n{message}", shown(self.url));
-        BootError { is_final: matches!(code, Some(1 | 3)), ..BootError::passing(cause, help) }
+        BootError::passing(cause, help).final_if(matches!(code, Some(1 | 3)))
     }
 }
 

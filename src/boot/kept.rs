@@ -29,7 +29,7 @@ pub fn store(root: &Root, received: &Received, archive: &Archive) -> Result<()> 
     if received.secrets.keys().all(|path| archive.files.contains_key(path)) {
         return keep(archive);
     }
-    let mut files = archive.files.clone();
+    let mut files = (*archive.files).clone();
     for path in received.secrets.keys().filter(|path| !archive.files.contains_key(*path)) {
         files.insert(path.clone(), root.read(path)?.unwrap_or_default());
     }

@@ -226,7 +226,7 @@ fn secrets(root: &Root, archive: &Archive, is_carried: bool) -> Result<BTreeMap<
                 format!("the secret {path} is missing or empty"),
                 "a published bundle leaves secrets out: use the node's own",
             );
-            BootError { is_final: !is_carried, ..fault }
+            fault.final_if(!is_carried)
         }),
     };
     let secrets = archive.plan.files.iter().filter(|(_, member)| member.sha256.is_none());

@@ -50,8 +50,8 @@ pub fn check(machine: &Machine, candidate: &Candidate, offer: &Offer) -> Result<
     if to.minor == from.minor || !machine.is_live || !machine.root.exists(&release.credentials) {
         return Ok(());
     }
-    let oldest = oldest_api_server(&release)
-        .map_err(|cause| BootError { is_final: false, ..refused(&cause, "bring the API server back") })?;
+    let oldest =
+        oldest_api_server(&release).map_err(|cause| refused(&cause, "bring the API server back").final_if(false))?;
     // The first control plane to be upgraded is one minor version ahead of the others.
     if to.minor > oldest.minor + u32::from(release.control_plane) {
         return Err(refused(&format!("an API server still runs {oldest}"), "upgrade every control plane first"));

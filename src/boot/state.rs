@@ -7,7 +7,7 @@ use std::os::unix::fs::OpenOptionsExt;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::fault::{BootError, Doing, Result};
+use super::fault::{BootError, Doing, Fault, Result};
 use super::file_state::FileState;
 use super::paths::{JOURNAL_DIR, LOCK_DIR};
 use super::root::Root;
@@ -48,7 +48,7 @@ impl Record for StepRecord {
 
 impl Record for BootError {
     fn format(&self) -> u32 {
-        let Self { cause: _, help: _, is_final: _, retry_after: _, is_local: _ } = self;
+        let Fault { cause: _, help: _, is_final: _, retry_after: _, is_local: _ } = &**self;
         FIRST_FORMAT
     }
 }

@@ -53,7 +53,7 @@ pub fn compiler() -> Outcome<PathBuf> {
 }
 
 fn build_compiler(release: Option<&Release>) -> Outcome<PathBuf> {
-    build_static(&format!("{ARCH}-unknown-linux-gnu"), "swc-gen", "release", |command| {
+    build_static(&format!("{ARCH}-unknown-linux-gnu"), "swc-gen", "dist", &[], |command| {
         match release {
             Some(release) => command.env(RELEASE_SUMS, &release.sums),
             None => command.env_remove(RELEASE_SUMS),
@@ -106,13 +106,15 @@ pub fn executor(arch: &str) -> Outcome<PathBuf> {
     }
     if !has_target(&musl) {
         eprintln!("xtask: WARNING: without the target {musl}, swc-boot gets glibc and is too large to release");
-        return build_static(&gnu, "swc-boot", "executor", |command| {
+        return build_static(&gnu, "swc-boot", "executor", &[], |command| {
             command.arg("--no-default-features");
             if arch == ARCH { Some(()) } else { prepare_cross(command, arch, &gnu) }
         });
     }
     // Rust brings musl and a linker, and the executor has no C in it, so no cross compiler is needed.
-    let program = build_static(&musl, "swc-boot", "executor", |command| {
+    let script = format!("--script={}", workspace().join("xtask/executor.ld").display());
+    let small = [&script, "--no-eh-frame-hdr", "--icf=all", "-zpack-relative-relocs", "-O2"];
+    let program = build_static(&musl, "swc-boot", "executor", &small, |command| {
         command.arg("--no-default-features").env(linker_variable(&musl), "rust-lld");
         Some(())
     })?;
@@ -127,16 +129,17 @@ fn build_static(
     target: &str,
     program: &str,
     profile: &str,
+    for_linker: &[&str],
     prepare: impl FnOnce(&mut Command) -> Option<()>,
 ) -> Outcome<PathBuf> {
-    let mut command = cargo(&format!("build --locked --bin {program} --profile {profile} --target {target}"));
+    let mut command = cargo(&format!("rustc --locked --bin {program} --profile {profile} --target {target}"));
     // Messages of panics name source files, which would otherwise show the builder's home.
     let cargo_home = env::var_os("CARGO_HOME").map(PathBuf::from).or_else(|| Some(env::home_dir()?.join(".cargo")));
     let remap = cargo_home.map(|home| format!("--remap-path-prefix={}=cargo", home.display()));
     let flags: Vec<String> = ["-Ctarget-feature=+crt-static".to_owned()].into_iter().chain(remap).collect();
     command.env("CARGO_ENCODED_RUSTFLAGS", flags.join("\x1f"));
     prepare(&mut command).ok_or(format!("cannot build for {target}: install what is named above"))?;
-    step(&mut command)?;
+    step(command.arg("--").args(for_linker.iter().map(|argument| format!("-Clink-arg={argument}"))))?;
     Ok(target_folder().join(target).join(profile).join(program))
 }
 

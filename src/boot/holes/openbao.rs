@@ -108,7 +108,7 @@ fn explain(refusal: &Refusal, url: &str, help: &str, is_login: bool) -> BootErro
     // A role (400) or the mount to sign in at (403) is often made after its machine, and a JWT looks expired to a clock
     // that is still wrong.
     let may_pass = refusal.status == 400 || refusal.status == 403 && is_login;
-    BootError { is_final: fault.is_final && !may_pass, ..fault }
+    if may_pass { fault.final_if(false) } else { fault }
 }
 
 fn not_openbao(subject: &str) -> BootError {

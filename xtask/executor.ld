@@ -1,0 +1,15 @@
+/* The executor aborts on a panic, and is stripped, so it has no use for unwinding. Rust's standard library comes
+   compiled with the tables for it, and only the linker can leave them out. */
+SECTIONS { /DISCARD/ : { *(.eh_frame) *(.gcc_except_table*) } } INSERT AFTER .text;
+
+/* These would bring in the unwinder. A panic calls the first after its message, if RUST_BACKTRACE is set. */
+_Unwind_Backtrace = abort;
+_Unwind_GetDataRelBase = abort;
+_Unwind_GetIP = abort;
+_Unwind_GetIPInfo = abort;
+_Unwind_GetLanguageSpecificData = abort;
+_Unwind_GetRegionStart = abort;
+_Unwind_GetTextRelBase = abort;
+_Unwind_Resume = abort;
+_Unwind_SetGR = abort;
+_Unwind_SetIP = abort;
