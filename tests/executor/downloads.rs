@@ -2,6 +2,7 @@
 
 use std::io::Write;
 use std::net::TcpListener;
+use std::sync::{Arc, Condvar, Mutex};
 use std::time::{Duration, Instant};
 
 use serde_json::json;
@@ -88,6 +89,44 @@ fn lasting_faults_name_their_cause_and_install_nothing() {
     }
     let untrusted = Server::https((LOOPBACK, 0), &Ca::new("stranger"));
     assert_fails(&untrusted.file("/tool", BODY), &[], 1, "the certificate is not trusted");
+}
+
+#[test]
+fn downloads_that_follow_each_other_run_side_by_side_and_each_only_once() {
+    let (scratch, server) = (Scratch::new(), Server::http((LOOPBACK, 0)));
+    let arrivals = Arc::new((Mutex::new(0), Condvar::new()));
+    let mut bundle = Bundle::new();
+    for name in ["/a", "/b", "/c"] {
+        let arrivals = arrivals.clone();
+        // No request is served until all three have come.
+        server.route(name, move |_| {
+            let (count, changed) = &*arrivals;
+            *count.lock().unwrap() += 1;
+            changed.notify_all();
+            let waited = changed.wait_timeout_while(count.lock().unwrap(), Duration::from_secs(20), |count| *count < 3);
+            Response::new(if waited.unwrap().1.timed_out() { 403 } else { 200 }, name)
+        });
+        bundle = bundle.fetch(&format!("/opt{name}"), &server.url(name), name);
+    }
+    scratch.apply(&bundle, &[]).ok();
+    assert_eq!(["/opt/a", "/opt/b", "/opt/c"].map(|path| scratch.read(path)), ["/a", "/b", "/c"]);
+    assert_eq!(server.requests().len(), 3);
+}
+
+#[test]
+fn a_download_that_ran_ahead_changes_nothing_before_its_turn() {
+    let (scratch, server) = (Scratch::new(), Server::http((LOOPBACK, 0)));
+    let bundle = Bundle::new()
+        .fetch("/opt/a", &server.file("/a", "a"), "a")
+        .fetch("/opt/b", &server.file("/b", "forged"), "b")
+        .fetch("/opt/c", &server.file("/c", "c"), "c");
+    scratch.apply(&bundle, &[]).exits(3).says("fetch /opt/b").says("wrong hash");
+    let is_download = |path: &String| path.starts_with("/opt/") || path.contains("/prefetched/");
+    assert_eq!(scratch.everything().into_keys().filter(is_download).collect::<Vec<_>>(), ["/opt/a"]);
+
+    server.file("/b", "b");
+    scratch.apply(&bundle, &[]).ok();
+    assert_eq!(["/opt/b", "/opt/c"].map(|path| scratch.read(path)), ["b", "c"]);
 }
 
 #[test]

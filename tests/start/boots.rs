@@ -3,7 +3,7 @@
 use std::env::consts::ARCH;
 use std::time::Duration;
 
-use swc_lab::{Ca, Carrier, HOST, Lab, Node, Response, Server, executor, kube, need, sha256, wait_within, workspace};
+use swc_lab::{Ca, Carrier, HOST, Lab, Node, Response, Server, executor, kube, need, sha256, wait_within};
 
 use crate::user::{RELEASE_FOLDER, RELEASE_PORT, User};
 
@@ -145,7 +145,7 @@ name: baked
 delivery: {executor: image}
 kubernetes: {distribution: kubeadm, version: VERSION, install: image, download: PROGRAMS}
 nodes:
-  control-1: {role: control-plane, addresses: [192.0.2.10], downloads: {/opt/images/shop-1.4.tar: PAUSE}}
+  control-1: {role: control-plane, addresses: [192.0.2.10], imageArchives: {pause: PAUSE}}
 ";
 
 #[test]
@@ -161,11 +161,9 @@ fn a_baked_image_holds_the_programs_and_container_images_that_a_cluster_needs() 
         let hash = sha256(std::fs::read(node.path("/srv").join(name)).unwrap());
         format!("{{url: '{}', sha256: {hash}}}", server.url(&format!("/{name}")))
     };
-    let guide = std::fs::read_to_string(workspace().join("docs/images.md")).unwrap();
-    let drop_in = guide.split("```").find(|block| block.contains("images import")).unwrap().trim_start_matches("yaml");
     let manifest = BAKED.replace("VERSION", kube::VERSION).replace("PROGRAMS", &pin("node.tar.gz"));
     let user = User::with_real_executor();
-    user.home.write("work/cluster.yaml", manifest.replace("PAUSE", &pin("pause.tar")) + drop_in);
+    user.home.write("work/cluster.yaml", manifest.replace("PAUSE", &pin("pause.tar")));
     user.sh("swc-gen image --node control-1 && swc-gen secrets && swc-gen bundle").ok();
 
     node.write("/root/image.tar.gz", user.home.bytes("work/out/images/control-1/bundle.tar.gz"), 0o600);
