@@ -24,6 +24,7 @@ mod started;
 mod tasks;
 mod units;
 
+use std::collections::BTreeMap;
 use std::sync::OnceLock;
 
 pub use builder::{Builder, exec, step};
@@ -35,6 +36,7 @@ pub use model::{Blueprint, Content, File, Phase, PlannedTask, Published, Unit};
 pub use shortcuts::Shortcut;
 pub use tasks::TaskId;
 
+use crate::bundle::AbsPath;
 use crate::diagnostic::{Code, Report};
 use crate::resolve::{Cluster, Node};
 use crate::secrets::Material;
@@ -61,11 +63,13 @@ pub struct Compiled<'a> {
     pub blueprint: Blueprint,
     /// The manifest's own commands and scripts, as one text.
     scripts: OnceLock<String>,
+    /// The steps that write each path, by their task and their place in it.
+    writers: OnceLock<BTreeMap<AbsPath, Vec<(TaskId, usize)>>>,
 }
 
 impl<'a> Compiled<'a> {
     pub fn new(node: Node<'a>, blueprint: Blueprint) -> Self {
-        Self { node, blueprint, scripts: OnceLock::new() }
+        Self { node, blueprint, scripts: OnceLock::new(), writers: OnceLock::new() }
     }
 }
 

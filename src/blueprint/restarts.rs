@@ -1,6 +1,6 @@
 //! Which of the bundle's files a unit reads, so that it restarts when one of them changes.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::ops::Bound;
 
 use super::Builder;
@@ -37,7 +37,7 @@ pub(super) struct Writes<'a> {
     /// Files, and links with their targets. One that lies behind a link is here under its real path too.
     paths: BTreeMap<String, (&'a AbsPath, Option<&'a str>)>,
     /// The last part of each of `paths`.
-    names: BTreeSet<&'a str>,
+    names: HashSet<&'a str>,
     /// The folders into which archives are unpacked.
     pub archives: Vec<&'a AbsPath>,
 }
@@ -57,7 +57,11 @@ impl Builder<'_> {
         let names = written.iter().map(|(path, _)| file_name(path)).collect();
         let mut paths = BTreeMap::new();
         for entry @ (path, _) in written {
-            paths.extend([(path.to_string(), entry), (self.node.real_path(path), entry)]);
+            let real = self.node.real_path(path);
+            if real != **path {
+                paths.insert(path.to_string(), entry);
+            }
+            paths.insert(real, entry);
         }
         Writes { node: self.node, paths, names, archives }
     }
@@ -76,29 +80,32 @@ impl Builder<'_> {
             let text = file.map(|file| String::from_utf8_lossy(&file.content.shown()).into_owned()).unwrap_or_default();
             words.extend(text.lines().filter(|line| !line.starts_with(['#', ';'])).flat_map(unquoted));
         }
-        let own_path = words.iter().filter_map(|word| word.strip_prefix("PATH=")).flat_map(|list| list.split(':'));
+        let outer = words.len();
+        let words = with_quoted(words);
+        let own_path =
+            words[..outer].iter().filter_map(|word| word.strip_prefix("PATH=")).flat_map(|list| list.split(':'));
         let search_path: BTreeSet<&str> = own_path.chain(SEARCH_PATH).collect();
         let folder = unit.values("WorkingDirectory").pop();
         let folder = folder.as_deref().map(|folder| folder.trim_start_matches('-'));
         let commands = unit.values("ExecStart");
 
         let mut found = BTreeSet::new();
-        for piece in words.iter().flat_map(|word| pieces(word)).collect::<BTreeSet<_>>() {
-            if piece.starts_with('/') {
-                if !search_path.contains(&*piece) && !TOO_WIDE.contains(&piece.trim_end_matches('/')) {
-                    writes.collect(&piece, &mut found);
-                }
-                continue;
-            }
-            // Any word could be a member of an archive, so only the program is taken for one.
-            let is_program = commands.iter().any(|line| line.split(' ').next() == Some(&piece));
+        // Any word could be a member of an archive, so only the program is taken for one.
+        let is_program = |piece: &str| commands.iter().any(|line| line.split(' ').next() == Some(piece));
+        let may_be_path = |piece: &&str| {
             let name = file_name(piece.trim_end_matches('/'));
-            if !is_program && !writes.names.contains(name) && !name.ends_with('.') {
+            piece.starts_with('/') || is_program(piece) || writes.names.contains(name) || name.ends_with('.')
+        };
+        for piece in words.iter().flat_map(|word| pieces(word)).filter(may_be_path).collect::<BTreeSet<_>>() {
+            if piece.starts_with('/') {
+                if !search_path.contains(piece) && !TOO_WIDE.contains(&piece.trim_end_matches('/')) {
+                    writes.collect(piece, &mut found);
+                }
                 continue;
             }
             let programs = search_path.iter().map(|folder| format!("{folder}/{piece}"));
             for path in programs.chain(folder.map(|folder| format!("{folder}/{piece}"))) {
-                if is_program || writes.paths.contains_key(&*normal_path(&path)) {
+                if is_program(piece) || writes.paths.contains_key(&*normal_path(&path)) {
                     writes.collect(&path, &mut found);
                 }
             }
@@ -158,23 +165,25 @@ fn unquoted(value: &str) -> Vec<String> {
     words::split(value, Quoting::C).into_iter().flatten().map(|word| word.text).collect()
 }
 
+/// Adds the words of each script, as in `sh -c "cat '/etc/a b'"`.
+fn with_quoted(mut words: Vec<String>) -> Vec<String> {
+    let scripts = words.iter().filter(|word| word.contains(['"', '\'']));
+    words.extend(scripts.flat_map(|script| unquoted(script)).collect::<Vec<_>>());
+    words
+}
+
 /// The parts of a word that may be paths: all of it, a flag's value, the items of a list, the words of a script.
-fn pieces(word: &str) -> Vec<String> {
-    let mut pieces = Vec::new();
-    let inner = if word.contains(['"', '\'']) { unquoted(word) } else { Vec::new() };
-    for word in inner.iter().map(String::as_str).chain([word]) {
-        let values = word.match_indices('=').map(|(at, _)| &word[at + 1..]);
-        let parts = word.split(|c: char| c.is_whitespace() || SEPARATORS.contains(c));
-        for piece in [word].into_iter().chain(values).chain(parts) {
-            // systemd's prefixes, and a short flag that is joined to its value, as in `-c/etc/x`.
-            let start = piece.find('/').filter(|_| piece.starts_with(['-', '+', '!'])).unwrap_or(0);
-            let piece = &piece[start..];
-            // A pattern names the folder in which it looks.
-            let end = piece.find(['*', '?']).map_or(piece.len(), |at| piece[..at].rfind('/').unwrap_or(0));
-            pieces.extend((end > 0).then(|| piece[..end].to_owned()));
-        }
-    }
-    pieces
+fn pieces(word: &str) -> impl Iterator<Item = &str> {
+    let values = word.match_indices('=').map(|(at, _)| &word[at + 1..]);
+    let parts = word.split(|c: char| !c.is_ascii_alphanumeric() && (c.is_whitespace() || SEPARATORS.contains(c)));
+    [word].into_iter().chain(values).chain(parts.filter(|part| part.len() < word.len())).filter_map(|piece| {
+        // systemd's prefixes, and a short flag that is joined to its value, as in `-c/etc/x`.
+        let start = piece.find('/').filter(|_| piece.starts_with(['-', '+', '!'])).unwrap_or(0);
+        let piece = &piece[start..];
+        // A pattern names the folder in which it looks.
+        let end = piece.find(['*', '?']).map_or(piece.len(), |at| piece[..at].rfind('/').unwrap_or(0));
+        (end > 0).then(|| &piece[..end])
+    })
 }
 
 #[cfg(test)]
@@ -195,12 +204,9 @@ mod tests {
             "/etc/x/*.conf",
             "/etc/y/../x/",
         ] {
-            assert!(
-                pieces(word).iter().any(|piece| piece.starts_with('/') && normal_path(piece) == "/etc/x"),
-                "{word}"
-            );
+            assert!(pieces(word).any(|piece| piece.starts_with('/') && normal_path(piece) == "/etc/x"), "{word}");
         }
-        assert!(pieces("cat '/etc/a b'").contains(&"/etc/a b".into()));
-        assert!(!pieces("https://example.org/etc/x").contains(&"/etc/x".into()));
+        assert!(with_quoted(vec!["cat '/etc/a b'".into()]).iter().any(|word| pieces(word).any(|it| it == "/etc/a b")));
+        assert!(!pieces("https://example.org/etc/x").any(|piece| piece == "/etc/x"));
     }
 }

@@ -29,7 +29,7 @@ pub fn gather(root: &Root, plan: &Plan, plan_bytes: &[u8]) -> Result<Archive> {
         let flaw = if found.is_some() { "does not match the plan's SHA-256" } else { "is missing" };
         let bytes = match member.sha256 {
             Some(pin) if found.as_ref().is_none_or(|bytes| Sha256::of(bytes) != pin) => {
-                spares.get_or_insert_with(|| spare_contents(root)).get(&pin.0).cloned()
+                spares.get_or_insert_with(|| spare_contents(root)).get(&pin.to_string()).cloned()
             }
             Some(_) => found,
             // Whoever takes a secret's hash says what is wrong with an empty one.
@@ -41,14 +41,16 @@ pub fn gather(root: &Root, plan: &Plan, plan_bytes: &[u8]) -> Result<Archive> {
 }
 
 /// By hash, so nothing here has to be trusted or even well read.
-fn spare_contents(root: &Root) -> BTreeMap<[u8; 32], Vec<u8>> {
+fn spare_contents(root: &Root) -> BTreeMap<String, Vec<u8>> {
     let read = |path: &str| root.read(path).ok().flatten();
     let mut contents: Vec<_> = root.list(SPARE_DIR).unwrap_or_default().iter().filter_map(|path| read(path)).collect();
     for bytes in USER_DATA.into_iter().filter_map(read) {
         let bytes = BASE64_STANDARD.decode(bytes.trim_ascii()).unwrap_or(bytes);
         contents.extend(written_files(&String::from_utf8_lossy(&gunzip(&bytes).unwrap_or(bytes))));
     }
-    contents.into_iter().map(|bytes| (Sha256::of(&bytes).0, bytes)).collect()
+    let mut by_hash = BTreeMap::new();
+    by_hash.extend(contents.into_iter().map(|bytes| (Sha256::of(&bytes).to_string(), bytes)));
+    by_hash
 }
 
 /// The contents under `write_files`, in the few forms that the compiler gives them.

@@ -20,10 +20,10 @@ pub fn conceal(value: &[u8]) {
     let mut secrets = SECRETS.lock().unwrap_or_else(PoisonError::into_inner);
     for piece in lines.chain([text.trim()]) {
         if !piece.is_empty() && !secrets.iter().any(|known| known == piece) {
-            secrets.push(piece.to_owned());
+            let after_longer = secrets.partition_point(|known| known.len() >= piece.len());
+            secrets.insert(after_longer, piece.to_owned());
         }
     }
-    secrets.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
 }
 
 /// Masks secrets, and the control characters with which outside text could garble a console.

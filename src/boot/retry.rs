@@ -8,6 +8,7 @@ use super::console::say;
 use super::fault::{BootError, Result};
 
 const FIRST_PAUSE: Duration = Duration::from_millis(250);
+const STEADY_PAUSE: Duration = Duration::from_secs(1);
 const LONGEST_LOCAL_PAUSE: Duration = Duration::from_secs(2);
 pub const LONGEST_PAUSE: Duration = Duration::from_secs(15);
 const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(600);
@@ -66,7 +67,9 @@ impl Waiter {
             record(&fault);
             self.told = Some((gist, Instant::now()));
         }
-        let pause = self.pause.min(if fault.is_local { LONGEST_LOCAL_PAUSE } else { LONGEST_PAUSE });
+        // So a node goes on soon after what it waits for is there, and a long outage still gets few requests.
+        let longest = if fault.is_local { LONGEST_LOCAL_PAUSE } else { LONGEST_PAUSE };
+        let pause = self.pause.min((waited / 8).clamp(STEADY_PAUSE, longest));
         std::thread::sleep(pause.max(asked).min(left));
         self.pause = pause * 2;
         Ok(())

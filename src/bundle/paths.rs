@@ -51,9 +51,9 @@ pub fn template_path(path: &str) -> String {
 
 /// What follows `folder` and its slash, if `path` lies strictly below it.
 pub fn path_below<'a>(path: &'a str, folder: &str) -> Option<&'a str> {
-    // Most pairs fail the first test, which is the cheaper.
-    let rest = path.get(folder.len()..)?.strip_prefix('/')?;
-    path.starts_with(folder).then_some(rest)
+    // Most pairs fail the cheaper tests, which come first.
+    let (start, rest) = path.split_at_checked(folder.len())?;
+    rest.strip_prefix('/').filter(|_| start.bytes().next_back() == folder.bytes().next_back() && start == folder)
 }
 
 /// Whether `path` is `folder`, or lies below it.

@@ -16,7 +16,7 @@ use crate::secrets::{ENCRYPTED_ENDING, IGNORE_FILE, Keeper, is_for_git};
 #[command(after_help = "Examples:
   swc-gen secrets
   swc-gen secrets --status
-  swc-gen secrets --rotate worker-token
+  swc-gen secrets --rotate admin.kubeconfig
   swc-gen secrets prod.yaml --secrets keys")]
 pub struct Args {
     #[command(flatten)]

@@ -30,7 +30,7 @@ sections! {
         pub upgrades: Maybe<Upgrades>,
         /// For kubeadm: containerd from its own release, in place of the system's.
         pub runtime: Maybe<Runtime>,
-        /// `host:port` of the API. The default is the virtual address, or else the one control plane's.
+        /// `host:port` of the API. The default is the virtual address, or else the one control plane's address.
         pub endpoint: Maybe<Line>,
         /// An address for the API that one working control plane holds at a time, in place of a load balancer.
         pub virtual_ip: Maybe<VirtualIp>,

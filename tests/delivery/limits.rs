@@ -65,6 +65,8 @@ fn the_executors_way_to_the_node_must_be_said_and_possible() {
 fn every_example_fits_on_aws_with_its_secrets_and_no_stub() {
     let examples = std::fs::read_dir(workspace().join("examples")).unwrap().map(|entry| entry.unwrap());
     let mut measured = 0;
+    // The one for a site of one's own embeds the executor, which fits on no cloud.
+    let examples = examples.filter(|example| example.file_name() != "on-premises");
     for example in examples.filter(|example| example.path().join("cluster.yaml").exists()) {
         let (name, project) = (example.file_name().into_string().unwrap(), swc_lab::project!());
         project.copy_from(&format!("examples/{name}"));

@@ -1,8 +1,10 @@
 //! What a node will have at a path, and where a path leads.
 
+use std::collections::BTreeMap;
+
 use crate::blueprint::{Compiled, Content};
-use crate::bundle::{AbsPath, Action, Mode, Owner, Part, Written, file_name, is_within, normal_path, path_below};
-use crate::diagnostic::Span;
+use crate::bundle::{AbsPath, Action, Mode, Owner, Part, Step, Written, file_name, is_within, normal_path, path_below};
+use crate::diagnostic::{Span, Spanned};
 use crate::profile::layout;
 use crate::profile::stock::{self, is_stock_program};
 use crate::resolve::Node;
@@ -116,9 +118,9 @@ impl Compiled<'_> {
             return Ok(Some(AtPath::File { mode: file.mode(), owner: &file.owner, content, origin: file.origin }));
         }
         let mut is_unpacked = false;
-        for step in self.blueprint.steps() {
+        for step in self.writers_of(path) {
             let (action, origin) = (&step.value.action, step.span);
-            let Some((own, written)) = action.writes().filter(|(own, _)| is_within(path, own)) else { continue };
+            let Some((own, written)) = action.writes() else { continue };
             let rest = &path[own.len()..];
             match (written, action) {
                 (Written::Archive, _) => is_unpacked = true,
@@ -137,6 +139,25 @@ impl Compiled<'_> {
             }
         }
         Ok((is_unpacked || self.node.supplies(path)).then_some(AtPath::Assumed))
+    }
+
+    /// The steps that write `path` or a folder above it, in the plan's order.
+    fn writers_of(&self, path: &str) -> impl Iterator<Item = &Spanned<Step>> {
+        let tasks = &self.blueprint.tasks;
+        let writers = self.writers.get_or_init(|| {
+            let mut writers = BTreeMap::<_, Vec<_>>::new();
+            for (&id, task) in tasks {
+                for (place, step) in task.steps.iter().enumerate() {
+                    let Some((own, _)) = step.action.writes() else { continue };
+                    writers.entry(own.clone()).or_default().push((id, place));
+                }
+            }
+            writers
+        });
+        let above = path.match_indices('/').map(|(at, _)| &path[..at]).chain([path]);
+        let mut found: Vec<_> = above.filter_map(|part| writers.get(part)).flatten().copied().collect();
+        found.sort_unstable();
+        found.into_iter().map(move |(id, place)| &tasks[&id].steps[place])
     }
 
     /// Whether `path` may be the executor, or one of the distribution's programs, however those reach the node.

@@ -30,13 +30,13 @@ pub fn check(compiled: &Compiled<'_>, unit: &Unit, report: &mut Report) {
     for mention in unit.mentions(&COMMANDS) {
         let Some(path) = unit.resolve(mention).and_then(|program| located(node, &program)) else { continue };
         let real = behind_links(node, &path);
+        if PROGRAM_FOLDERS.iter().any(|folder| is_within(&real, folder)) {
+            continue;
+        }
         // What the image or a package brings may have a label of its own.
         let is_provided = node.settings.provided.programs.iter().any(|program| ***program == *path);
         let is_ours = !is_provided && (compiled.entry(&real).is_some() || node.is_on_disk(&real));
-        if is_ours
-            && !PROGRAM_FOLDERS.iter().any(|folder| is_within(&real, folder))
-            && !node.mentions_any(&OWN_SETTINGS)
-        {
+        if is_ours && !node.mentions_any(&OWN_SETTINGS) {
             let message = format!("SELinux on {} may not let systemd run {real}", node.system().title);
             let help = format!("put it at {}/{}", node.system().bin_dir, file_name(&real));
             report.add(PROGRAM_PLACE, mention.span(), message, help);
