@@ -90,7 +90,6 @@ fn a_plain_node_with_five_downloads() {
 #[test]
 #[ignore = "cargo xtask bench waits"]
 fn two_kubeadm_nodes() {
-    const TOKEN: &str = "abcdef.0123456789abcdef";
     const READY: &str = "test $(kubectl --kubeconfig /etc/kubernetes/admin.conf get nodes | grep -cw Ready) = 2";
     compare("A kubeadm control plane and a worker, until both are Ready", |way| {
         let lab = kube::lab()?;
@@ -101,30 +100,21 @@ fn two_kubeadm_nodes() {
              nodes:\n  cp: {{role: control-plane, addresses: [192.0.2.10]}}\n  worker: {{addresses: [192.0.2.11]}}\n",
             kube::VERSION
         );
-        way.iter().for_each(|programs| give_bundles(programs, &manifest, &[&cp, &worker]));
+        if let Some(programs) = way {
+            give_bundles(programs, &manifest, &[&cp, &worker]);
+        } else {
+            kube::by_hand::prepare(&mut cp, 0);
+            kube::by_hand::prepare(&mut worker, 1);
+        }
         cp.boot();
         worker.boot();
         let started = Instant::now();
-        for (number, node) in [&cp, &worker].into_iter().enumerate() {
-            node.sh(&if way.is_some() { START.into() } else { prepare_by_hand(number) });
-        }
-        if way.is_none() {
-            let settings = format!("--kubernetes-version {} --apiserver-advertise-address 192.0.2.10", kube::VERSION);
-            cp.sh(&format!("kubeadm init {settings} --pod-network-cidr 10.244.0.0/16 --token {TOKEN}"));
-            worker.sh(&format!(
-                "kubeadm join 192.0.2.10:6443 --token {TOKEN} --discovery-token-unsafe-skip-ca-verification"
-            ));
+        if way.is_some() {
+            cp.sh(START);
+            worker.sh(START);
+        } else {
+            kube::by_hand::found_and_join(&cp, &worker);
         }
         Some(until(started, way, &[&cp, &worker], READY))
     });
-}
-
-fn prepare_by_hand(number: usize) -> String {
-    let ipam = format!(r#"{{"type": "host-local", "subnet": "10.244.{number}.0/24"}}"#);
-    let network =
-        format!(r#"{{"cniVersion": "1.0.0", "name": "pods", "plugins": [{{"type": "bridge", "ipam": {ipam}}}]}}"#);
-    format!(
-        "sysctl net.ipv4.ip_forward=1; mkdir -p /etc/cni/net.d; echo '{network}' >/etc/cni/net.d/10-pods.conflist; \
-         systemctl restart containerd"
-    )
 }

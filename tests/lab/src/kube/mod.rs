@@ -13,6 +13,7 @@
 //! kube::assert_healthy(&cp1, &[&cp1, &w1]);
 //! ```
 
+pub mod by_hand;
 pub mod helm;
 mod images;
 mod nesting;
