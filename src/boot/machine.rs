@@ -57,6 +57,6 @@ impl Machine {
                 Err(fault) => Err(fault),
             }
         });
-        restored.inspect_err(|_| places.iter().for_each(|place| self.root.note_unlabelled(place)))
+        restored.inspect_err(|_| places.iter().for_each(|place| self.root.note_unlabelled(place.as_ref())))
     }
 }

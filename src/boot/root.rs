@@ -17,8 +17,8 @@ pub struct Root {
     base: PathBuf,
     /// A folder on each filesystem that has changed since the last sync, by device.
     unsynced: RefCell<BTreeMap<u64, PathBuf>>,
-    /// What has been put in place since SELinux labels were last restored.
-    unlabelled: RefCell<BTreeSet<PathBuf>>,
+    /// What has been put in place since SELinux labels were last restored. Paths would be slower to compare.
+    unlabelled: RefCell<BTreeSet<OsString>>,
 }
 
 impl Root {
@@ -165,14 +165,14 @@ impl Root {
 
     pub fn note_unlabelled(&self, place: &Path) {
         let mut unlabelled = self.unlabelled.borrow_mut();
-        for place in place.ancestors().take_while(|place| *place != self.base) {
-            if !unlabelled.insert(place.to_owned()) {
+        for place in place.ancestors().take_while(|place| place.as_os_str() != self.base.as_os_str()) {
+            if !unlabelled.insert(place.into()) {
                 break;
             }
         }
     }
 
-    pub fn take_unlabelled(&self) -> BTreeSet<PathBuf> {
+    pub fn take_unlabelled(&self) -> BTreeSet<OsString> {
         self.unlabelled.take()
     }
 }

@@ -3,6 +3,7 @@
 //! A temporary name follows from its target, so the run after a kill finds and replaces what was left.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ffi::OsString;
 use std::fs::{self, DirBuilder, File, OpenOptions, Permissions};
 use std::io::{self, ErrorKind, Write};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt};
@@ -64,7 +65,7 @@ pub struct Batch<'a> {
     folders: BTreeMap<String, PathBuf>,
     /// Final places, in the order of their renames.
     staged: Vec<PathBuf>,
-    seen: BTreeSet<PathBuf>,
+    seen: BTreeSet<OsString>,
 }
 
 impl<'a> Batch<'a> {
@@ -92,7 +93,7 @@ impl<'a> Batch<'a> {
     fn stage<T>(&mut self, path: &str, make: impl Fn(&Path) -> io::Result<T>) -> Result<(PathBuf, T)> {
         let place = self.prepare(path)?;
         let temporary = temporary_name(&place);
-        if self.seen.insert(place.clone()) {
+        if self.seen.insert(place.clone().into()) {
             self.staged.push(place);
         }
         let made = match make(&temporary) {
@@ -132,7 +133,7 @@ impl<'a> Batch<'a> {
     pub fn withdraw(&mut self, path: &str) -> Result<()> {
         let place = self.prepare(path)?;
         self.staged.retain(|staged| *staged != place);
-        self.seen.remove(&place);
+        self.seen.remove(place.as_os_str());
         clear(&temporary_name(&place)).doing("remove the staged copy of", path)
     }
 

@@ -42,7 +42,7 @@ struct File<'a> {
     contents: Resource,
 }
 
-#[derive(Serialize)]
+#[derive(Clone, Serialize)]
 pub struct Resource {
     #[serde(skip_serializing_if = "Option::is_none")]
     compression: Option<&'static str>,
@@ -75,12 +75,15 @@ pub fn config(target: &Target, payload: &Payload, compress: bool, with_copies: b
     for (path, file) in &payload.0 {
         let Some((name, drop_in, text)) = as_unit(path, file) else {
             let contents = Resource::new(&file.bytes, compress);
-            files.push(File { path, mode: file.mode.bits(), overwrite: true, contents });
             // Next to its twin, it costs almost nothing once the config is compressed.
-            if let Some(path) = spares.get(path) {
-                let contents = Resource::new(&file.bytes, compress);
-                files.push(File { path, mode: Mode::SECRET.bits(), overwrite: true, contents });
-            }
+            let spare = spares.get(path).map(|path| File {
+                path,
+                mode: Mode::SECRET.bits(),
+                overwrite: true,
+                contents: contents.clone(),
+            });
+            files.push(File { path, mode: file.mode.bits(), overwrite: true, contents });
+            files.extend(spare);
             continue;
         };
         let unit = units.entry(name).or_insert_with(|| UnitEntry { name, ..UnitEntry::default() });

@@ -13,28 +13,30 @@ const TALOSCTL: &str = "talosctl=1.12.6";
 /// `others` are the other builds that bundle 1,000 nodes, with their names.
 pub fn fleets(compiler: &Path, others: &[(&str, PathBuf)], folder: &Path) -> Outcome {
     table("Fleets", &[&["Nodes", "Command"][..], &Cost::COLUMNS].concat());
-    let mut bundles = Vec::new();
+    let (mut bundles, mut costs) = (Vec::new(), Vec::new());
     for (count, runs) in [(1, 51), (500, 5), (1000, 9), (5000, 3)] {
         let folder = &folder.join(format!("fleet-{count}"));
         write(&folder.join("cluster.yaml"), &fleet::manifest(count))?;
         let check = Cost::least(runs, |_| Cost::of(compiler, "check cluster.yaml --deny-warnings", folder))?;
-        let bundle = |run| Cost::of(compiler, &format!("bundle cluster.yaml --emit ignition -o out-{run}"), folder);
-        let bundle = Cost::least(runs, bundle)?;
-        let floor = Cost::least(runs, |run| Cost::of("cp", &format!("-r out-0 copy-{run}"), folder))?;
+        let others = if count == 1000 { others } else { &[] };
+        let programs = [compiler].into_iter().chain(others.iter().map(|(_, other)| &**other));
+        let rivals = programs.enumerate().map(|(number, program)| {
+            move |run| Cost::of(program, &format!("bundle cluster.yaml --emit ignition -o out-{number}-{run}"), folder)
+        });
+        let mut bundled = Cost::least_of_each(runs, &rivals.collect::<Vec<_>>())?;
+        let bundle = bundled.remove(0);
+        let floor = Cost::least(runs, |run| Cost::of("cp", &format!("-r out-0-0 copy-{run}"), folder))?;
         Cost::of(compiler, "golden cluster.yaml golden", folder)?;
         let golden = Cost::least(runs, |_| Cost::of(compiler, "golden cluster.yaml golden --check", folder))?;
         let rows = [("check", check), ("bundle --emit ignition", bundle), ("cp -r", floor), ("golden --check", golden)];
         rows.iter().for_each(|(command, cost)| println!("| {count} | `{command}` | {cost} |"));
+        for ((name, _), cost) in others.iter().zip(bundled) {
+            println!("| {count} | `bundle --emit ignition`, {name} | {cost} |");
+            costs.push((name, cost));
+        }
         bundles.push((bundle, floor));
     }
     let [(one, _), (five_hundred, _), (thousand, floor), (five_thousand, _)] = bundles[..] else { return Ok(()) };
-    let mut costs = Vec::new();
-    for (number, (name, other)) in others.iter().enumerate() {
-        let arguments = |run| format!("bundle cluster.yaml --emit ignition -o other-{number}-{run}");
-        let cost = Cost::least(9, |run| Cost::of(other, &arguments(run), &folder.join("fleet-1000")))?;
-        println!("| 1000 | `bundle --emit ignition`, {name} | {cost} |");
-        costs.push((name, cost));
-    }
     let (butane, talos) = (butane(folder)?, talos(folder)?);
 
     table("Ratios", &["Of", "To", "Ratio"]);

@@ -24,26 +24,23 @@ pub fn run(compiler: &Path, executor: &Path, released: &Path, folder: &Path) -> 
     let root = |folder: &Path, name: String| {
         std::fs::create_dir(folder.join(&name)).map(|()| name).map_err(|error| format!("cannot make a root: {error}"))
     };
-    let apply = |folder: &Path, run| {
-        Cost::of(executor, &format!("apply {BUNDLE} --root {}", root(folder, format!("root-{run}"))?), folder)
+    let apply = |executor: &Path, folder: &Path, name: String| {
+        Cost::of(executor, &format!("apply {BUNDLE} --root {}", root(folder, name)?), folder)
     };
 
     let file = |index: usize| {
         format!("      /srv/{}/{index}.conf: {{content: {}}}\n", index % 20, format!("v{index}-").repeat(200))
     };
     let files = compile("files", &format!("    files:\n{}", (0..1000).map(file).collect::<String>()))?;
-    let applied = Cost::least(15, |run| apply(&files, run))?;
-    let floor = Cost::least(15, |run| {
+    let today = |run| apply(executor, &files, format!("today-{run}"));
+    let last = |run| apply(released, &files, format!("last-{run}"));
+    let tar = |run| {
         let root = root(&files, format!("tar-{run}"))?;
-        Ok(Cost::of("tar", &format!("-xf {BUNDLE} -C {root}"), &files)?.then(Cost::of(
-            "sync",
-            &format!("-f {root}"),
-            &files,
-        )?))
-    })?;
-    let before = Cost::least(15, |run| {
-        Cost::of(released, &format!("apply {BUNDLE} --root {}", root(&files, format!("released-{run}"))?), &files)
-    })?;
+        let unpacked = Cost::of("tar", &format!("-xf {BUNDLE} -C {root}"), &files)?;
+        Ok(unpacked.then(Cost::of("sync", &format!("-f {root}"), &files)?))
+    };
+    let costs = Cost::least_of_each(15, &[&today as &dyn Fn(usize) -> Outcome<Cost>, &last, &tar])?;
+    let (applied, before, floor) = (costs[0], costs[1], costs[2]);
     println!(
         "| `apply` of 1,000 files | {applied} |\n| The same, by the last release | {before} |\n| `tar -x`, then `sync -f` | {floor} |"
     );
@@ -57,7 +54,7 @@ pub fn run(compiler: &Path, executor: &Path, released: &Path, folder: &Path) -> 
         "large",
         &format!("    downloads: {{/opt/large: {{url: '{url}', sha256: '{hash}', unpack: true}}}}\n"),
     )?;
-    println!("| Download and unpack 500 MB, curl included | {} |", apply(&large, 0)?);
+    println!("| Download and unpack 500 MB, curl included | {} |", apply(executor, &large, "root".into())?);
 
     let size = executor.metadata().map_err(|error| format!("cannot read {}: {error}", executor.display()))?.len();
     println!(

@@ -52,16 +52,26 @@ impl Cost {
     }
 
     /// The least times and the highest peak of `runs` runs, each of which is told its number.
-    pub fn least(runs: usize, run: impl FnMut(usize) -> Outcome<Self>) -> Outcome<Self> {
-        // What an earlier command left unwritten must not be charged to this one.
-        Self::of("sync", "", Path::new("."))?;
-        let costs = (0..runs).map(run).collect::<Outcome<Vec<_>>>()?;
-        let best = |one: Self, other: Self| Self {
-            wall: one.wall.min(other.wall),
-            cpu: one.cpu.min(other.cpu),
-            peak_mib: one.peak_mib.max(other.peak_mib),
-        };
-        costs.into_iter().reduce(best).ok_or_else(|| "nothing was run".into())
+    pub fn least(runs: usize, run: impl Fn(usize) -> Outcome<Self>) -> Outcome<Self> {
+        Self::least_of_each(runs, &[&run]).map(|costs| costs[0])
+    }
+
+    /// Likewise for rivals. They take turns, so that a slow minute of the machine falls on all of them.
+    pub fn least_of_each(runs: usize, rivals: &[impl Fn(usize) -> Outcome<Self>]) -> Outcome<Vec<Self>> {
+        let mut least = vec![Self { wall: f64::MAX, cpu: f64::MAX, peak_mib: 0.0 }; rivals.len()];
+        for number in 0..runs {
+            for (run, least) in rivals.iter().zip(&mut least) {
+                // What an earlier command left unwritten must not be charged to this one.
+                Self::of("sync", "", Path::new("."))?;
+                let Self { wall, cpu, peak_mib } = run(number)?;
+                *least = Self {
+                    wall: wall.min(least.wall),
+                    cpu: cpu.min(least.cpu),
+                    peak_mib: peak_mib.max(least.peak_mib),
+                };
+            }
+        }
+        Ok(least)
     }
 }
 
