@@ -22,7 +22,7 @@ usage: cargo xtask TASK
   soak               Boot and update random manifests; --count N (30), --seed FIRST (from the clock)
   generate           Rewrite schemas/, golden/, the generated docs and the examples of `explain`
   tables             Ask each release of Kubernetes for its flags and feature gates
-  bench              Measure the compiler and the executor
+  bench              Measure the programs; or only install, fleet, mesh, sweep, executor or waits
   dist               Build a release in target/dist/
   install-check      Install from the packaged crate and from Git, and use each
 
