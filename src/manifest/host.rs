@@ -61,7 +61,7 @@ sections! {
         pub strip: u32,
     }
 
-    /// The signing key is pinned: give `keyUrl` with `keySha256`, or `keySource`.
+    /// The signing key is pinned: give `keyUrl` with `keyFingerprint` or `keySha256`, or give `keySource`.
     pub struct Repository {
         /// The base URL; for dnf it may hold `$releasever` and `$basearch`.
         pub url: Spanned<Url>,
