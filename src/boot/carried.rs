@@ -48,6 +48,7 @@ fn spare_contents(root: &Root) -> BTreeMap<String, Vec<u8>> {
         let bytes = BASE64_STANDARD.decode(bytes.trim_ascii()).unwrap_or(bytes);
         contents.extend(written_files(&String::from_utf8_lossy(&gunzip(&bytes).unwrap_or(bytes))));
     }
+    // `collect` would bring its own sorting code into the executor.
     let mut by_hash = BTreeMap::new();
     by_hash.extend(contents.into_iter().map(|bytes| (Sha256::of(&bytes).to_string(), bytes)));
     by_hash

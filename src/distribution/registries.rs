@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::rules::containerd::HOSTS_DIR;
 use crate::blueprint::{Builder, File};
 use crate::bundle::AbsPath;
-use crate::diagnostic::Span;
+use crate::diagnostic::{Span, Spanned};
 use crate::manifest::{Registry, RegistryHost, Url};
 use crate::resolve::Node;
 use crate::syntax::{data, toml};
@@ -18,11 +18,11 @@ pub(super) fn origin(node: &Node<'_>) -> Option<Span> {
 
 /// The `auth` table of each server that has a login.
 pub(super) fn logins(node: &Node<'_>) -> Value {
-    let login = |(host, registry): (&RegistryHost, &Registry)| {
+    let login = |(host, registry): (&Spanned<RegistryHost>, &Registry)| {
         let (username, password) = (&registry.username.as_ref()?.value, &registry.password.as_ref()?.value);
         Some((host.server().to_owned(), json!({"auth": {"username": username, "password": password}})))
     };
-    node.settings.registries.iter().filter_map(|(host, registry)| login((host, registry))).collect()
+    node.settings.registries.iter().filter_map(login).collect()
 }
 
 /// Writes each server's CA, and gives their paths.

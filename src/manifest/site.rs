@@ -6,7 +6,7 @@ use std::str::FromStr;
 
 use super::{Address, List, Map, Maybe, is_dns_name, sections};
 use crate::bundle::{Invalid, checked_string, string_form};
-use crate::diagnostic::closest;
+use crate::diagnostic::suggest;
 
 sections! {
     #[derive(Default)]
@@ -96,10 +96,8 @@ impl FromStr for TimeZone {
 
     fn from_str(text: &str) -> Result<Self, Invalid> {
         Self::named(text).ok_or_else(|| {
-            let fix = match closest(text, Self::all().map(|(name, _)| name)) {
-                Some(likely) => format!("did you mean `{likely}`?"),
-                None => "write one such as Europe/Berlin or UTC; `timedatectl list-timezones` has them all".to_owned(),
-            };
+            let otherwise = "write one such as Europe/Berlin or UTC; `timedatectl list-timezones` has them all";
+            let fix = suggest(text, Self::all().map(|(name, _)| name), otherwise);
             Invalid::new(format!("{text:?} is not a time zone"), fix)
         })
     }

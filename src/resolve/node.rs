@@ -167,11 +167,6 @@ fn texts<T: ToString>(values: &[Spanned<T>]) -> Vec<Text> {
     values.iter().map(|each| each.value.to_string().into()).collect()
 }
 
-/// A number or a boolean.
-fn plain(value: impl ToString, span: Span) -> Tree {
-    Tree::new(Value::Scalar { text: value.to_string().into(), plain: true }, span)
-}
-
 /// What expressions see of a node.
 fn view(cluster: &Cluster, member: &Member, name: &Text, addresses: &[Text], pod_ranges: &[Text]) -> Tree {
     let span = member.name.span;
@@ -181,7 +176,7 @@ fn view(cluster: &Cluster, member: &Member, name: &Text, addresses: &[Text], pod
         || cluster.kubernetes.as_ref().is_some_and(|kubernetes| kubernetes.is_founder(member));
     let entries = [
         ("name", Tree::text(name.clone(), span)),
-        ("init", plain(is_init, span)),
+        ("init", Tree::plain(is_init, span)),
         ("role", Tree::text(member.role.name(), span)),
         ("pools", pools),
         ("addresses", list(addresses)),
@@ -204,7 +199,7 @@ pub(super) fn cluster_view(cluster: &Cluster) -> Tree {
     });
     let mut entries = vec![("name", Tree::text(&**cluster.name(), span)), ("nodes", Tree::list(nodes, span))];
     if let Some(endpoint) = cluster.kubernetes.as_ref().and_then(|kubernetes| kubernetes.endpoint.as_ref()) {
-        let parts = [("host", Tree::text(&*endpoint.host, span)), ("port", plain(endpoint.port, span))];
+        let parts = [("host", Tree::text(&*endpoint.host, span)), ("port", Tree::plain(endpoint.port, span))];
         entries.push(("endpoint", Tree::map(parts, span)));
     }
     if let Some(network) = &cluster.network {

@@ -114,7 +114,7 @@ fn overrides(sources: &Sources, variables: &[Variable]) -> Stack {
     let mut stack = Stack::default();
     for Variable { name, value } in variables {
         let span = sources.add_text(&format!("--var {name}"), value);
-        let value = Tree::new(Value::Scalar { text: value.as_str().into(), plain: true }, span);
+        let value = Tree::plain(value, span);
         stack.push(Tree::map([(name.as_str(), value)], span));
     }
     stack

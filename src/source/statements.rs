@@ -230,11 +230,10 @@ impl Evaluator<'_> {
         let outer = self.scope.locals.len();
         let count = rows.len();
         for (index, row) in rows.into_iter().enumerate() {
-            let plain = |text: String| Tree::new(Value::Scalar { text: text.into(), plain: true }, out.span);
             let state = [
-                ("index", plain((index + 1).to_string())),
-                ("first", plain((index == 0).to_string())),
-                ("last", plain((index + 1 == count).to_string())),
+                ("index", Tree::plain(index + 1, out.span)),
+                ("first", Tree::plain(index == 0, out.span)),
+                ("last", Tree::plain(index + 1 == count, out.span)),
             ];
             self.scope
                 .locals

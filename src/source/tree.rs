@@ -108,6 +108,11 @@ impl Tree {
         Self::new(Value::Scalar { text: text.into(), plain: false }, span)
     }
 
+    /// A scalar as if it were written without quotes, so it may be a number or a boolean.
+    pub fn plain(text: impl ToString, span: Span) -> Self {
+        Self::new(Value::Scalar { text: text.to_string().into(), plain: true }, span)
+    }
+
     pub fn list(items: impl IntoIterator<Item = Tree>, span: Span) -> Self {
         Self::new(Value::List(items.into_iter().collect()), span)
     }

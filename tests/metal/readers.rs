@@ -91,14 +91,20 @@ fn network_manager_brings_up_fedora_coreoss_files() {
     }
 }
 
-#[test]
-fn cloud_init_and_netplan_take_the_network_config() {
-    let Some(lab) = lab() else { return };
+/// A node that holds the project's `network-config`, which cloud-init's schema has accepted.
+pub fn with_network_config(lab: &Lab, project: &Project) -> Node {
     let node = lab.node("a");
-    node.write("/root/network-config", compile("debian").read("out/nodes/a/network-config"), 0o600);
+    node.write("/root/network-config", project.read("out/nodes/a/network-config"), 0o600);
     node.offline("cloud-init schema --schema-type network-config -c /root/network-config")
         .exits(0)
         .says("Valid schema");
+    node
+}
+
+#[test]
+fn cloud_init_and_netplan_take_the_network_config() {
+    let Some(lab) = lab() else { return };
+    let node = with_network_config(&lab, &compile("debian"));
     let convert = |kind: &str, distribution: &str| {
         format!("cloud-init devel net-convert -p /root/network-config -k yaml -d / -D {distribution} -O {kind} >&2")
     };

@@ -3,7 +3,7 @@
 use swc_lab::{Carrier, Lab, Node, Project};
 
 use crate::bundled;
-use crate::readers::{assert_holds, lab};
+use crate::readers::{assert_holds, lab, with_network_config};
 
 fn compile(os: &str) -> Project {
     bundled(&format!(
@@ -68,11 +68,7 @@ fn network_manager_reads_them() {
 #[test]
 fn cloud_init_and_netplan_read_them() {
     let Some(lab) = lab() else { return };
-    let node = lab.node("a");
-    node.write("/root/network-config", compile("debian").read("out/nodes/a/network-config"), 0o600);
-    node.offline("cloud-init schema --schema-type network-config -c /root/network-config")
-        .exits(0)
-        .says("Valid schema");
+    let node = with_network_config(&lab, &compile("debian"));
     let convert = "cloud-init devel net-convert -p /root/network-config -k yaml -d /";
     let netplan =
         format!("{convert} -D debian -O netplan >&2 && netplan generate --root-dir / && cat /run/systemd/network/*");

@@ -21,15 +21,10 @@ pub struct Cost {
 impl Cost {
     pub const COLUMNS: [&str; 3] = ["Wall, ms", "CPU, ms", "Peak memory, MiB"];
 
-    /// Runs a program in `folder`, with arguments that are split at spaces.
+    /// Runs a program in `folder`, with arguments that are split at spaces. `diff` may find differences.
     pub fn of(program: impl AsRef<Path>, arguments: &str, folder: &Path) -> Outcome<Self> {
-        Self::of_command(Command::new(program.as_ref()).args(arguments.split_whitespace()).current_dir(folder), &[0])
-    }
-
-    /// Likewise, for a command that may find differences.
-    pub fn finding(program: &Path, arguments: &str, folder: &Path) -> Outcome<Self> {
         let codes: &[i32] = if arguments.starts_with("diff ") { &[0, 1] } else { &[0] };
-        Self::of_command(Command::new(program).args(arguments.split_whitespace()).current_dir(folder), codes)
+        Self::of_command(Command::new(program.as_ref()).args(arguments.split_whitespace()).current_dir(folder), codes)
     }
 
     pub fn of_command(command: &mut Command, good_codes: &[i32]) -> Outcome<Self> {

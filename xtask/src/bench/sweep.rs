@@ -62,7 +62,7 @@ pub fn run(today: &Programs, last: &Programs, folder: &Path) -> Outcome {
         let (usual, large) = (usual?, large?);
         let growth = |program: &Path, arguments: &str, runs| -> Outcome<String> {
             let [usual, large] = [&usual, &large].map(|folder| {
-                Cost::least(runs, |run| Cost::finding(program, &arguments.replace("RUN", &run.to_string()), folder))
+                Cost::least(runs, |run| Cost::of(program, &arguments.replace("RUN", &run.to_string()), folder))
             });
             Ok(format!("{:.1}", large?.cpu / usual?.cpu))
         };

@@ -83,7 +83,7 @@ fn tree_of_table(parse: &Parse<'_>, table: &DeTable<'_>, piece: &str) -> Tree {
 
 fn tree_of(parse: &Parse<'_>, value: &toml::Spanned<DeValue<'_>>, key: &str) -> Tree {
     let span = parse.span(parse.text.get(value.span()).unwrap_or(key));
-    let plain = |text: &str| Tree::new(Value::Scalar { text: text.into(), plain: true }, span);
+    let plain = |text: &str| Tree::plain(text, span);
     match value.get_ref() {
         DeValue::String(text) => Tree::text(&**text, span),
         DeValue::Boolean(is_on) => plain(&is_on.to_string()),

@@ -111,10 +111,8 @@ fn check_vlan(all: &Interfaces, interface: &Interface, vlan: &Vlan, report: &mut
         report.add(LINK_INVALID, vlan.link.span, message, format!("write `link: {bond}`"));
     }
     // A VLAN takes its link's, and a bridge its smallest port's.
-    let mut below = std::iter::successors(Some(link), |it| all.get(it.lower().next().filter(|_| it.bond.is_none())?));
-    let mut below: Vec<&Interface> = below.by_ref().take(all.len().min(8)).collect();
-    below.retain(|it| it.mtu.is_some() || it.uses_dhcp());
-    let most = match below.first() {
+    let below = std::iter::successors(Some(link), |it| all.get(it.lower().next().filter(|_| it.bond.is_none())?));
+    let most = match below.take(all.len().min(8)).find(|it| it.mtu.is_some() || it.uses_dhcp()) {
         Some(lower) => lower.mtu.map_or(u16::MAX, |mtu| mtu.value),
         None => USUAL_MTU,
     };
