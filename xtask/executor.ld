@@ -2,8 +2,7 @@
    compiled with the tables for it, and only the linker can leave them out. */
 SECTIONS { /DISCARD/ : { *(.eh_frame) *(.gcc_except_table*) } } INSERT AFTER .text;
 
-/* These would bring in the unwinder. A panic calls the first after its message, if RUST_BACKTRACE is set. */
-_Unwind_Backtrace = abort;
+/* These would bring in the unwinder. src/bin/swc-boot.rs stands in for the one that a panic calls. */
 _Unwind_GetDataRelBase = abort;
 _Unwind_GetIP = abort;
 _Unwind_GetIPInfo = abort;

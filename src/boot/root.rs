@@ -7,6 +7,7 @@ use std::fs::{self, File, Metadata};
 use std::io::ErrorKind;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Component, Path, PathBuf};
+use std::thread::{self, JoinHandle};
 
 use super::fault::{BootError, Doing, Result, unless_absent};
 
@@ -17,6 +18,7 @@ pub struct Root {
     base: PathBuf,
     /// A folder on each filesystem that has changed since the last sync, by device.
     unsynced: RefCell<BTreeMap<u64, PathBuf>>,
+    syncing_ahead: RefCell<Option<JoinHandle<Result<()>>>>,
     /// What has been put in place since SELinux labels were last restored. Paths would be slower to compare.
     unlabelled: RefCell<BTreeSet<OsString>>,
 }
@@ -26,7 +28,12 @@ impl Root {
         let base = fs::canonicalize(base).ok().filter(|base| base.is_dir()).ok_or_else(|| {
             BootError::lasting(format!("{} is not a folder", base.display()), "give --root a folder that exists")
         })?;
-        Ok(Self { base, unsynced: RefCell::default(), unlabelled: RefCell::default() })
+        Ok(Self {
+            base,
+            unsynced: RefCell::default(),
+            syncing_ahead: RefCell::default(),
+            unlabelled: RefCell::default(),
+        })
     }
 
     pub fn base(&self) -> &Path {
@@ -149,13 +156,25 @@ impl Root {
 
     /// Makes every change so far survive a power cut.
     pub fn sync(&self) -> Result<()> {
-        let mut unsynced = self.unsynced.borrow_mut();
-        for folder in unsynced.values() {
-            let open = folder.ancestors().find_map(|folder| File::open(folder).ok());
-            open.map_or(Ok(()), rustix::fs::syncfs).doing("sync", folder.display())?;
-        }
-        unsynced.clear();
+        let own = sync_filesystems(&self.unsynced.borrow());
+        self.join_sync().and(own)?;
+        self.note_synced();
         Ok(())
+    }
+
+    /// Has the disk work while more is written, so that less is left for [`Self::sync`]. It promises nothing.
+    pub fn sync_ahead(&self) -> Result<()> {
+        if self.syncing_ahead.borrow().as_ref().is_none_or(JoinHandle::is_finished) {
+            self.join_sync()?;
+            let unsynced = self.unsynced.borrow().clone();
+            self.syncing_ahead.replace(thread::Builder::new().spawn(move || sync_filesystems(&unsynced)).ok());
+        }
+        Ok(())
+    }
+
+    /// The kernel tells of a failed write only once, and may have told that thread.
+    fn join_sync(&self) -> Result<()> {
+        self.syncing_ahead.take().map_or(Ok(()), |thread| thread.join().expect("a sync does not panic"))
     }
 
     /// The caller has itself synced all that changed since the last [`Self::sync`].
@@ -175,6 +194,14 @@ impl Root {
     pub fn take_unlabelled(&self) -> BTreeSet<OsString> {
         self.unlabelled.take()
     }
+}
+
+fn sync_filesystems(folders: &BTreeMap<u64, PathBuf>) -> Result<()> {
+    for folder in folders.values() {
+        let open = folder.ancestors().find_map(|folder| File::open(folder).ok());
+        open.map_or(Ok(()), rustix::fs::syncfs).doing("sync", folder.display())?;
+    }
+    Ok(())
 }
 
 /// A path's folder, which is empty for the root, and its last part.

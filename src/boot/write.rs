@@ -14,6 +14,8 @@ use super::root::{Root, split};
 use crate::bundle::{Mode, Sha256};
 
 const TEMPORARY_SUFFIX: &str = ".swc-tmp";
+/// Fewer than this are synced so quickly that a thread would gain nothing.
+const FILES_FOR_A_SYNC: usize = 128;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Ids {
@@ -95,6 +97,9 @@ impl<'a> Batch<'a> {
         let temporary = temporary_name(&place);
         if self.seen.insert(place.clone().into()) {
             self.staged.push(place);
+        }
+        if self.staged.len().is_multiple_of(FILES_FOR_A_SYNC) {
+            self.root.sync_ahead()?;
         }
         let made = match make(&temporary) {
             Err(error) if error.kind() == ErrorKind::AlreadyExists => clear(&temporary).and_then(|()| make(&temporary)),

@@ -1,7 +1,7 @@
 //! Just enough X.509 to find the root of a chain.
 //!
 //! The compiler has `x509-parser`, but the executor needs this too, and only two names of each certificate, compared as
-//! bytes. That crate would bring it an ASN.1 library, big numbers and dates, against a limit of 2,000,000 bytes.
+//! bytes. That crate would bring it an ASN.1 library, big numbers and dates, and the executor must stay small.
 
 use base64::Engine;
 

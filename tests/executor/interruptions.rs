@@ -205,3 +205,37 @@ fn data_is_synced_before_each_rename_and_the_renames_before_each_record() {
         assert!(trace.lines().rfind(|line| !line.starts_with("write")).unwrap().starts_with("fsync"), "{trace}");
     }
 }
+
+/// Enough files for threads to sync some of them ahead.
+fn many_files() -> Vec<u8> {
+    (0..300).fold(Bundle::new(), |bundle, number| bundle.file(&format!("/srv/{number}"), 0o644, "text")).pack()
+}
+
+#[test]
+fn a_sync_ahead_does_not_replace_the_one_before_the_renames() {
+    let Some(_) = need::program("strace", "strace") else { return };
+    let scratch = Scratch::new();
+    let log = scratch.beside("trace");
+    let strace = ["strace", "-f", "-qq", "-o", log.to_str().unwrap(), "-e", "trace=execve,write,syncfs,/^rename"];
+    scratch.command(&strace, &["apply", &scratch.keep(&many_files())]).run().ok();
+    let trace = fs::read_to_string(&log).unwrap();
+    let calls = trace.lines().filter_map(|line| line.split_once('(')?.0.split_once(' '));
+    let calls: Vec<_> = calls.take_while(|(_, call)| !call.contains("rename")).collect();
+    let (own, others): (Vec<_>, Vec<_>) = calls.iter().copied().partition(|(thread, _)| *thread == calls[0].0);
+    assert!(others.iter().any(|(_, call)| call.trim() == "syncfs"), "{trace}");
+    assert_eq!(own[own.len() - 1].1.trim(), "syncfs", "{trace}");
+}
+
+#[test]
+fn a_failed_sync_ahead_gives_no_file_its_name() {
+    let Some(_) = need::program("strace", "strace") else { return };
+    let scratch = Scratch::new();
+    let archive = scratch.keep(&many_files());
+    // strace counts for each thread, so every sync ahead fails, and of the others only the first.
+    let strace = ["strace", "-f", "-qq", "-o", "/dev/null", "-e", "inject=syncfs:error=EIO:when=1"];
+    let ran = scratch.command(&strace, &["apply", &archive, "--patience", "3"]).run();
+    assert!(ran.code == Some(1) && ran.stderr.contains("cannot sync"), "{ran}");
+    assert_eq!(visible(&scratch).keys().find(|path| path.starts_with("/srv/")), None);
+    scratch.swc_boot(&["apply", &archive]).ok();
+    assert_eq!(scratch.swc_boot(&["verify"]).ok(), "");
+}

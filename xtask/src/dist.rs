@@ -13,7 +13,7 @@ use crate::{Outcome, cargo, step};
 const ARCHITECTURES: [&str; 2] = ["x86_64", "aarch64"];
 
 /// The executor travels in images and in user-data.
-const EXECUTOR_LIMIT: u64 = 2_000_000;
+const EXECUTOR_LIMIT: u64 = 1_500_000;
 
 /// `src/bin/swc-gen.rs` reads both as it is compiled.
 const RELEASE_URL: &str = "SWC_RELEASE_URL";
@@ -113,7 +113,11 @@ pub fn executor(arch: &str) -> Outcome<PathBuf> {
     }
     // Rust brings musl and a linker, and the executor has no C in it, so no cross compiler is needed.
     let script = format!("--script={}", workspace().join("xtask/executor.ld").display());
-    let small = [&script, "--no-eh-frame-hdr", "--icf=all", "-zpack-relative-relocs", "-O2"];
+    // The linker meets the unwinder before the script has replaced it, and so finds the stand-in's name twice.
+    let linker =
+        [&script, "--allow-multiple-definition", "--no-eh-frame-hdr", "--icf=all", "-zpack-relative-relocs", "-O2"];
+    let mut small = vec!["--cfg=without_unwinder".to_owned()];
+    small.extend(linker.map(|argument| format!("-Clink-arg={argument}")));
     let program = build_static(&musl, "swc-boot", "executor", &small, |command| {
         command.arg("--no-default-features").env(linker_variable(&musl), "rust-lld");
         Some(())
@@ -129,7 +133,7 @@ fn build_static(
     target: &str,
     program: &str,
     profile: &str,
-    for_linker: &[&str],
+    for_rustc: &[String],
     prepare: impl FnOnce(&mut Command) -> Option<()>,
 ) -> Outcome<PathBuf> {
     let mut command = cargo(&format!("rustc --locked --bin {program} --profile {profile} --target {target}"));
@@ -139,7 +143,7 @@ fn build_static(
     let flags: Vec<String> = ["-Ctarget-feature=+crt-static".to_owned()].into_iter().chain(remap).collect();
     command.env("CARGO_ENCODED_RUSTFLAGS", flags.join("\x1f"));
     prepare(&mut command).ok_or(format!("cannot build for {target}: install what is named above"))?;
-    step(command.arg("--").args(for_linker.iter().map(|argument| format!("-Clink-arg={argument}"))))?;
+    step(command.arg("--").args(for_rustc))?;
     Ok(target_folder().join(target).join(profile).join(program))
 }
 
