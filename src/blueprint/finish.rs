@@ -52,14 +52,13 @@ impl Builder<'_> {
     fn is_beyond_carriers(&self, path: &AbsPath) -> bool {
         let settings = &self.node.settings;
         let real = self.node.real_path(path);
-        let is_home = |name: &Spanned<crate::manifest::AccountName>| {
-            let is_stock = || self.node.system().accounts.user(name).is_some() && settings.users[name].home.is_none();
-            crate::bundle::path_below(&real, &self.node.real_path(&self.node.home_of(name))).is_some() && !is_stock()
+        let has_stock_home = |name: &str| {
+            self.node.system().accounts.user(name).is_some() && self.node.user(name).is_some_and(|it| it.home.is_none())
         };
         self.node.is_volatile(path)
             || self.node.is_on_disk(path)
-            || settings.links.keys().any(|link| path.is_under(link))
-            || settings.users.keys().any(is_home)
+            || self.node.link_above(path).is_some()
+            || self.node.residents_around(&real).any(|name| !has_stock_home(name))
             // Ignition's spec 3.3 drops the setuid, setgid and sticky bits.
             || settings.files.get(path).and_then(|file| file.mode).is_some_and(|written| written.mode.bits() > 0o777)
     }
@@ -71,6 +70,7 @@ impl Builder<'_> {
         self.watch_values(&mut steps);
         let cluster = self.node.cluster;
         let empty = |task: TaskId| PlannedTask { unit: task.unit(cluster), steps: Vec::new() };
+        let mut shared_names = BTreeSet::new();
         for AddedStep { task, phase, mut step } in steps {
             // The executor refuses a link that climbs past the root, so it is told where the kernel would lead.
             if let Action::Link(link) = &mut step.value.action
@@ -83,7 +83,8 @@ impl Builder<'_> {
             }
             let planned = self.out.tasks.entry(task).or_insert_with(|| empty(task));
             // Several settings may ask for one folder or link. Of a folder's, the manifest's own comes last and counts.
-            let is_shared = matches!(step.action, Action::Directory(_) | Action::Link(_));
+            let is_shared = matches!(step.action, Action::Directory(_) | Action::Link(_))
+                && !shared_names.insert(step.name.clone());
             match planned.steps.iter().take_while(|_| is_shared).find(|earlier| earlier.name == step.name) {
                 Some(_) if matches!(step.action, Action::Directory(_)) => {
                     planned.steps.retain(|earlier| earlier.name != step.name);

@@ -1,5 +1,8 @@
 //! What the manifest's own commands and scripts seem to do with a path. Only their text can tell.
 
+use std::collections::BTreeSet;
+use std::ops::Bound;
+
 /// The words after which a command names a file to write.
 const BEFORE_OUTPUT: [&str; 9] = ["-o", "-O", "-out", "--out", "--output", "of", "tee", "touch", "--output-file"];
 /// Programs that write their last argument.
@@ -27,6 +30,21 @@ pub fn names(text: &str, path: &str) -> bool {
         let after = &text[at + path.len()..];
         !before.ends_with(is_in_path) && (after.starts_with('/') || !after.starts_with(is_in_path))
     })
+}
+
+/// Those of `paths` that the text [`names`], found without trying each.
+pub fn named<'p>(text: &str, paths: &'p BTreeSet<String>) -> BTreeSet<&'p str> {
+    let mut held = BTreeSet::new();
+    for rest in text.match_indices('/').map(|(at, _)| &text[at..]) {
+        let ends = rest.match_indices(|c| c == '/' || !is_in_path(c)).map(|(at, _)| at).chain([rest.len()]);
+        for start in ends.map(|end| &rest[..end]) {
+            let next = paths.range::<str, _>((Bound::Included(start), Bound::Unbounded)).next();
+            let Some(path) = next.filter(|path| path.starts_with(start)) else { break };
+            held.extend((path == start).then_some(path.as_str()));
+        }
+    }
+    held.retain(|path| names(text, path));
+    held
 }
 
 /// Whether a command or script plainly makes the file at `path`. To empty it or add to it is no sign of that.
@@ -69,6 +87,22 @@ mod tests {
         for line in ["ExecStart=/database/run", "X=/srv/data", "X=/data-old", "X=https://example.org/data"] {
             assert!(!names(line, "/data"), "{line}");
         }
+    }
+
+    #[test]
+    fn searching_many_paths_gives_what_trying_each_does() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let mut text = |most| -> String {
+            (0..random.usize(1..most)).map(|_| random.choice(["/", "/", "a", "é", " ", "-", "="]).unwrap()).collect()
+        };
+        let mut hits = 0;
+        for _ in 0..2000 {
+            let (line, paths) = (text(20), BTreeSet::from_iter((0..12).map(|_| format!("/{}", text(4)))));
+            let each: BTreeSet<_> = paths.iter().map(String::as_str).filter(|path| names(&line, path)).collect();
+            assert_eq!(named(&line, &paths), each, "{line}");
+            hits += each.len();
+        }
+        assert!(hits > 500, "{hits}");
     }
 
     #[test]

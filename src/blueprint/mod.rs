@@ -24,7 +24,7 @@ mod started;
 mod tasks;
 mod units;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::OnceLock;
 
 pub use builder::{Builder, exec, step};
@@ -36,7 +36,6 @@ pub use model::{Blueprint, Content, File, Phase, PlannedTask, Published, Unit};
 pub use shortcuts::Shortcut;
 pub use tasks::TaskId;
 
-use crate::bundle::AbsPath;
 use crate::diagnostic::{Code, Report};
 use crate::resolve::{Cluster, Node};
 use crate::secrets::Material;
@@ -63,13 +62,27 @@ pub struct Compiled<'a> {
     pub blueprint: Blueprint,
     /// The manifest's own commands and scripts, as one text.
     scripts: OnceLock<String>,
-    /// The steps that write each path, by their task and their place in it.
-    writers: OnceLock<BTreeMap<AbsPath, Vec<(TaskId, usize)>>>,
+    /// The known names, for each kind of account.
+    accounts: [OnceLock<BTreeSet<String>>; 2],
+    /// The steps that make a directory, by its real path.
+    directories: OnceLock<StepsByPath>,
+    /// The steps that write each path.
+    writers: OnceLock<StepsByPath>,
 }
+
+/// Each step is given by its task and its place in it.
+type StepsByPath = BTreeMap<String, Vec<(TaskId, usize)>>;
 
 impl<'a> Compiled<'a> {
     pub fn new(node: Node<'a>, blueprint: Blueprint) -> Self {
-        Self { node, blueprint, scripts: OnceLock::new(), writers: OnceLock::new() }
+        Self {
+            node,
+            blueprint,
+            scripts: OnceLock::new(),
+            accounts: Default::default(),
+            directories: OnceLock::new(),
+            writers: OnceLock::new(),
+        }
     }
 }
 

@@ -7,7 +7,7 @@ use super::Builder;
 use super::directives::Merged;
 use super::inventory::MOST_LINKS;
 use crate::bundle::{
-    AbsPath, Action, SEARCH_PATH, UnitName, Written, file_name, normal_path, path_below, unit_file_names,
+    AbsPath, Action, SEARCH_PATH, UnitName, Written, file_name, folders_above, normal_path, path_below, unit_file_names,
 };
 use crate::resolve::Node;
 use crate::syntax::words::{self, Quoting};
@@ -135,7 +135,7 @@ impl Writes<'_> {
         open.dedup();
         while let Some((path, depth)) = open.pop() {
             let Ok(named) = path.parse::<AbsPath>() else { continue };
-            let above = path.match_indices('/').map(|(at, _)| &path[..at]).chain([&*path]);
+            let above = folders_above(&path).chain([&*path]);
             let above = above.filter_map(|part| self.paths.get_key_value(part));
             let first = format!("{path}/");
             let below = self.paths.range::<str, _>((Bound::Included(&*first), Bound::Unbounded));

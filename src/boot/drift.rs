@@ -166,8 +166,8 @@ fn broken_promises(root: &Root, step: &Step) -> Result<Vec<(String, String)>> {
     let mut broken = Vec::new();
     match &step.action {
         Action::EditLines(edit) => {
-            let found = lines::read(root, &edit.path)?;
-            if !edit.edits.iter().all(|edit| lines::is_in_force(edit, &found)) {
+            let found = lines::Indexed::new(lines::read(root, &edit.path)?);
+            if !edit.edits.iter().all(|edit| found.is_in_force(edit)) {
                 broken.push((edit.path.to_string(), format!("a line that `{}` edited has changed", step.name)));
             }
         }

@@ -179,12 +179,18 @@ impl<'a> Dropped<'a> {
     }
 
     fn unset_lines(&self, root: &Root, old: &EditLines) -> Result<()> {
-        for edit in self.update.dropped_edits(old) {
-            if edit.is_undone() && lines::is_in_force(edit, &lines::read(root, &old.path)?) {
-                lines::rewrite(root, &old.path, None, |lines| lines.retain(|line| !lines::concerns(edit, line)))?;
-            }
+        let mut dropped = self.update.dropped_edits(old);
+        dropped.retain(|edit| edit.is_undone());
+        if dropped.is_empty() {
+            return Ok(());
         }
-        Ok(())
+        let mut found = lines::Indexed::new(lines::read(root, &old.path)?);
+        dropped.retain(|edit| found.is_in_force(edit));
+        if dropped.is_empty() {
+            return Ok(());
+        }
+        dropped.into_iter().for_each(|edit| found.remove(edit));
+        lines::rewrite(root, &old.path, None, |lines| *lines = found.into_lines())
     }
 }
 

@@ -75,7 +75,7 @@ impl Format for Action {
             Self::Fetch(Fetch { path: _, pins, mode: _, owner, unpack: None | Some(Unpack { strip: _ }) }) => {
                 of_all(pins).max(owner.format())
             }
-            Self::EditLines(EditLines { path: _, edits }) => of_all(edits),
+            Self::EditLines(EditLines { path: _, edits }) => of_all(&**edits),
         }
     }
 }

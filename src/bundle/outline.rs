@@ -14,11 +14,6 @@ pub struct Outline<'a> {
 }
 
 impl<'a> Outline<'a> {
-    #[cfg(feature = "compiler")]
-    pub fn step(&self, task: &str, name: &str) -> Option<&'a Step> {
-        self.tasks.get(task)?.iter().copied().find(|step| step.name == name)
-    }
-
     /// The steps of every task.
     pub fn steps(&self) -> impl Iterator<Item = &'a Step> {
         self.tasks.values().flatten().copied()

@@ -61,6 +61,11 @@ pub fn is_within(path: &str, folder: &str) -> bool {
     path == folder || path_below(path, folder).is_some()
 }
 
+/// The folders of a path, from the outermost. The root is among them, as an empty text.
+pub fn folders_above(path: &str) -> impl DoubleEndedIterator<Item = &str> {
+    (0..path.len()).filter(|at| path.as_bytes()[*at] == b'/').map(|at| &path[..at])
+}
+
 /// An absolute path without `.`, `..` or empty parts. It follows no links.
 #[cfg(feature = "compiler")]
 pub fn normal_path(path: &str) -> String {

@@ -1,6 +1,7 @@
 //! The plan: what the executor does, as named tasks made of a few general steps.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
@@ -215,7 +216,7 @@ pub struct Render {
 #[serde(deny_unknown_fields)]
 pub struct EditLines {
     pub path: AbsPath,
-    pub edits: Vec<Edit>,
+    pub edits: Arc<[Edit]>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -55,15 +55,15 @@ impl Update<'_> {
 
     /// The edits of an old step that no new one carries on.
     pub fn dropped_edits<'e>(&self, old: &'e EditLines) -> Vec<&'e Edit> {
-        let mut dropped: Vec<&Edit> = old.edits.iter().collect();
+        let mut kept = BTreeSet::new();
         for step in self.new.steps() {
             if let Action::EditLines(new) = &step.action
                 && new.path == old.path
             {
-                dropped.retain(|edit| !new.edits.iter().any(|kept| kept.concerns_same_lines(edit)));
+                kept.extend(new.edits.iter().map(Edit::subject));
             }
         }
-        dropped
+        old.edits.iter().filter(|edit| !kept.contains(&edit.subject())).collect()
     }
 
     /// The account, with only those keys and groups that the new plan no longer gives it.
@@ -90,10 +90,11 @@ impl Edit {
         }
     }
 
-    fn concerns_same_lines(&self, other: &Self) -> bool {
+    /// The same for edits that concern the same lines.
+    fn subject(&self) -> (Option<usize>, &str) {
         match self {
-            Self::Set { prefix, .. } => matches!(other, Self::Set { prefix: same, .. } if same == prefix),
-            Self::CommentOut { .. } => self == other,
+            Self::Set { prefix, .. } => (None, prefix),
+            Self::CommentOut { field, equals } => (Some(*field), equals),
         }
     }
 }
@@ -122,9 +123,8 @@ pub enum Obstacle {
 
 #[cfg(feature = "compiler")]
 impl Update<'_> {
-    /// For a step of the old plan.
-    pub fn obstacle(&self, task: &str, old: &Step) -> Option<Obstacle> {
-        let new = self.new.step(task, &old.name);
+    /// For a step of the old plan, and the one of its task and name in the new.
+    pub fn obstacle(&self, old: &Step, new: Option<&Step>) -> Option<Obstacle> {
         if new == Some(old) {
             return None;
         }

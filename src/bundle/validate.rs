@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 use std::fmt;
 
 use super::{
-    Action, HoleGraph, HoleName, LONGEST_PATH, MAIN_TASK, Outline, Reserved, Source, Template, holes_in, past_the_root,
+    Action, HoleGraph, HoleName, LONGEST_PATH, MAIN_TASK, Outline, Reserved, Source, Template, folders_above, holes_in,
+    past_the_root,
 };
 
 /// Bytes in a bundle's tar.gz.
@@ -140,10 +141,9 @@ impl Outline<'_> {
     }
 
     fn has_room_for(&self, path: &str) -> bool {
-        let mut folders = path.match_indices('/').map(|(at, _)| &path[..at]);
         path.len() <= LONGEST_PATH
             && matches!(Reserved::of(path), None | Some(Reserved::Supplies))
-            && !folders.any(|folder| self.files.contains(folder))
+            && !folders_above(path).any(|folder| self.files.contains(folder))
     }
 
     fn flaw_in<'s>(&self, action: &'s Action) -> Option<StepFlaw<'s>> {

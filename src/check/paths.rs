@@ -1,9 +1,9 @@
 //! Rules over where things go.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::blueprint::{Blueprint, Compiled, PATH_CONFLICT};
-use crate::bundle::{AbsPath, RESERVED, Reserved, STATE_DIR, Written, is_within, path_below};
+use crate::bundle::{AbsPath, RESERVED, Reserved, STATE_DIR, Written, folders_above, is_within, path_below};
 use crate::diagnostic::{Report, Span};
 use crate::profile::layout;
 use crate::resolve::Node;
@@ -118,7 +118,7 @@ fn check_aliases(compiled: &Compiled<'_>, claims: &BTreeMap<&str, (Kind, Span)>,
         }
     }
     for (real, &path) in &by_real {
-        let above = real.match_indices('/').filter_map(|(at, _)| by_real.get(&real[..at]));
+        let above = folders_above(real).filter_map(|folder| by_real.get(folder));
         for &other in above.filter(|&&other| !claims[other].0.is_folder() && !is_within(path, other)) {
             let (kind, span) = claims[other];
             let message = format!("{path} is {real} on this node, and lies under {other}, which is {}", kind.name());
@@ -144,14 +144,19 @@ fn check_sharing(Compiled { node, blueprint, .. }: &Compiled<'_>, path: &AbsPath
     }
 }
 
-/// The real paths of the folders that come with the node's accounts.
-fn folders_of_accounts(node: &Node<'_>) -> Vec<String> {
+/// The real paths of the folders that come with the node's accounts, and of those above them.
+fn folders_of_accounts(node: &Node<'_>) -> BTreeSet<String> {
     let with_home = node.settings.users.iter().filter(|(_, user)| !user.system || user.home.is_some());
     let residents = with_home.map(|(name, _)| &***name).chain(node.default_user());
     let with_keys = node.settings.users.iter().filter(|(_, user)| !user.ssh_keys.is_empty());
     let for_keys = with_keys.map(|(name, _)| format!("{}/.ssh", node.home_of(name)));
     let homes = residents.map(|name| node.home_of(name).to_string());
-    homes.chain(for_keys).map(|folder| node.real_path(&folder)).collect()
+    let mut folders = BTreeSet::new();
+    for real in homes.chain(for_keys).map(|folder| node.real_path(&folder)) {
+        folders.extend(folders_above(&real).map(str::to_owned));
+        folders.insert(real);
+    }
+    folders
 }
 
 fn is_reserved(blueprint: &Blueprint, path: &AbsPath, kind: Kind) -> bool {
@@ -166,7 +171,7 @@ fn is_reserved(blueprint: &Blueprint, path: &AbsPath, kind: Kind) -> bool {
 
 fn check_place(
     Compiled { node, blueprint, .. }: &Compiled<'_>,
-    of_accounts: &[String],
+    of_accounts: &BTreeSet<String>,
     path: &AbsPath,
     kind: Kind,
     span: Span,
@@ -175,11 +180,8 @@ fn check_place(
     let os = node.system();
     let real = node.real_path(path);
     let is_link = os.links().any(|(link, _)| **path == *link);
-    let is_usual = || {
-        os.is_usual_folder(path)
-            || real != **path && os.is_usual_folder(&real)
-            || of_accounts.iter().any(|folder| is_within(folder, &real))
-    };
+    let is_usual =
+        || os.is_usual_folder(path) || real != **path && os.is_usual_folder(&real) || of_accounts.contains(&real);
     let is_folder_there = if is_link { kind != Kind::Link } else { is_usual() };
     if layout::is_certain_folder(path) && !kind.is_folder() {
         let message = format!("{path} is one of the system's folders");

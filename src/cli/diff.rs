@@ -16,7 +16,7 @@ use crate::pipeline::revision::Revision;
 use crate::pipeline::starter::MANIFEST_FILE;
 use crate::resolve::Project;
 use crate::review::diff::siblings::{self, Outline};
-use crate::review::diff::{self, Diff, NodeDiff};
+use crate::review::diff::{self, Diff, NodeDiff, Shared};
 use crate::review::golden::Golden;
 use crate::review::index::Entry;
 use crate::review::listed;
@@ -176,6 +176,7 @@ fn compare(sides: &[Side; 2]) -> Result<Diff, Failure> {
     let members: Vec<&String> = before.union(&after).collect();
     let has_new = !after.is_subset(&before);
     let progress = Progress::new(members.len());
+    let shared = Shared::default();
     let one = |member: &&String| -> Result<_, Invalid> {
         let mut found = [Report::default(), Report::default()];
         let mut old = sides[0].form(member, &mut found[0])?;
@@ -186,7 +187,7 @@ fn compare(sides: &[Side; 2]) -> Result<Diff, Failure> {
         }
         progress.advance();
         let [old, new] = [&old, &new].map(|form| form.as_ref().map(|(tree, _)| tree));
-        Ok(((member.to_string(), NodeDiff::between(member, old, new)), (found, outline)))
+        Ok(((member.to_string(), NodeDiff::between(member, old, new, &shared)), (found, outline)))
     };
     let (nodes, found): (Vec<_>, Vec<_>) = members.par_iter().map(one).collect::<Result<_, _>>()?;
     drop(progress);

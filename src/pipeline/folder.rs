@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use rustix::fs::{CWD, RenameFlags, renameat_with};
 use tempfile::TempDir;
 
-use crate::bundle::Invalid;
+use crate::bundle::{Invalid, folders_above};
 use crate::secrets::{IGNORE_ALL, IGNORE_FILE};
 
 pub const STAGE_PREFIX: &str = ".swc-gen-partial-";
@@ -154,8 +154,8 @@ impl Stage {
 
     /// The first of the folders above `path` that is something else, such as a link that would lead elsewhere.
     fn obstacle<'p>(&self, path: &'p str) -> Option<&'p str> {
-        let mut above = path.match_indices('/').map(|(at, _)| &path[..at]);
-        above.find(|folder| self.target.join(folder).symlink_metadata().is_ok_and(|found| !found.is_dir()))
+        folders_above(path)
+            .find(|folder| self.target.join(folder).symlink_metadata().is_ok_and(|found| !found.is_dir()))
     }
 
     fn check_way(&self, path: &str, written: &BTreeSet<String>) -> Result<(), Invalid> {
@@ -184,9 +184,9 @@ impl Stage {
                 }
                 _ => {}
             }
-            for (at, _) in path.rmatch_indices('/') {
+            for folder in folders_above(path).rev() {
                 // It stays if anything is left in it.
-                fs::remove_dir(self.target.join(&path[..at])).ok();
+                fs::remove_dir(self.target.join(folder)).ok();
             }
         }
         for path in new {

@@ -1,13 +1,16 @@
 //! What all nodes have in common, and what each may know of the others.
 
+use std::collections::BTreeMap;
 use std::net::IpAddr;
+use std::sync::Arc;
 
 use ipnet::IpNet;
 
+use super::Recent;
 use super::kubernetes::Kubernetes;
 use super::lock::Lock;
 use super::network::Network;
-use crate::bundle::{AbsPath, UnitName};
+use crate::bundle::{AbsPath, Edit, UnitName};
 use crate::diagnostic::{Span, Spanned};
 use crate::manifest::{ExecutorDelivery, HostName, Interface, InterfaceName, List, Manifest, Map, Maybe, Name, Role};
 use crate::source::Stack;
@@ -22,6 +25,17 @@ pub struct Cluster {
     pub members: Vec<Member>,
     /// The lock file, with the pod ranges that it lacked added.
     pub lock: Lock,
+    /// The edits of an `/etc/hosts` that lists every node.
+    pub hosts_edits: Recent<OwnHosts, Arc<[Edit]>>,
+}
+
+/// All that one node's settings say about its `/etc/hosts`.
+#[derive(PartialEq)]
+pub struct OwnHosts {
+    /// For the line that its image has for its name.
+    pub own_name: Option<Edit>,
+    pub domain: Option<String>,
+    pub entries: BTreeMap<IpAddr, Vec<String>>,
 }
 
 /// What gets a bundle: a listed node or an elastic pool.

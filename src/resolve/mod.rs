@@ -9,10 +9,12 @@ mod modules;
 pub mod network;
 mod node;
 mod project;
+mod recent;
 
-pub use cluster::{Addresses, Cluster, Member, Pool};
+pub use cluster::{Addresses, Cluster, Member, OwnHosts, Pool};
 pub use node::{Node, holds_pod_range};
 pub use project::Project;
+pub use recent::Recent;
 
 crate::diagnostic::codes! {
     POOL_UNKNOWN = Fatal "pool-unknown", "A node names a pool that `pools` does not define.";

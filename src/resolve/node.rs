@@ -1,6 +1,7 @@
 //! One node's settings, with every layer merged and every expression evaluated.
 
 use std::collections::BTreeMap;
+use std::sync::OnceLock;
 
 use serde::de::DeserializeOwned;
 
@@ -10,7 +11,8 @@ use super::{Addresses, Cluster, Member, Project, hole_names, modules};
 use crate::bundle::Family;
 use crate::diagnostic::{Report, Span, Spanned};
 use crate::manifest::{
-    Fact, Join, KubernetesManifest, Map, Maybe, Name, OpenBaoSettings, RawMap, Secret, Settings, link_interfaces,
+    AccountName, Fact, Join, KubernetesManifest, Map, Maybe, Name, OpenBaoSettings, RawMap, Secret, Settings,
+    link_interfaces,
 };
 use crate::profile::{PlatformProfile, System};
 use crate::source::{Evaluator, MergeLevel, Scope, Stack, Tree, Value, read};
@@ -37,6 +39,8 @@ pub struct Node<'a> {
     pub cni_plugins: Vec<RawMap>,
     /// The holes that `b64encode` has made of others.
     pub encoded_holes: BTreeMap<String, Span>,
+    /// The entries of `users` by the real path of their home, once a rule has asked.
+    pub residents: OnceLock<BTreeMap<String, Vec<AccountName>>>,
 }
 
 impl Node<'_> {
@@ -136,6 +140,7 @@ impl Project {
             manifests: setting(&mut evaluator, section("manifests"), MergeLevel::Documents),
             cni_plugins: setting(&mut evaluator, section("cniPlugins"), MergeLevel::Anywhere),
             encoded_holes: evaluator.scope.encoded_holes,
+            residents: OnceLock::new(),
         }
     }
 }

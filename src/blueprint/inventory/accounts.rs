@@ -1,7 +1,10 @@
 //! The users and groups that a node will have.
 
+use std::collections::BTreeMap;
+
 use crate::blueprint::{Compiled, Content};
-use crate::bundle::{AbsPath, path_below};
+use crate::bundle::{AbsPath, folders_above, path_below};
+use crate::manifest::{AccountName, User};
 use crate::profile::stock;
 use crate::resolve::Node;
 use crate::source::Tree;
@@ -68,10 +71,26 @@ impl Node<'_> {
         is_kept.then(|| self.system().default_user_on(self.platform_choice()))
     }
 
+    /// The entry of `users` with this name.
+    pub fn user(&self, name: &str) -> Option<&User> {
+        self.settings.users.get(&name.parse::<AccountName>().ok()?)
+    }
+
+    /// The entries of `users` in whose home a real path lies.
+    pub fn residents_around<'s>(&'s self, real: &'s str) -> impl Iterator<Item = &'s str> {
+        let by_home = self.residents.get_or_init(|| {
+            let mut by_home = BTreeMap::<_, Vec<_>>::new();
+            for name in self.settings.users.keys() {
+                by_home.entry(self.real_path(&self.home_of(name))).or_default().push(name.value.clone());
+            }
+            by_home
+        });
+        folders_above(real).filter_map(|folder| by_home.get(folder)).flatten().map(|name| &**name)
+    }
+
     /// The home of a user of the manifest or of the image.
     pub fn home_of(&self, name: &str) -> AbsPath {
-        let written =
-            self.settings.users.iter().find(|(user, _)| ****user == *name).and_then(|(_, it)| it.home.clone());
+        let written = self.user(name).and_then(|user| user.home.clone());
         let stock = || self.system().accounts.user(name)?.home.parse().ok();
         written.or_else(stock).unwrap_or_else(|| AbsPath::known(format!("/home/{name}")))
     }
@@ -106,11 +125,15 @@ impl Compiled<'_> {
 
     /// Whether the node has this account by the time that files are written.
     pub fn has_account(&self, kind: AccountKind, name: &str) -> bool {
-        let is_unread = || self.lists("users", name) && !self.node.settings.users.keys().any(|user| ***user == *name);
+        let is_unread = || self.lists("users", name) && self.node.user(name).is_none();
+        let known = || {
+            let of_kind = || self.accounts(kind).into_iter().map(str::to_owned).collect();
+            self.accounts[kind as usize].get_or_init(of_kind)
+        };
         let is_possible = kind == AccountKind::Group || !stock::PACKAGED_GROUPS.contains(&name);
         name == "root"
             || name.parse::<u32>().is_ok()
-            || self.accounts(kind).contains(&name)
+            || known().contains(name)
             || is_unread()
             || is_possible && (name.starts_with("systemd-") || self.package_may_bring(name))
     }

@@ -1,9 +1,10 @@
 //! What a node will have at a path, and where a path leads.
 
-use std::collections::BTreeMap;
-
-use crate::blueprint::{Compiled, Content};
-use crate::bundle::{AbsPath, Action, Mode, Owner, Part, Step, Written, file_name, is_within, normal_path, path_below};
+use crate::blueprint::{Compiled, Content, StepsByPath};
+use crate::bundle::{
+    AbsPath, Action, Directory, Mode, Owner, Part, Step, Written, file_name, folders_above, is_within, normal_path,
+    path_below,
+};
 use crate::diagnostic::{Span, Spanned};
 use crate::profile::layout;
 use crate::profile::stock::{self, is_stock_program};
@@ -54,15 +55,19 @@ impl Node<'_> {
                 let start = if target.starts_with('/') { String::new() } else { format!("{link}/..") };
                 Some(normal_path(&format!("{start}/{target}/{rest}")))
             };
-            let mut folders = path.match_indices('/').map(|(at, _)| &path[..at]);
-            let own = |folder: &str| follow(folder, self.settings.links.get(&folder.parse::<AbsPath>().ok()?)?);
-            let behind_own = if self.settings.links.is_empty() { None } else { folders.find_map(own) };
+            let behind_own = self.link_above(&path).and_then(|(link, target)| follow(link, target));
             match behind_own.or_else(|| self.system().links().find_map(|(link, target)| follow(link, target))) {
                 Some(further) => path = further,
                 None => break,
             }
         }
         path
+    }
+
+    /// The outermost of the manifest's links among the folders of `path`, and its target.
+    pub fn link_above<'p>(&self, path: &'p str) -> Option<(&'p str, &str)> {
+        let links = Some(&self.settings.links).filter(|links| !links.is_empty())?;
+        folders_above(path).find_map(|folder| Some((folder, &***links.get(&folder.parse::<AbsPath>().ok()?)?)))
     }
 
     /// Whether a reboot removes what is at `path`.
@@ -143,21 +148,39 @@ impl Compiled<'_> {
 
     /// The steps that write `path` or a folder above it, in the plan's order.
     fn writers_of(&self, path: &str) -> impl Iterator<Item = &Spanned<Step>> {
-        let tasks = &self.blueprint.tasks;
-        let writers = self.writers.get_or_init(|| {
-            let mut writers = BTreeMap::<_, Vec<_>>::new();
-            for (&id, task) in tasks {
-                for (place, step) in task.steps.iter().enumerate() {
-                    let Some((own, _)) = step.action.writes() else { continue };
-                    writers.entry(own.clone()).or_default().push((id, place));
-                }
+        let writers = self.writers.get_or_init(|| self.steps_by(|action| action.path().map(ToString::to_string)));
+        self.steps_at(writers, folders_above(path).chain([path]))
+    }
+
+    /// The steps that make a directory above a real path, in the plan's order.
+    pub fn directories_above(&self, real: &str) -> impl Iterator<Item = (&Directory, Span)> {
+        fn directory(action: &Action) -> Option<&Directory> {
+            if let Action::Directory(directory) = action { Some(directory) } else { None }
+        }
+        let real_path = |action: &Action| Some(self.node.real_path(&directory(action)?.path));
+        let steps = self.steps_at(self.directories.get_or_init(|| self.steps_by(real_path)), folders_above(real));
+        steps.filter_map(|step| Some((directory(&step.value.action)?, step.span)))
+    }
+
+    fn steps_by(&self, path_of: impl Fn(&Action) -> Option<String>) -> StepsByPath {
+        let mut steps = StepsByPath::new();
+        for (&id, task) in &self.blueprint.tasks {
+            for (place, step) in task.steps.iter().enumerate() {
+                let Some(path) = path_of(&step.action) else { continue };
+                steps.entry(path).or_default().push((id, place));
             }
-            writers
-        });
-        let above = path.match_indices('/').map(|(at, _)| &path[..at]).chain([path]);
-        let mut found: Vec<_> = above.filter_map(|part| writers.get(part)).flatten().copied().collect();
+        }
+        steps
+    }
+
+    fn steps_at<'p>(
+        &self,
+        steps: &StepsByPath,
+        paths: impl Iterator<Item = &'p str>,
+    ) -> impl Iterator<Item = &Spanned<Step>> {
+        let mut found: Vec<_> = paths.filter_map(|path| steps.get(path)).flatten().copied().collect();
         found.sort_unstable();
-        found.into_iter().map(move |(id, place)| &tasks[&id].steps[place])
+        found.into_iter().map(|(id, place)| &self.blueprint.tasks[&id].steps[place])
     }
 
     /// Whether `path` may be the executor, or one of the distribution's programs, however those reach the node.

@@ -1,5 +1,7 @@
 //! Changing some lines of a file that others write too.
 
+use std::collections::BTreeSet;
+
 use super::{StepResult, Worker};
 use crate::boot::fault::{BootError, Result};
 use crate::boot::file_state::FileState;
@@ -14,7 +16,7 @@ pub type Lines = Vec<Vec<u8>>;
 impl Worker<'_> {
     pub(super) fn edit_lines(&mut self, step: &EditLines) -> Result<StepResult> {
         let mut filled = Vec::new();
-        for edit in &step.edits {
+        for edit in step.edits.iter() {
             filled.push(match edit {
                 Edit::Set { line, .. } if !self.holes.can_fill(line) => return Ok(StepResult::Left),
                 Edit::Set { line, .. } => self.holes.fill(line)?,
@@ -28,9 +30,9 @@ impl Worker<'_> {
         let _lock = self.baking.is_none().then(|| Lock::take(self.root, Lock::EDIT)).transpose()?;
         let holds_secret = self.plan.hole_graph().secret_among(holes_in(step.set_lines())).is_some();
         rewrite(self.root, &step.path, holds_secret.then_some(Mode::SECRET), |lines| {
-            for (edit, line) in step.edits.iter().zip(filled) {
-                apply(edit, line, lines);
-            }
+            let mut indexed = Indexed::new(std::mem::take(lines));
+            step.edits.iter().zip(filled).for_each(|(edit, line)| indexed.apply(edit, line));
+            *lines = indexed.into_lines();
         })?;
         Ok(StepResult::made(&step.path, FileState::through(self.root, &step.path)?))
     }
@@ -69,47 +71,96 @@ pub fn join(lines: &Lines) -> Vec<u8> {
     lines.iter().flat_map(|line| line.iter().chain(b"\n")).copied().collect()
 }
 
-fn apply(edit: &Edit, new: Vec<u8>, lines: &mut Lines) {
-    match edit {
-        Edit::Set { .. } => {
-            let is_replaced = |line: &Vec<u8>| concerns(edit, line) || *line == new;
-            let at = lines.iter().position(is_replaced).unwrap_or(lines.len());
-            lines.retain(|line| !is_replaced(line));
-            lines.insert(at, new);
-        }
-        Edit::CommentOut { .. } => {
-            for line in lines.iter_mut().filter(|line| concerns(edit, line)) {
-                line.insert(0, b'#');
+/// Lines among which an edit finds its own without reading them all, since `/etc/hosts` may have an edit for each node.
+pub struct Indexed {
+    /// `None` where a line was removed.
+    lines: Vec<Option<Vec<u8>>>,
+    /// The [`starts`] of every line that has been at a place.
+    places: BTreeSet<(Vec<u8>, usize)>,
+}
+
+impl Indexed {
+    pub fn new(lines: Lines) -> Self {
+        let mut indexed = Self { lines: Vec::new(), places: BTreeSet::new() };
+        lines.into_iter().for_each(|line| indexed.put(None, line));
+        indexed
+    }
+
+    pub fn into_lines(self) -> Lines {
+        self.lines.into_iter().flatten().collect()
+    }
+
+    /// With no place, the line comes last.
+    fn put(&mut self, place: Option<usize>, line: Vec<u8>) {
+        let place = place.unwrap_or(self.lines.len());
+        self.places.extend(starts(&line).map(|start| (start.to_vec(), place)));
+        self.lines.resize(self.lines.len().max(place + 1), None);
+        self.lines[place] = Some(line);
+    }
+
+    fn find(&self, prefix: &[u8], is_meant: impl Fn(&[u8]) -> bool) -> BTreeSet<usize> {
+        let near = self.places.range((prefix.to_vec(), 0)..).take_while(|(start, _)| start.starts_with(prefix));
+        near.map(|(_, place)| *place).filter(|place| self.lines[*place].as_deref().is_some_and(&is_meant)).collect()
+    }
+
+    fn equal_to(&self, line: &[u8]) -> BTreeSet<usize> {
+        self.find(line.trim_ascii_start(), |found| found == line)
+    }
+
+    /// The lines that `edit` replaces or comments out.
+    fn concerned(&self, edit: &Edit) -> BTreeSet<usize> {
+        match edit {
+            Edit::Set { prefix, .. } => {
+                self.find(prefix.as_bytes(), |line| starts(line).iter().any(|it| it.starts_with(prefix.as_bytes())))
             }
+            Edit::CommentOut { field, equals } => self.find(b"", |line| {
+                let mut fields = line.split(u8::is_ascii_whitespace).filter(|field| !field.is_empty());
+                !line.trim_ascii_start().starts_with(b"#") && fields.nth(*field) == Some(equals.as_bytes())
+            }),
+        }
+    }
+
+    fn apply(&mut self, edit: &Edit, new: Vec<u8>) {
+        let mut places = self.concerned(edit);
+        match edit {
+            Edit::Set { .. } => {
+                places.extend(self.equal_to(&new));
+                places.iter().for_each(|place| self.lines[*place] = None);
+                self.put(places.first().copied(), new);
+            }
+            Edit::CommentOut { .. } => {
+                for place in places {
+                    let line = [b"#", self.lines[place].as_deref().unwrap_or_default()].concat();
+                    self.put(Some(place), line);
+                }
+            }
+        }
+    }
+
+    /// Removes the lines that `edit` concerns.
+    pub fn remove(&mut self, edit: &Edit) {
+        self.concerned(edit).into_iter().for_each(|place| self.lines[place] = None);
+    }
+
+    /// Whether `edit` has nothing to do. A line with holes need only be there.
+    pub fn is_in_force(&self, edit: &Edit) -> bool {
+        let concerned = self.concerned(edit);
+        match edit {
+            Edit::Set { line, .. } => match line.parts() {
+                [Part::Literal(text)] => {
+                    let right = self.equal_to(text);
+                    !right.is_empty() && concerned.is_subset(&right)
+                }
+                _ => !concerned.is_empty(),
+            },
+            Edit::CommentOut { .. } => concerned.is_empty(),
         }
     }
 }
 
-/// Whether `line` is one that `edit` replaces or comments out.
-pub fn concerns(edit: &Edit, line: &[u8]) -> bool {
+/// The line from where a prefix may stand: after its indent, and after any `export`.
+fn starts(line: &[u8]) -> [&[u8]; 2] {
     let bare = line.trim_ascii_start();
-    match edit {
-        Edit::Set { prefix, .. } => {
-            let exported =
-                bare.strip_prefix(b"export").filter(|rest| rest.first().is_some_and(u8::is_ascii_whitespace));
-            [bare, exported.unwrap_or(bare).trim_ascii_start()].iter().any(|text| text.starts_with(prefix.as_bytes()))
-        }
-        Edit::CommentOut { field, equals } => {
-            let mut fields = bare.split(u8::is_ascii_whitespace).filter(|field| !field.is_empty());
-            !bare.starts_with(b"#") && fields.nth(*field) == Some(equals.as_bytes())
-        }
-    }
-}
-
-/// Whether `edit` has nothing to do. A line with holes need only be there.
-pub fn is_in_force(edit: &Edit, lines: &Lines) -> bool {
-    match edit {
-        Edit::Set { line, .. } => match line.parts() {
-            [Part::Literal(text)] => {
-                lines.contains(text) && lines.iter().all(|line| line == text || !concerns(edit, line))
-            }
-            _ => lines.iter().any(|line| concerns(edit, line)),
-        },
-        Edit::CommentOut { .. } => !lines.iter().any(|line| concerns(edit, line)),
-    }
+    let exported = bare.strip_prefix(b"export").filter(|rest| rest.first().is_some_and(u8::is_ascii_whitespace));
+    [bare, exported.unwrap_or(bare).trim_ascii_start()]
 }

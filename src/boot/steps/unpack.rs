@@ -14,7 +14,7 @@ use crate::boot::file_state::FileState;
 use crate::boot::root::{Root, split};
 use crate::boot::write::{self, Access, Batch};
 use crate::bundle::past_the_root;
-use crate::bundle::{Action, Fetch, Mode, Plan, Sha256};
+use crate::bundle::{Action, Fetch, Mode, Plan, Sha256, folders_above};
 
 const STOCK_FOLDERS: [&str; 10] = [
     "/opt/bin",
@@ -81,9 +81,7 @@ pub fn unpack(
         // The archive's set-ID bits were not reviewed with the manifest.
         let bits = member.header().mode().map_err(unreadable)? & 0o777;
         let target = member.link_name_bytes().unwrap_or_default().into_owned();
-        for folder in
-            path.match_indices('/').map(|(at, _)| &path[..at]).filter(|folder| folder.len() > fetch.path.len())
-        {
+        for folder in folders_above(&path).filter(|folder| folder.len() > fetch.path.len()) {
             if members.contains_key(folder) {
                 return Err(refused(format!("{path} lies under a link or file of the same archive")));
             }

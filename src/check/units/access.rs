@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::codes::FILE_PRIVATE;
 use super::unit::{Found, Unit};
 use crate::blueprint::{AtPath, Compiled, mentions};
-use crate::bundle::{Action, Mode, Owner, path_below};
+use crate::bundle::{Mode, Owner, path_below};
 use crate::diagnostic::{Report, Span};
 
 const READ: u32 = 0o4;
@@ -62,9 +62,9 @@ fn is_used_by_the_user(found: &Found) -> bool {
 
 impl Visitor<'_> {
     fn may_be_in(&self, group: &str) -> bool {
-        let declared = self.compiled.node.settings.users.iter().find(|(name, _)| ****name == *self.user);
+        let declared = self.compiled.node.user(self.user);
         // The groups of an account that the image or a package brings are not known.
-        let by_account = declared.map_or(group != "root", |(_, user)| user.groups.iter().any(|own| ***own == *group));
+        let by_account = declared.map_or(group != "root", |user| user.groups.iter().any(|own| ***own == *group));
         by_account
             || group == self.user
             || self.unit.mentions(&["Group", "SupplementaryGroups"]).any(|it| it.item.text == group)
@@ -91,16 +91,16 @@ impl Visitor<'_> {
         let real = node.real_path(path);
         let is_above = |folder: &str| path_below(&real, &node.real_path(folder)).is_some();
         let mut stated = Vec::new();
-        for step in self.compiled.blueprint.steps() {
-            let Action::Directory(folder) = &step.action else { continue };
-            if is_above(&folder.path) && !self.may(ENTER, folder.mode, &folder.owner) && !self.is_given(&folder.path) {
+        for (folder, span) in self.compiled.directories_above(&real) {
+            if !self.may(ENTER, folder.mode, &folder.owner) && !self.is_given(&folder.path) {
                 let message = format!("{} has mode {}, so {user} cannot enter it", folder.path, folder.mode);
-                return Some((step.span, message, format!("add `owner: {user}`, or use mode 0755")));
+                return Some((span, message, format!("add `owner: {user}`, or use mode 0755")));
             }
             stated.push(&folder.path);
         }
         // Most systems close a home to other users.
-        let people = node.settings.users.iter().filter(|(_, user)| !user.system).map(|(name, _)| &***name);
+        let residents: BTreeSet<&str> = node.residents_around(&real).collect();
+        let people = residents.into_iter().filter(|name| node.user(name).is_some_and(|user| !user.system));
         let mut others = people.chain(node.default_user()).chain(["root"]).filter(|other| *other != user);
         let other = others.find(|other| {
             let home = node.home_of(other);

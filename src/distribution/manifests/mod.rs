@@ -97,12 +97,12 @@ fn apply_each(b: &mut Builder<'_>, api: &ApiAccess, first: &UnitName) -> Vec<Uni
 /// A manifest may need a webhook on a worker that is powered on much later, so no failure is final.
 fn applying(path: AbsPath, mut apply: Exec) -> Step {
     apply.command.push(Template::literal(&*path));
-    Step { watch: vec![path.clone()], ..step(format!("{APPLYING}{path}"), Action::Exec(apply)) }
+    Step { watch: vec![path.clone()], ..step(name_of_applying(&path), Action::Exec(apply)) }
 }
 
-/// Whether the step applies the objects in the file at `path`.
-pub fn is_applying(step: &Step, path: &str) -> bool {
-    step.name.strip_prefix(APPLYING) == Some(path)
+/// The name of the step that applies the objects in the file at `path`.
+pub fn name_of_applying(path: &str) -> String {
+    format!("{APPLYING}{path}")
 }
 
 /// Whether what the step makes lies in the cluster, and not on the node.

@@ -79,7 +79,7 @@ fn lower_download(b: &mut Builder<'_>, path: &Spanned<AbsPath>, download: &manif
 
 fn lower_directories(b: &mut Builder<'_>) {
     let settings = &b.node.settings;
-    let is_declared = |name: &String| settings.users.keys().any(|user| *user.value == **name);
+    let is_declared = |name: &String| b.node.user(name).is_some();
     let mut rules = String::new();
     let mut first = None;
     for (path, directory) in &settings.directories {

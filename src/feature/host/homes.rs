@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::blueprint::{Builder, Phase, TaskId, exec, step};
-use crate::bundle::{AbsPath, Action, is_within, path_below};
+use crate::bundle::{Action, folders_above, is_within, path_below};
 use crate::diagnostic::Span;
 use crate::resolve::Node;
 
@@ -21,7 +21,7 @@ mkdir -p -m $mode "$folder" && chown -h --from=0 "$0:" "$folder" || exit; done"#
 pub(super) fn home_around(node: &Node<'_>, path: &str) -> Option<(String, String)> {
     let system = node.system();
     let real = node.real_path(path);
-    let declared = node.settings.users.keys().map(|name| (name.to_string(), node.home_of(name).to_string()));
+    let declared = node.residents_around(&real).map(|name| (name.to_owned(), node.home_of(name).to_string()));
     let under_home = path_below(&real, node.real_path("/home/*").trim_end_matches("/*"));
     let other =
         under_home.and_then(|rest| rest.split_once('/')).map(|(name, _)| (name.into(), format!("/home/{name}")));
@@ -43,16 +43,23 @@ pub(super) fn lower(b: &mut Builder<'_>) {
     let generated = b.out.files.iter().filter(|(_, file)| file.owner.user.is_some());
     let paths = written.map(|path| (&path.value, path.span)).chain(generated.map(|(path, file)| (path, file.origin)));
 
+    let directories: BTreeSet<_> = settings.directories.keys().map(|path| node.real_path(path)).collect();
+    let downloads: BTreeSet<_> = settings.downloads.keys().map(|path| node.real_path(path)).collect();
+    // For such a folder the manifest says itself who owns it.
+    let has_own_step = |folder: &str| {
+        directories.contains(folder) || folders_above(folder).chain([folder]).any(|path| downloads.contains(path))
+    };
+
     let mut folders: BTreeMap<String, (BTreeSet<String>, Span)> = BTreeMap::new();
     let mut add = |user: &str, folder: &str, origin: Span| {
-        if !has_own_step(node, folder) {
+        if !has_own_step(folder) {
             folders.entry(user.to_owned()).or_insert((BTreeSet::new(), origin)).0.insert(folder.to_owned());
         }
     };
     for (path, origin) in paths {
         let Some((user, home)) = home_around(node, path) else { continue };
         let real = node.real_path(path);
-        let above = real.match_indices('/').map(|(at, _)| &real[..at]).filter(|folder| is_within(folder, &home));
+        let above = folders_above(&real).filter(|folder| is_within(folder, &home));
         for folder in above.filter(|folder| *folder != home || !is_made_with_home(node, &user)) {
             add(&user, folder, origin);
         }
@@ -70,15 +77,8 @@ pub(super) fn lower(b: &mut Builder<'_>) {
     }
 }
 
-/// Whether the manifest says itself who owns the folder.
-fn has_own_step(node: &Node<'_>, folder: &str) -> bool {
-    let real = |path: &AbsPath| node.real_path(path);
-    node.settings.directories.keys().any(|path| real(path) == folder)
-        || node.settings.downloads.keys().any(|path| is_within(folder, &real(path)))
-}
-
 /// Whether the step that makes the account makes its home too. Any other home may have been made by the carrier.
 fn is_made_with_home(node: &Node<'_>, name: &str) -> bool {
     let is_homeless = |user: &crate::manifest::User| user.system && user.home.is_none() && user.ssh_keys.is_empty();
-    node.settings.users.iter().any(|(own, user)| ***own == *name && !is_homeless(user))
+    node.user(name).is_some_and(|user| !is_homeless(user))
 }

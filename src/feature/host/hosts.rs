@@ -1,13 +1,12 @@
 //! `/etc/hosts`: the node's own name, and what `hosts` adds.
 
 use std::collections::BTreeMap;
-use std::net::IpAddr;
+use std::sync::Arc;
 
 use crate::blueprint::{Builder, File, Phase, TaskId, removal, step};
 use crate::bundle::{AbsPath, Action, Edit, EditLines};
-use crate::manifest::HostsFile;
 use crate::profile::FirstBoot;
-use crate::resolve::Node;
+use crate::resolve::{Member, Node, OwnHosts};
 
 /// Where Debian puts the machine's name.
 const OWN_NAME: &str = "127.0.1.1";
@@ -18,29 +17,18 @@ pub(super) fn lower(b: &mut Builder<'_>) {
     let node = b.node;
     let path = AbsPath::known("/etc/hosts");
     let written = node.settings.hosts.as_ref();
-    let mut edits = Vec::new();
-    if let Some(name) = node.name.as_literal()
-        && node.system().has_own_name_in_hosts
-        && !node.settings.files.contains_key(&path)
-    {
-        let is_listed = written.is_some_and(|hosts| hosts.cluster) && !node.member.fixed_addresses().is_empty();
-        edits.push(if is_listed {
-            Edit::CommentOut { field: 0, equals: OWN_NAME.into() }
-        } else {
-            let line = format!("{OWN_NAME} {}", names(name, written.map(|it| &it.value)).join(" "));
-            Edit::Set { prefix: OWN_NAME.into(), line: line.as_str().into() }
-        });
-    }
-    if let Some(hosts) = written {
-        for (address, names) in lines(node, hosts) {
-            let prefix = format!("{address}{GAP}");
-            edits.push(Edit::Set { line: format!("{prefix}{}", names.join(" ")).as_str().into(), prefix });
-        }
-        if node.system().first_boot == FirstBoot::CloudInit {
-            // Debian's images have cloud-init write the whole file on every boot.
-            let settings = AbsPath::known(format!("/etc/cloud/cloud.cfg.d/99-{}-hosts.cfg", node.cluster.prefix()));
-            b.file(settings, File::new("manage_etc_hosts: false\n".to_owned(), hosts.span));
-        }
+    let own = own_hosts(node, &path);
+    let edits = if written.is_some_and(|hosts| hosts.cluster) {
+        node.cluster.hosts_edits.answer(node.system().name, own, |own| edits(own, node.cluster.nodes()))
+    } else {
+        // Where no line of the image has the node's name, its own gives it the domain.
+        let is_alone = own.domain.is_some() && !node.system().has_own_name_in_hosts && !node.member.elastic;
+        edits(&own, is_alone.then_some(node.member))
+    };
+    if let Some(hosts) = written.filter(|_| node.system().first_boot == FirstBoot::CloudInit) {
+        // Debian's images have cloud-init write the whole file on every boot.
+        let settings = AbsPath::known(format!("/etc/cloud/cloud.cfg.d/99-{}-hosts.cfg", node.cluster.prefix()));
+        b.file(settings, File::new("manage_etc_hosts: false\n".to_owned(), hosts.span));
     }
     if !edits.is_empty() {
         let edit = step(removal::HOSTS, Action::EditLines(EditLines { path, edits }));
@@ -48,25 +36,41 @@ pub(super) fn lower(b: &mut Builder<'_>) {
     }
 }
 
+fn own_hosts(node: &Node<'_>, path: &AbsPath) -> OwnHosts {
+    let written = node.settings.hosts.as_ref();
+    let domain = written.and_then(|hosts| hosts.domain.as_ref()).map(ToString::to_string);
+    let has_line = node.system().has_own_name_in_hosts && !node.settings.files.contains_key(path);
+    let own_name = node.name.as_literal().filter(|_| has_line).map(|name| {
+        if written.is_some_and(|hosts| hosts.cluster) && !node.member.fixed_addresses().is_empty() {
+            return Edit::CommentOut { field: 0, equals: OWN_NAME.into() };
+        }
+        let line = format!("{OWN_NAME} {}", names(name, domain.as_deref()).join(" "));
+        Edit::Set { prefix: OWN_NAME.into(), line: line.as_str().into() }
+    });
+    let entries = written.iter().flat_map(|hosts| &hosts.entries).filter(|(_, names)| !names.is_empty());
+    let entries = entries.map(|(address, names)| (address.0, names.iter().map(ToString::to_string).collect()));
+    OwnHosts { own_name, domain, entries: entries.collect() }
+}
+
 /// The full name comes first, since that is what `hostname -f` gives.
-fn names(node: &str, hosts: Option<&HostsFile>) -> Vec<String> {
-    let domain = hosts.and_then(|hosts| hosts.domain.as_ref()).filter(|domain| !node.ends_with(&format!(".{domain}")));
+fn names(node: &str, domain: Option<&str>) -> Vec<String> {
+    let domain = domain.filter(|domain| !node.ends_with(&format!(".{domain}")));
     domain.map(|domain| format!("{node}.{domain}")).into_iter().chain([node.to_owned()]).collect()
 }
 
-fn lines(node: &Node<'_>, hosts: &HostsFile) -> BTreeMap<IpAddr, Vec<String>> {
+fn edits<'a>(own: &OwnHosts, listed: impl IntoIterator<Item = &'a Member>) -> Arc<[Edit]> {
     let mut lines = BTreeMap::<_, Vec<_>>::new();
-    // Where no line of the image has the node's name, its own gives it the domain.
-    let is_alone = hosts.domain.is_some() && !node.system().has_own_name_in_hosts && !node.member.elastic;
-    let members =
-        if hosts.cluster { node.cluster.nodes().collect() } else { Vec::from_iter(is_alone.then_some(node.member)) };
-    for member in members {
+    for member in listed {
         for address in member.fixed_addresses() {
-            lines.entry(address.value).or_default().extend(names(&member.name, Some(hosts)));
+            lines.entry(address.value).or_default().extend(names(&member.name, own.domain.as_deref()));
         }
     }
-    for (address, names) in hosts.entries.iter().filter(|(_, names)| !names.is_empty()) {
-        lines.entry(address.0).or_default().extend(names.iter().map(ToString::to_string));
+    for (address, names) in &own.entries {
+        lines.entry(*address).or_default().extend_from_slice(names);
     }
-    lines
+    let lines = lines.into_iter().map(|(address, names)| {
+        let prefix = format!("{address}{GAP}");
+        Edit::Set { line: format!("{prefix}{}", names.join(" ")).as_str().into(), prefix }
+    });
+    own.own_name.clone().into_iter().chain(lines).collect()
 }

@@ -98,7 +98,7 @@ fn turn_swap_off(b: &mut Builder<'_>, origin: Span) {
     let never = UnitFile::default().unit("ConditionPathExists", "!/").finish(origin);
     b.unit_file(&format!("swap.d/10-{}-off.conf", b.node.cluster.prefix()), &never);
 
-    let edits = vec![Edit::CommentOut { field: 2, equals: "swap".into() }];
+    let edits = [Edit::CommentOut { field: 2, equals: "swap".into() }].into();
     let fstab = Action::EditLines(EditLines { path: AbsPath::known("/etc/fstab"), edits });
     let services = Action::Units(Units { disable: SWAP_SERVICES.map(UnitName::known).into(), ..Units::default() });
     let now = Action::Exec(Exec { unless: in_container(), retries: 2, ..exec(["swapoff", "-a"]) });

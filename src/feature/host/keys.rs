@@ -1,5 +1,7 @@
 //! Keeps users' SSH keys where a file of the manifest, or the system, would replace them.
 
+use std::collections::BTreeMap;
+
 use crate::blueprint::{Builder, Content, File};
 use crate::bundle::{AbsPath, Mode, Owner, Template};
 use crate::resolve::Node;
@@ -10,11 +12,14 @@ pub(super) fn keys_file(node: &Node<'_>, user: &str) -> String {
 
 pub(super) fn lower(b: &mut Builder<'_>) {
     let node = b.node;
+    let mut written_keys = BTreeMap::<_, Vec<_>>::new();
+    for file in node.settings.files.iter().filter(|(path, _)| path.ends_with("/authorized_keys")) {
+        written_keys.entry(node.real_path(file.0)).or_default().push(file);
+    }
     for (name, user) in node.settings.users.iter().filter(|(_, user)| !user.ssh_keys.is_empty()) {
         let keys: Vec<&str> = user.ssh_keys.iter().map(|key| key.trim()).collect();
         let owner = Some(name.to_string()).filter(|name| name != "root");
-        let keys_file = keys_file(node, name);
-        for (path, written) in node.settings.files.iter().filter(|(path, _)| node.real_path(path) == keys_file) {
+        for (path, written) in written_keys.get(&keys_file(node, name)).into_iter().flatten() {
             let Some(file) = b.out.files.get_mut(&path.value) else { continue };
             file.content = with_lines(&file.content, &keys);
             // sshd reads the file as the user.

@@ -37,7 +37,7 @@ fn servers(b: &mut Builder<'_>, origin: Span) {
     let main_file = daemons.chrony_file.map(AbsPath::known);
     if let Some(path) = main_file.clone() {
         let line = format!("sourcedir {CHRONY_SOURCES}");
-        let (name, edits) = (format!("edit {path}"), vec![Edit::Set { line: line.as_str().into(), prefix: line }]);
+        let (name, edits) = (format!("edit {path}"), [Edit::Set { line: line.as_str().into(), prefix: line }].into());
         b.step(TaskId::MAIN, Phase::Site, step(name, Action::EditLines(EditLines { path, edits })), origin);
     }
     let mut restart = BTreeMap::new();

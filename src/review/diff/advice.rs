@@ -1,6 +1,7 @@
 //! What to do on a node whose bundle has changed.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use serde::Serialize;
 
@@ -51,10 +52,10 @@ impl Advice {
             && self.actions.iter().any(|it| [Action::Update, Action::UpdateAndReboot].contains(it))
     }
 
-    pub(super) fn for_node(sides: &Sides<'_>, changes: &[Change]) -> Self {
+    pub(super) fn for_node(sides: &Sides<'_>, changes: &[Arc<Change>]) -> Self {
         let (kubectl, marks) = registration(sides);
-        let mut actions: BTreeSet<Action> =
-            changes.iter().filter(|it| it.is_of_file()).map(|it| for_file(sides, it, &marks)).collect();
+        let files = changes.chunk_by(|one, other| one.path == other.path).filter(|file| file[0].is_of_file());
+        let mut actions: BTreeSet<Action> = files.flat_map(|file| for_file(sides, file, &marks)).collect();
         for change in changes {
             actions.extend((!change.is_of_file() && change.obstacle.is_some()).then_some(Action::Replace));
             actions.extend(change.warning.iter().filter(|it| asks_for_command(it)).map(|_| Action::Kubectl));
@@ -102,42 +103,39 @@ fn registration(sides: &Sides<'_>) -> (Vec<String>, Vec<String>) {
     (commands.collect(), words.map(str::to_owned).collect())
 }
 
-fn for_file(sides: &Sides<'_>, change: &Change, marks: &[String]) -> Action {
-    let path = &*change.path;
-    let edited = || change.lines.iter().filter(|line| line.starts_with(['+', '-']));
+/// An action for each of the changes of one file.
+fn for_file(sides: &Sides<'_>, changes: &[Arc<Change>], marks: &[String]) -> Vec<Action> {
+    let (path, kind) = (&*changes[0].path, changes[0].kind);
+    let texts = || [sides.old, sides.new].map(|tree| String::from_utf8_lossy(tree.file(path).unwrap_or_default()));
+    let names_labels = !marks.is_empty() && texts().iter().any(|text| AROUND_LABELS.iter().any(|it| text.contains(it)));
     let is_of_labels =
         |line: &String| marks.iter().map(|it| &**it).chain(AROUND_LABELS).any(|word| line.contains(word));
-    let names_labels = || {
-        sides
-            .new
-            .file(path)
-            .into_iter()
-            .chain(sides.old.file(path))
-            .any(|bytes| AROUND_LABELS.iter().any(|word| String::from_utf8_lossy(bytes).contains(word)))
-    };
-    if !marks.is_empty() && edited().all(is_of_labels) && names_labels() {
-        return Action::Kubectl;
-    }
-    let name = |line: &str| line[1..].split('=').next().unwrap_or_default().trim().to_owned();
+
+    let name = |line: &str| line.split('=').next().unwrap_or_default().trim().to_owned();
+    let is_kept_by_kernel = KEPT_BY_KERNEL.iter().any(|folder| is_within(path, folder));
+    let staying: Option<BTreeSet<String>> = is_kept_by_kernel.then(|| texts()[1].lines().map(name).collect());
     let is_dropped = |line: &String| {
-        let new = String::from_utf8_lossy(sides.new.file(path).unwrap_or_default());
-        line.starts_with('-')
-            && !line[1..].starts_with('#')
-            && new.lines().all(|kept| name(&format!(" {kept}")) != name(line))
+        let removed = line.strip_prefix('-').filter(|line| !line.starts_with('#'));
+        removed.zip(staying.as_ref()).is_some_and(|(line, staying)| !staying.contains(&name(line)))
     };
     let is_applied =
         || sides.update.new.steps().any(|step| step.can_repeat() && step.reads().iter().any(|it| is_within(path, it)));
     let is_of_mount =
         path_below(path, UNIT_DIR).is_some_and(|it| it.split('/').next().is_some_and(|it| it.ends_with(".mount")));
-    let needs_reboot = KEPT_BY_KERNEL.iter().any(|folder| is_within(path, folder)) && edited().any(is_dropped)
-        || READ_AT_BOOT.split_whitespace().any(|place| is_within(path, place)) && !is_applied()
-        || is_of_mount && change.kind != Kind::Added
+    let needs_reboot = READ_AT_BOOT.split_whitespace().any(|place| is_within(path, place)) && !is_applied()
+        || is_of_mount && kind != Kind::Added
         || file_name(path) == kernel_arguments::SCRIPT;
-    match change.obstacle {
-        Some(_) => Action::Replace,
-        None if needs_reboot => Action::UpdateAndReboot,
-        None => Action::Update,
-    }
+
+    let action = |change: &Arc<Change>| {
+        let edited = || change.lines.iter().filter(|line| line.starts_with(['+', '-']));
+        match change.obstacle {
+            _ if names_labels && edited().all(is_of_labels) => Action::Kubectl,
+            Some(_) => Action::Replace,
+            None if needs_reboot || is_kept_by_kernel && edited().any(is_dropped) => Action::UpdateAndReboot,
+            None => Action::Update,
+        }
+    };
+    changes.iter().map(action).collect()
 }
 
 fn for_entry(sides: &Sides<'_>, before: Option<&Entry>, after: Option<&Entry>) -> Action {

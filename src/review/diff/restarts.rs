@@ -6,8 +6,8 @@ use clap::ValueEnum;
 
 use super::Sides;
 use crate::bundle::{
-    Action, HoleName, MAIN_TASK, NameParts, Outline, SECRET_DIR, Source, Step, Template, UnitName, Written, holes_in,
-    own_unit_paths, path_below,
+    Action, HoleName, MAIN_TASK, NameParts, Outline, SECRET_DIR, Source, Step, Template, UnitName, Written,
+    folders_above, holes_in, own_unit_paths, path_below,
 };
 use crate::manifest::Distribution;
 use crate::review::index::Entry;
@@ -30,7 +30,7 @@ impl Paths {
     /// Whether one is at or below `path`, or is an archive that holds it.
     fn touch(&self, path: &str) -> bool {
         let start = format!("{path}/");
-        let mut above = path.match_indices('/').map(|(at, _)| &path[..at]).chain([path]);
+        let mut above = folders_above(path).chain([path]);
         above.any(|part| self.0.contains(part))
             || self.0.range(start.clone()..).next().is_some_and(|it| it.starts_with(&start))
     }
@@ -72,7 +72,7 @@ impl<'a> Sides<'a> {
         for step in self.update.new.steps() {
             let Some(path) = step.action.path() else { continue };
             let has_new_hole = |(name, hole): &(&HoleName, _)| self.update.old.holes.holes.get(*name) != Some(*hole);
-            if !step.can_repeat() && self.update.old.steps().any(|old| old.name == step.name) {
+            if !step.can_repeat() && self.old_steps.has(&step.name) {
                 sure.0.remove(&**path);
             } else if self.holes_of(step).iter().any(has_new_hole) || step.watch.iter().any(|path| sure.touch(path)) {
                 possible.0.insert(path.to_string());
@@ -88,7 +88,7 @@ impl<'a> Sides<'a> {
         let mut runs_programs = false;
         for (task, step) in new.tasks.iter().flat_map(|(task, steps)| steps.iter().map(move |step| (task, step))) {
             let has_changed = |before: &Step| before != *step || step.reads().iter().any(|path| sure.touch(path));
-            if !old.step(task, &step.name).is_none_or(|before| step.can_repeat() && has_changed(before)) {
+            if !self.old_steps.get(task, &step.name).is_none_or(|before| step.can_repeat() && has_changed(before)) {
                 continue;
             }
             runs_programs |= step.action.is_opaque();

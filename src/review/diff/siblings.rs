@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
-use super::{Change, NodeDiff};
+use super::{Change, NodeDiff, Shared};
 use crate::review::identity::Identity;
 use crate::review::tree::{INDEX, ReviewTree};
 
@@ -46,7 +46,8 @@ pub fn changes(sibling: (&str, &ReviewTree), new: (&str, &ReviewTree)) -> Vec<Ch
     // The sibling under the new node's name. What both have alike, such as a list of all nodes, stays so.
     let mut before = own.fill(&before);
     before.0.extend(new.1.0.clone().into_iter().filter(|(name, bytes)| sibling.1.0.get(name) == Some(bytes)));
-    let NodeDiff::Changed { changes, .. } = NodeDiff::between("", Some(&before), Some(new.1)) else {
+    let NodeDiff::Changed { changes, .. } = NodeDiff::between("", Some(&before), Some(new.1), &Shared::default())
+    else {
         return Vec::new();
     };
     // Nothing is updated, so nothing stands in an update's way.

@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 
 use super::{Kind, Sides};
-use crate::blueprint::mentions::names;
+use crate::blueprint::mentions::named;
 use crate::blueprint::removal;
-use crate::bundle::{Action, Obstacle, Part, Repeat, Step, USER_COMMAND, Undo, Update, is_within};
+use crate::bundle::{Action, Obstacle, Part, Repeat, Step, USER_COMMAND, Undo, is_within};
 use crate::distribution::manifests::acts_on_cluster;
 use crate::review::index::Entry;
 use crate::review::tree::{ReviewTree, real_path};
@@ -24,12 +24,13 @@ fn reason(obstacle: Obstacle) -> &'static str {
 }
 
 /// `is_old` tells that the entry is the old side's.
-pub fn for_entry(update: &Update<'_>, entry: &Entry, is_old: bool) -> Option<&'static str> {
+pub fn for_entry(sides: &Sides<'_>, entry: &Entry, is_old: bool) -> Option<&'static str> {
     match entry {
         Entry::Carrier(..) => Some(FIRST_BOOT),
         Entry::Cluster(_) | Entry::Os(_) | Entry::Role(_) | Entry::PodRange(_) => Some(NEW_MACHINE),
         Entry::Step(task, step) if is_old => {
-            update.obstacle(task, step).filter(|obstacle| !is_harmless(update, task, step, *obstacle)).map(reason)
+            let new = sides.new_steps.get(task, &step.name);
+            sides.update.obstacle(step, new).filter(|obstacle| !is_harmless(step, new, *obstacle)).map(reason)
         }
         Entry::Step(..)
         | Entry::Platform(_)
@@ -53,11 +54,11 @@ pub fn for_entry(update: &Update<'_>, entry: &Entry, is_old: bool) -> Option<&'s
 }
 
 /// Whether what stays of a step leaves the node as good as a new one.
-fn is_harmless(update: &Update<'_>, task: &str, old: &Step, obstacle: Obstacle) -> bool {
+fn is_harmless(old: &Step, new: Option<&Step>, obstacle: Obstacle) -> bool {
     match (&old.action, obstacle) {
         (_, Obstacle::RunsOnce | Obstacle::HoldsData) => false,
         (Action::Packages(packages), _) => {
-            let new = update.new.step(task, &old.name).map(|step| &step.action);
+            let new = new.map(|step| &step.action);
             let is_kept = |name| matches!(new, Some(Action::Packages(new)) if new.install.contains_key(name));
             packages.install.keys().all(|name| is_kept(name) || removal::is_idle_alone(name))
         }
@@ -82,16 +83,17 @@ pub struct OnceOnly {
 }
 
 impl OnceOnly {
-    pub fn of(update: &Update<'_>, old: &ReviewTree) -> Self {
+    pub fn of(sides: &Sides<'_>) -> Self {
         let mut found = Self::default();
-        for (task, steps) in &update.old.tasks {
+        let paths = sides.old.0.keys().map(|name| real_path(name)).collect();
+        for (task, steps) in &sides.update.old.tasks {
             for &step in steps.iter().filter(|step| !step.can_repeat()) {
                 let own = step.action.path().map(ToString::to_string);
                 found.lasting.extend(own.clone().filter(|_| matches!(step.undo(), Undo::Nothing)));
                 found.paths.extend(own);
                 // A stored tree may be from before its step watched the file.
-                for form in [step].into_iter().chain(update.new.step(task, &step.name)) {
-                    found.paths.extend(reads(form, old));
+                for form in [step].into_iter().chain(sides.new_steps.get(task, &step.name)) {
+                    found.paths.extend(reads(form, sides.old, &paths));
                 }
             }
         }
@@ -109,21 +111,24 @@ impl OnceOnly {
 
 /// A generated step says what it reads. A user's command is taken to read the files that it names, and those that
 /// they name, as a script does.
-fn reads(step: &Step, tree: &ReviewTree) -> Vec<String> {
+fn reads(step: &Step, tree: &ReviewTree, paths: &BTreeSet<String>) -> Vec<String> {
     let mut texts = Vec::new();
     for part in step.action.templates().into_iter().flat_map(|template| template.parts()) {
         if let Part::Literal(bytes) = part {
             texts.push(String::from_utf8_lossy(bytes));
         }
     }
-    let watched = step.reads();
-    let paths: Vec<String> = tree.0.keys().map(|name| real_path(name)).collect();
-    let is_users = step.name.starts_with(USER_COMMAND);
-    if is_users {
-        let scripts =
-            paths.iter().filter(|path| texts.iter().any(|text| names(text, path))).filter_map(|path| tree.file(path));
-        texts.extend(scripts.map(String::from_utf8_lossy).collect::<Vec<_>>());
+    let mut found = Vec::new();
+    if step.name.starts_with(USER_COMMAND) {
+        found.extend(texts.iter().flat_map(|text| named(text, paths)));
+        let scripts: Vec<_> = found.iter().filter_map(|path| tree.file(path)).map(String::from_utf8_lossy).collect();
+        found.extend(scripts.iter().flat_map(|text| named(text, paths)));
+    } else {
+        found.extend(texts.iter().filter_map(|text| paths.get(&**text)).map(String::as_str));
     }
-    let is_named = |path: &str| texts.iter().any(|text| if is_users { names(text, path) } else { text == path });
-    paths.into_iter().filter(|path| watched.iter().any(|read| is_within(path, read)) || is_named(path)).collect()
+    for read in step.reads() {
+        let near = paths.range(read.clone()..).take_while(|path| path.starts_with(&read));
+        found.extend(near.filter(|path| is_within(path, &read)).map(String::as_str));
+    }
+    found.into_iter().map(str::to_owned).collect()
 }

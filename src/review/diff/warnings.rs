@@ -1,8 +1,9 @@
 //! Changes that an update does make, with a result that their lines do not show.
 
-use crate::bundle::{Action, Update};
+use super::Sides;
+use crate::bundle::Action;
 use crate::distribution::manifests::charts::release_of;
-use crate::distribution::manifests::{Objects, is_applying};
+use crate::distribution::manifests::{Objects, name_of_applying};
 use crate::review::count;
 use crate::review::hunks::printable;
 use crate::review::index::Entry;
@@ -12,9 +13,9 @@ const UNINSTALL: &str = "helm uninstall";
 const STAY: &str = "until you run `kubectl delete`";
 
 /// For an entry of the old index.
-pub fn for_entry(update: &Update<'_>, entry: &Entry) -> Option<String> {
+pub fn for_entry(sides: &Sides<'_>, entry: &Entry) -> Option<String> {
     let Entry::Step(task, old) = entry else { return None };
-    match (&old.action, update.new.step(task, &old.name).map(|new| &new.action)) {
+    match (&old.action, sides.new_steps.get(task, &old.name).map(|new| &new.action)) {
         (Action::Fetch(old), Some(Action::Fetch(new))) => {
             let has_moved =
                 old.pins.iter().any(|old| new.pins.iter().any(|new| new.sha256 == old.sha256 && new.url != old.url));
@@ -23,7 +24,7 @@ pub fn for_entry(update: &Update<'_>, entry: &Entry) -> Option<String> {
             })
         }
         // A download's objects are not known.
-        (Action::Fetch(fetch), None) if is_manifest(update, &fetch.path) => {
+        (Action::Fetch(fetch), None) if is_manifest(sides, &fetch.path) => {
             Some(format!("the manifest's objects stay in the cluster {STAY}"))
         }
         (_, None) => release_of(old).map(|(namespace, name)| {
@@ -38,11 +39,8 @@ pub fn asks_for_command(warning: &str) -> bool {
     warning.contains(STAY) || warning.contains(UNINSTALL)
 }
 
-/// For a file that has changed or is gone.
-pub fn for_file(update: &Update<'_>, path: &str, old: &[u8], new: &[u8]) -> Option<String> {
-    if !is_manifest(update, path) {
-        return None;
-    }
+/// For a Kubernetes manifest that has changed or is gone.
+pub fn for_manifest(old: &[u8], new: &[u8]) -> Option<String> {
     let [old, new] = [old, new].map(|bytes| Objects::read(&String::from_utf8_lossy(bytes)));
     let dropped = old.lacking_in(&new);
     let shown = printable(&dropped[..dropped.len().min(OBJECTS_SHOWN)].join(", ")).replace('\n', " ");
@@ -50,6 +48,6 @@ pub fn for_file(update: &Update<'_>, path: &str, old: &[u8], new: &[u8]) -> Opti
         .then(|| format!("the cluster keeps {} {STAY}: {shown}", count(dropped.len(), "dropped object")))
 }
 
-fn is_manifest(update: &Update<'_>, path: &str) -> bool {
-    update.old.steps().any(|step| is_applying(step, path))
+pub fn is_manifest(sides: &Sides<'_>, path: &str) -> bool {
+    sides.old_steps.has(&name_of_applying(path))
 }

@@ -44,7 +44,7 @@ pub(super) fn locksmith(b: &mut Builder<'_>, schedule: Spanned<Schedule>, joined
         Schedule::Off => {
             b.drop_in(&agent, &drop_in_name(b), settings(&["REBOOT_STRATEGY=off".into()]), origin);
             // Otherwise an update is still installed, and the next reboot takes it.
-            let edits = vec![Edit::Set { prefix: "SERVER=".into(), line: "SERVER=disabled".into() }];
+            let edits = [Edit::Set { prefix: "SERVER=".into(), line: "SERVER=disabled".into() }].into();
             let edit = Action::EditLines(EditLines { path: AbsPath::known("/etc/flatcar/update.conf"), edits });
             b.step(TaskId::MAIN, Phase::Identity, step("turn updates off", edit), origin);
         }
