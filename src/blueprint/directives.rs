@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Builder, Content};
-use crate::bundle::{NameParts, UNIT_DIRS, UnitName, path_below, unit_file_names};
+use crate::bundle::{NameParts, UNIT_DIRS, UnitName, path_below, template_of};
 use crate::syntax::unit::{Setting, settings_of};
 
 /// The directives by which one unit starts another.
@@ -67,7 +67,7 @@ impl UnitSettings<'_> {
     pub fn of<'s>(&'s self, name: &'s str) -> Merged<'s> {
         let mut content = None;
         let mut drop_ins = BTreeMap::new();
-        for texts in unit_file_names(name).iter().rev().filter_map(|name| self.0.get(name.as_str())) {
+        for texts in template_of(name).as_deref().into_iter().chain([name]).filter_map(|name| self.0.get(name)) {
             content = texts.content.as_ref().or(content);
             drop_ins.extend(&texts.drop_ins);
         }
@@ -85,7 +85,7 @@ impl UnitSettings<'_> {
             }
             let unit = self.of(&name);
             let others = unit.units(&PULLS_IN).into_iter().chain(unit.triggers()).chain(unit.default_instance());
-            open.extend(others.filter(|other| self.0.contains_key(&*NameParts::of(other).with_instance(""))));
+            open.extend(others.filter(|other| self.0.contains_key(template_of(other).as_deref().unwrap_or(other))));
         }
         names
     }

@@ -8,6 +8,7 @@ use crate::bundle::{
     AbsPath, Action, Hole, HoleGraph, Mode, Owner, Render, Source, Step, Template, holes_in, past_the_root,
 };
 use crate::diagnostic::Spanned;
+use crate::profile::layout;
 use crate::source::codes::BOOT_VALUE_MISPLACED;
 
 impl Builder<'_> {
@@ -55,7 +56,7 @@ impl Builder<'_> {
         let has_stock_home = |name: &str| {
             self.node.system().accounts.user(name).is_some() && self.node.user(name).is_some_and(|it| it.home.is_none())
         };
-        self.node.is_volatile(path)
+        layout::is_volatile(&real)
             || self.node.is_on_disk(path)
             || self.node.link_above(path).is_some()
             || self.node.residents_around(&real).any(|name| !has_stock_home(name))

@@ -43,7 +43,8 @@ impl Blueprint {
         let mut members = BTreeMap::new();
         for (path, file) in &self.files {
             // `check` reports a path that is too long for its template's.
-            let Ok(path) = member_path(path, file).parse::<AbsPath>() else { continue };
+            let moved = file.written_in.is_some().then(|| template_path(path).parse::<AbsPath>());
+            let Ok(path) = moved.unwrap_or_else(|| Ok(path.clone())) else { continue };
             let bytes = match (&file.written_in, &file.content) {
                 (Some(_), Content::Bytes(bytes)) => Template::literal(bytes).to_bytes().into(),
                 (_, content) => content.shown(),

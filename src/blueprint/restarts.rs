@@ -162,6 +162,9 @@ impl Writes<'_> {
 }
 
 fn unquoted(value: &str) -> Vec<String> {
+    if !value.bytes().any(|byte| matches!(byte, b'"' | b'\'' | b'\\')) {
+        return value.split_ascii_whitespace().map(str::to_owned).collect();
+    }
     words::split(value, Quoting::C).into_iter().flatten().map(|word| word.text).collect()
 }
 

@@ -122,13 +122,14 @@ fn check_path(text: &str) -> Result<(), Invalid> {
         return invalid("holds a control character", "remove it");
     }
     // Room is left for the template folder and for a temporary name.
-    if text.len() > LONGEST_PATH || relative.split('/').any(|part| part.len() > 255) {
+    let parts = || relative.as_bytes().split(|byte| *byte == b'/');
+    if text.len() > LONGEST_PATH || text.len() > 255 && parts().any(|part| part.len() > 255) {
         return invalid("is too long", "keep each part within 255 bytes and the whole within 4,000");
     }
-    if relative.split('/').any(|part| part == "." || part == "..") {
+    if parts().any(|part| matches!(part, b"." | b"..")) {
         return invalid("holds `.` or `..`, which hides where it leads", "write the path that it stands for");
     }
-    if relative.split('/').any(str::is_empty) {
+    if parts().any(<[u8]>::is_empty) {
         return invalid("has an empty part", "name something below /, with no doubled or final slash");
     }
     Ok(())

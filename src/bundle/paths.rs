@@ -50,6 +50,7 @@ pub fn template_path(path: &str) -> String {
 }
 
 /// What follows `folder` and its slash, if `path` lies strictly below it.
+#[inline]
 pub fn path_below<'a>(path: &'a str, folder: &str) -> Option<&'a str> {
     // Most pairs fail the cheaper tests, which come first.
     let (start, rest) = path.split_at_checked(folder.len())?;
@@ -57,6 +58,7 @@ pub fn path_below<'a>(path: &'a str, folder: &str) -> Option<&'a str> {
 }
 
 /// Whether `path` is `folder`, or lies below it.
+#[inline]
 pub fn is_within(path: &str, folder: &str) -> bool {
     path == folder || path_below(path, folder).is_some()
 }

@@ -25,11 +25,15 @@ impl<'a> NameParts<'a> {
     }
 }
 
+/// The template of an instance.
+pub fn template_of(unit: &str) -> Option<String> {
+    let parts = unit.contains('@').then(|| NameParts::of(unit))?;
+    parts.instance.filter(|instance| !instance.is_empty()).map(|_| parts.with_instance(""))
+}
+
 /// The unit's own name, then its template's.
 pub fn unit_file_names(unit: &str) -> Vec<String> {
-    let parts = NameParts::of(unit);
-    let template = parts.instance.filter(|instance| !instance.is_empty()).map(|_| parts.with_instance(""));
-    [unit.to_owned()].into_iter().chain(template).collect()
+    [unit.to_owned()].into_iter().chain(template_of(unit)).collect()
 }
 
 /// Where an administrator's file and drop-in folder for `unit` would lie.
@@ -56,8 +60,12 @@ impl Install {
     pub fn read<'a>(texts: impl IntoIterator<Item = &'a str>) -> Self {
         let mut install = Self::default();
         for text in texts.into_iter().filter(|text| text.contains("[Install]")) {
+            // Earlier lines matter only if one of them may be continued.
+            let before = &text[..text.find('\\').unwrap_or(text.len())];
+            let section = before.match_indices('[').find(|(at, _)| text[*at..].starts_with("[Install]"));
+            let start = section.and_then(|(at, _)| text[..at].rfind('\n')).unwrap_or(0);
             let mut is_inside = false;
-            for line in logical_lines(text) {
+            for line in logical_lines(&text[start..]) {
                 if line.text.starts_with('[') {
                     is_inside = line.text == "[Install]";
                 } else if is_inside && let Some((key, value)) = line.text.split_once('=') {

@@ -76,10 +76,9 @@ impl System {
     }
 
     pub fn is_usual_folder(&self, path: &str) -> bool {
-        static FOLDERS: Paths = LazyLock::new(|| USUAL_FOLDERS.split(' ').collect());
         let is_for_drop_ins = path.starts_with("/etc/") && path.ends_with(".d");
-        let mut folders = FOLDERS.iter().copied().chain(self.folders.split_ascii_whitespace());
-        is_for_drop_ins || is_certain_folder(path) || folders.any(|folder| is_within(folder, path))
+        let is_in = |list: &str| list.contains(path) && list.split_ascii_whitespace().any(|it| is_within(it, path));
+        is_for_drop_ins || is_certain_folder(path) || is_in(USUAL_FOLDERS) || is_in(self.folders)
     }
 
     pub fn rewriter_of(&self, path: &str, platform: Platform) -> Option<Rewriter> {

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+const USUAL_LENGTH: usize = 40;
+
 /// Bytes of the value.
 type Place = Range<usize>;
 
@@ -16,7 +18,7 @@ pub enum Quoting {
     C,
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub struct Word {
     pub text: String,
     pub place: Place,
@@ -39,7 +41,11 @@ pub fn split(value: &str, quoting: Quoting) -> Result<Vec<Word>, Place> {
             words.extend(current.take());
             continue;
         }
-        let word = current.get_or_insert_with(|| Word { place: start..start, ..Word::default() });
+        let word = current.get_or_insert_with(|| {
+            // Growing both a character at a time costs more than all the rest.
+            let [text, bare] = [(); 2].map(|()| String::with_capacity(USUAL_LENGTH));
+            Word { text, place: start..start, bare, unknown_escape: None }
+        });
         match (c, quote) {
             ('\\', _) if quoting != Quoting::None => at += unescape(&value[at..], quoting, start, word),
             ('"' | '\'', None) if quoting != Quoting::None => quote = Some((c, start)),

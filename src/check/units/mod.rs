@@ -22,12 +22,13 @@ mod whole;
 use std::collections::BTreeSet;
 
 use crate::blueprint::{Compiled, Subject};
+use crate::bundle::template_of;
 use crate::diagnostic::Report;
 use crate::feature::carrier;
 use crate::manifest::Service;
 use graph::{Cause, Graph};
 use node::Node;
-use unit::{NEEDS, Unit, template_of};
+use unit::{NEEDS, Unit};
 
 pub const SUBJECT: Subject = Subject {
     title: "Units",

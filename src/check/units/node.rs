@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 use std::ops::Bound;
 
 use super::stock;
-use super::unit::{Declared, Text, Unit, kind, stem, template_of};
+use super::unit::{Declared, Text, Unit, kind, stem};
 use crate::blueprint::{Compiled, Content};
-use crate::bundle::{LINK_FOLDERS, UNIT_DIR, UNIT_DIRS, UnitName, escape_path, path_below};
+use crate::bundle::{LINK_FOLDERS, UNIT_DIR, UNIT_DIRS, UnitName, escape_path, path_below, template_of};
 use crate::feature::carrier::CarriedFile;
 use crate::profile::FirstBoot;
 use crate::source::Tree;

@@ -4,7 +4,8 @@ use std::collections::HashSet;
 use std::sync::LazyLock;
 
 use super::graph::Graph;
-use super::unit::{Declared, Text, Unit, kind, stem, template_of};
+use super::unit::{Declared, Text, Unit, kind, stem};
+use crate::bundle::template_of;
 use crate::diagnostic::Span;
 
 /// The units that shape a boot, each followed by the indented lines of its `[Unit]` section.
@@ -69,7 +70,7 @@ pub fn has_unit(name: &str) -> bool {
 pub fn system_has_unit(system: &str, name: &str) -> bool {
     let lines =
         SYSTEM_UNITS.lines().skip_while(|line| *line != system).skip(1).take_while(|line| line.starts_with(' '));
-    lines.flat_map(str::split_ascii_whitespace).any(|unit| unit == name)
+    SYSTEM_UNITS.contains(name) && lines.flat_map(str::split_ascii_whitespace).any(|unit| unit == name)
 }
 
 /// Whether a drop-in may add a command to this unit of the image. Only well-known daemons are taken to refuse one.

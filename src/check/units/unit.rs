@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, LazyLock, PoisonError, RwLock};
 
 use super::text::{self, Item, Place, Section, Setting, UnitFile};
-use crate::bundle::{Install, NameParts, unit_file_names};
+use crate::bundle::{Install, NameParts};
 use crate::diagnostic::Span;
 use crate::syntax::unit::UnitText;
 
@@ -169,11 +169,6 @@ pub fn kind(name: &str) -> &str {
 
 pub fn stem(name: &str) -> &str {
     name.rsplit_once('.').map_or(name, |(stem, _)| stem)
-}
-
-/// The template of an instance.
-pub fn template_of(name: &str) -> Option<String> {
-    unit_file_names(name).into_iter().nth(1)
 }
 
 impl<'a> Unit<'a> {

@@ -79,13 +79,14 @@ fn lower_download(b: &mut Builder<'_>, path: &Spanned<AbsPath>, download: &manif
 
 fn lower_directories(b: &mut Builder<'_>) {
     let settings = &b.node.settings;
+    let homes = super::homes::Homes::of(b.node);
     let is_declared = |name: &String| b.node.user(name).is_some();
     let mut rules = String::new();
     let mut first = None;
     for (path, directory) in &settings.directories {
         let mode = directory.mode.map_or(Mode::DIRECTORY, |written| written.mode);
         let mut owner = owner(&directory.owner, &directory.group);
-        let resident = super::homes::home_around(b.node, path).map(|(user, _)| user).filter(is_declared);
+        let resident = homes.around(path).map(|(user, _)| user).filter(is_declared);
         if directory.owner.is_none() && directory.group.is_none() {
             owner.user = resident;
         }

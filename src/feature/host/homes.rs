@@ -17,21 +17,33 @@ for folder; do [ ! -L "$folder" ] || exit 0
 case $folder in */.ssh|*/.gnupg) mode=700 ;; *) mode=755 ;; esac
 mkdir -p -m $mode "$folder" && chown -h --from=0 "$0:" "$folder" || exit; done"#;
 
-/// The user in whose home `path` lies, and that home. Of nested homes, it is the innermost.
-pub(super) fn home_around(node: &Node<'_>, path: &str) -> Option<(String, String)> {
-    let system = node.system();
-    let real = node.real_path(path);
-    let declared = node.residents_around(&real).map(|name| (name.to_owned(), node.home_of(name).to_string()));
-    let under_home = path_below(&real, node.real_path("/home/*").trim_end_matches("/*"));
-    let other =
-        under_home.and_then(|rest| rest.split_once('/')).map(|(name, _)| (name.into(), format!("/home/{name}")));
-    let homes = other.into_iter().chain(declared).filter(|(name, home)| {
-        // A stock account's home is a folder of the system's.
-        let is_stock = system.accounts.user(name).is_some_and(|user| user.home == home || user.uid == Some(0));
-        !is_stock && !system.is_usual_folder(home)
-    });
-    let around = homes.map(|(name, home)| (name, node.real_path(&home)));
-    around.filter(|(_, home)| path_below(&real, home).is_some()).max_by_key(|(_, home)| home.len())
+pub(super) struct Homes<'a> {
+    node: &'a Node<'a>,
+    /// Where `/home` leads.
+    usual_folder: String,
+}
+
+impl<'a> Homes<'a> {
+    pub fn of(node: &'a Node<'a>) -> Self {
+        Self { node, usual_folder: node.real_path("/home/*").trim_end_matches("/*").to_owned() }
+    }
+
+    /// The user in whose home `path` lies, and that home. Of nested homes, it is the innermost.
+    pub fn around(&self, path: &str) -> Option<(String, String)> {
+        let (node, system) = (self.node, self.node.system());
+        let real = node.real_path(path);
+        let declared = node.residents_around(&real).map(|name| (name.to_owned(), node.home_of(name).to_string()));
+        let under_home = path_below(&real, &self.usual_folder);
+        let other =
+            under_home.and_then(|rest| rest.split_once('/')).map(|(name, _)| (name.into(), format!("/home/{name}")));
+        let homes = other.into_iter().chain(declared).filter(|(name, home)| {
+            // A stock account's home is a folder of the system's.
+            let is_stock = system.accounts.user(name).is_some_and(|user| user.home == home || user.uid == Some(0));
+            !is_stock && !system.is_usual_folder(home)
+        });
+        let around = homes.map(|(name, home)| (name, node.real_path(&home)));
+        around.filter(|(_, home)| path_below(&real, home).is_some()).max_by_key(|(_, home)| home.len())
+    }
 }
 
 pub(super) fn lower(b: &mut Builder<'_>) {
@@ -56,8 +68,9 @@ pub(super) fn lower(b: &mut Builder<'_>) {
             folders.entry(user.to_owned()).or_insert((BTreeSet::new(), origin)).0.insert(folder.to_owned());
         }
     };
+    let homes = Homes::of(node);
     for (path, origin) in paths {
-        let Some((user, home)) = home_around(node, path) else { continue };
+        let Some((user, home)) = homes.around(path) else { continue };
         let real = node.real_path(path);
         let above = folders_above(&real).filter(|folder| is_within(folder, &home));
         for folder in above.filter(|folder| *folder != home || !is_made_with_home(node, &user)) {
