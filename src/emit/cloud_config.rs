@@ -18,6 +18,11 @@ const HEADING: &str = "#cloud-config\n";
 /// Where the form `Files::Archived` puts its archive.
 pub const ARCHIVE_PATH: &str = "/run/swc-bundle.tar.gz";
 
+/// A power cut can leave this record empty. cloud-init then fails before it sets up the network, and does that again
+/// only at the start of a boot of a new instance. The sleep keeps it from marking further modules as done.
+const RESTART_WITHOUT_NETWORK: &str = "(cd /var/lib/cloud; f=instance/network-config.json; \
+    test ! -f $f || test -s $f || { rm $f data/instance-id && sync && systemctl reboot -f && sleep 60; })";
+
 #[derive(Clone, Copy, PartialEq)]
 pub enum Files {
     Readable,
@@ -27,8 +32,8 @@ pub enum Files {
     Archived,
 }
 
-/// `with_copies` has it keep the image's files that the bundle replaces.
-pub fn cloud_config(target: &Target, payload: &Payload, files: Files, with_copies: bool) -> Vec<u8> {
+/// `with_guards` has it keep the image's files that the bundle replaces, and mend a network that a power cut took.
+pub fn cloud_config(target: &Target, payload: &Payload, files: Files, with_guards: bool) -> Vec<u8> {
     let mut raw = target.cloud_config.clone();
     let mut out = String::with_capacity(payload.size() * 5 / 4 + 4096);
     out.push_str(HEADING);
@@ -42,14 +47,17 @@ pub fn cloud_config(target: &Target, payload: &Payload, files: Files, with_copie
         }
     };
 
-    // cloud-init marks a module as done before it runs it, and does not sync. After a power cut, this repeats them.
     out.push_str("bootcmd:\n");
+    if with_guards {
+        command(&format!("test -e {RECEIVED_PATH} || {RESTART_WITHOUT_NETWORK}"), &mut out);
+    }
+    // cloud-init marks a module as done before it runs it, and does not sync. After a power cut, this repeats them.
     let marks = "/var/lib/cloud/instance/sem/config_";
     command(
         &format!("test -e {RECEIVED_PATH} || rm -f {marks}write_files {marks}runcmd {marks}scripts_user"),
         &mut out,
     );
-    if let Some(script) = target.keep_replaced(payload).filter(|_| with_copies) {
+    if let Some(script) = target.keep_replaced(payload).filter(|_| with_guards) {
         command(&format!("test -e {RECEIVED_PATH} || {script}"), &mut out);
     }
     if files != Files::Archived {

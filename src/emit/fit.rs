@@ -80,23 +80,23 @@ pub(super) fn fit(shipment: &Shipment, carrier: Carrier) -> Fitted {
 }
 
 /// The most readable form that the carrier has.
-fn first_form(target: &Target, payload: &Payload, carrier: Carrier, with_copies: bool) -> Fitted {
+fn first_form(target: &Target, payload: &Payload, carrier: Carrier, with_guards: bool) -> Fitted {
     match carrier {
-        Carrier::Ignition => Fitted::new(ignition::config(target, payload, false, with_copies), Form::Plain),
-        Carrier::StartupScript => Fitted::new(startup_script::script(target, payload, with_copies), Form::Wrapped),
-        _ => Fitted::new(cloud_config(target, payload, Files::Readable, with_copies), Form::Plain),
+        Carrier::Ignition => Fitted::new(ignition::config(target, payload, false, with_guards), Form::Plain),
+        Carrier::StartupScript => Fitted::new(startup_script::script(target, payload, with_guards), Form::Wrapped),
+        _ => Fitted::new(cloud_config(target, payload, Files::Readable, with_guards), Form::Plain),
     }
 }
 
-/// A node boots without the copies that guard its files against other writers, so they give way to the limit.
+/// A node boots without what guards it against other writers and an early power cut, so that gives way to the limit.
 fn shrink(target: &Target, payload: &Payload, carrier: Carrier, limit: UserDataLimit) -> Fitted {
     let guarded = best_form(target, payload, carrier, limit, true);
     if guarded.bytes.len() <= limit.bytes { guarded } else { best_form(target, payload, carrier, limit, false) }
 }
 
 /// The first form that fits, or else the smallest.
-fn best_form(target: &Target, payload: &Payload, carrier: Carrier, limit: UserDataLimit, with_copies: bool) -> Fitted {
-    let plain = first_form(target, payload, carrier, with_copies);
+fn best_form(target: &Target, payload: &Payload, carrier: Carrier, limit: UserDataLimit, with_guards: bool) -> Fitted {
+    let plain = first_form(target, payload, carrier, with_guards);
     if plain.bytes.len() <= limit.bytes || carrier == Carrier::StartupScript {
         return plain;
     }
@@ -110,12 +110,12 @@ fn best_form(target: &Target, payload: &Payload, carrier: Carrier, limit: UserDa
     for form in [Some(Form::CompressedFiles), whole, Some(Form::Wrapped)].into_iter().flatten() {
         let bytes = match form {
             Form::Plain => continue,
-            Form::CompressedFiles if is_ignition => ignition::config(target, payload, true, with_copies),
-            Form::CompressedFiles => cloud_config(target, payload, Files::Compressed, with_copies),
+            Form::CompressedFiles if is_ignition => ignition::config(target, payload, true, with_guards),
+            Form::CompressedFiles => cloud_config(target, payload, Files::Compressed, with_guards),
             Form::Gzip => gzip(&plain.bytes, Effort::Thorough),
             Form::GzipBase64 => BASE64_STANDARD.encode(gzip(&plain.bytes, Effort::Thorough)).into_bytes(),
             Form::Wrapped if is_ignition => ignition::wrapped(&plain.bytes),
-            Form::Wrapped => cloud_config(target, payload, Files::Archived, with_copies),
+            Form::Wrapped => cloud_config(target, payload, Files::Archived, with_guards),
         };
         let fitted = Fitted::new(bytes, form);
         if fitted.bytes.len() <= limit.bytes {

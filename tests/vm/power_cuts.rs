@@ -47,13 +47,28 @@ fn cut_power_when(stalled: &str, moment: impl Fn(&Vm, &Server)) {
     println!("\n  power cut after: {}", machine.console().trim_end().lines().last().unwrap_or_default());
 
     serve("");
-    machine.boot();
+    println!("  restarted itself: {}", boot_after_a_cut(&mut machine));
     expect_complete(&machine);
     expect(&machine, "cat /etc/app.conf; echo; cat /data/app.conf", "by the carrier\nby the executor");
     expect(&machine, "sha256sum </data/payload | cut -c-64", &sha256(&payload));
     expect(&machine, "ls -A /data | xargs; cat /data/count", "app.conf count lost+found payload\nonce");
     expect(&machine, "hostname; systemctl is-active app", "a\nactive");
     machine.assert_no_faults();
+}
+
+/// Tells whether the machine restarted itself, as it does once if the cut has damaged cloud-init's records.
+fn boot_after_a_cut(machine: &mut Vm) -> bool {
+    machine.start();
+    wait_within(LIMIT, "the boot's end", || match machine.console() {
+        console if console.contains("Reached target cloud-init.target") => Ok(false),
+        console if console.contains("reboot: Restarting system") => {
+            assert!(console.contains("JSONDecodeError"), "{console}");
+            machine.cut_power();
+            machine.boot();
+            Ok(true)
+        }
+        _ => Err(String::new()),
+    })
 }
 
 fn cut_power_at_console(text: &str) {
@@ -104,4 +119,28 @@ fn in_the_middle_of_a_command() {
 #[ignore = "cargo xtask vm"]
 fn just_after_the_executor_has_finished() {
     cut_power_when("", |machine, _| machine.wait_for_console("Finished swc-node-bootstrap"));
+}
+
+/// What a cut just after cloud-init's local stage leaves now and then, made by hand.
+#[test]
+#[ignore = "cargo xtask vm"]
+fn before_cloud_init_has_synced_its_network_settings() {
+    let Some(lab) = vm::lab() else { return };
+    let server = Server::http((HOST, 8080));
+    server.script("/call", vec![Response::new(200, "answer")]);
+    let call = format!("call: {{command: [curl, -fsS, 'http://{HOST}:8080/call']}}");
+    let project = compile(&format!("nodes:\n  a:\n    interfaces: {{{LAN}}}\n    run: {{{call}}}"));
+    let image = image(&lab);
+    for path in [
+        "/var/lib/cloud/data/instance-id",
+        "/var/lib/cloud/instances/a.vm/network-config.json",
+        "/etc/netplan/50-cloud-init.yaml",
+    ] {
+        image.write(path, "", 0o600);
+    }
+    let mut machine = machine(&lab, &image, &project);
+    assert!(boot_after_a_cut(&mut machine));
+    expect_complete(&machine);
+    assert_eq!(server.hits("/call"), 1);
+    machine.assert_no_faults();
 }
