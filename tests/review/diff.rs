@@ -142,3 +142,40 @@ fn a_file_that_a_once_only_step_watches_is_marked() {
         Some("the file is for a step that runs only once")
     );
 }
+
+/// The nodes of each change to `path`, with its `key`.
+fn nodes_with(project: &Project, path: &str, key: &str) -> Vec<(String, String)> {
+    let json = run(project, "diff old.yaml cluster.yaml --format json").exits(1).stdout;
+    let output: serde_json::Value = serde_json::from_str(&json).unwrap();
+    let changes = output["changes"].as_array().unwrap().iter().filter(|it| it["path"] == path);
+    changes.map(|it| (it["nodes"].to_string().replace(['"', '[', ']'], ""), it[key].to_string())).collect()
+}
+
+#[test]
+fn nodes_that_share_a_changed_file_keep_their_own_obstacles() {
+    let nodes = "nodes: {a: {}, b: {run: {seed: {command: [cat, /etc/seed]}}}, c: {}}";
+    let project =
+        edited(&format!("defaults: {{files: {{/etc/seed: {{content: one}}}}}}\n{nodes}\n"), &[("one", "two")]);
+    let expected = [("nodes/a,nodes/c".into(), "true".into()), ("nodes/b".into(), "false".into())];
+    assert_eq!(nodes_with(&project, "/etc/seed", "updatable"), expected);
+}
+
+#[test]
+fn nodes_that_list_each_other_keep_their_own_hosts_entries() {
+    let project = edited(
+        "defaults: {hosts: {cluster: true, domain: old.example.org}}
+nodes:
+  a: {addresses: [192.0.2.1]}
+  b: {addresses: [192.0.2.2], hosts: {entries: {192.0.2.1: [db]}}}
+  c: {addresses: [192.0.2.3]}
+  d: {addresses: [192.0.2.4], hosts: {domain: own.example.org}}
+",
+        &[("old.example", "new.example")],
+    );
+    let [(shared, their_lines), (odd, its_lines)] = &nodes_with(&project, "INDEX", "lines")[..] else {
+        panic!("{}", diff(&project))
+    };
+    assert_eq!([shared, odd], ["nodes/a,nodes/c", "nodes/b"]);
+    assert!(their_lines.contains(r#"a.new.example.org a\""#) && !their_lines.contains(" db"), "{their_lines}");
+    assert!(its_lines.contains("a.new.example.org a db"), "{its_lines}");
+}

@@ -164,3 +164,33 @@ fn starts(line: &[u8]) -> [&[u8]; 2] {
     let exported = bare.strip_prefix(b"export").filter(|rest| rest.first().is_some_and(u8::is_ascii_whitespace));
     [bare, exported.unwrap_or(bare).trim_ascii_start()]
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_edit_finds_what_reading_every_line_would() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let mut text = |most| -> String {
+            (0..random.usize(..most)).map(|_| random.choice(["a", "b", "=", " ", "#", "export "]).unwrap()).collect()
+        };
+        for _ in 0..2000 {
+            let mut lines: Lines = (0..6).map(|_| text(5).into_bytes()).collect();
+            let mut indexed = Indexed::new(lines.clone());
+            for _ in 0..4 {
+                let (prefix, new) = (text(3), text(5) + "a");
+                let edit = Edit::Set { prefix: prefix.clone(), line: new.as_str().into() };
+                let is_replaced = |line: &Vec<u8>| {
+                    line == new.as_bytes() || starts(line).iter().any(|start| start.starts_with(prefix.as_bytes()))
+                };
+                let at = lines.iter().position(is_replaced).unwrap_or(lines.len());
+                lines.retain(|line| !is_replaced(line));
+                lines.insert(at, new.clone().into());
+                indexed.apply(&edit, new.into());
+                assert!(indexed.is_in_force(&edit));
+            }
+            assert_eq!(indexed.into_lines(), lines);
+        }
+    }
+}

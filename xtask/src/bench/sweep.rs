@@ -33,9 +33,10 @@ struct Axis {
     manifest: fn(usize, usize) -> String,
 }
 
-const AXES: [Axis; 11] = [
+const AXES: [Axis; 14] = [
     Axis { name: "Nodes", usual: 200, manifest: nodes },
     Axis { name: "Nodes with `proxy`", usual: 400, manifest: proxied },
+    Axis { name: "Nodes in `/etc/hosts`", usual: 50, manifest: hosts },
     Axis { name: "Peers", usual: 50, manifest: peers },
     Axis { name: "Pools", usual: 100, manifest: pools },
     Axis { name: "Files", usual: 200, manifest: files },
@@ -43,6 +44,8 @@ const AXES: [Axis; 11] = [
     Axis { name: "Units", usual: 100, manifest: units },
     Axis { name: "Missing programs", usual: 100, manifest: missing_programs },
     Axis { name: "Commands", usual: 100, manifest: commands },
+    Axis { name: "Users, each with a file and a service", usual: 50, manifest: users },
+    Axis { name: "Kernel settings", usual: 200, manifest: sysctls },
     Axis { name: "Modules", usual: 100, manifest: modules },
     Axis { name: "Firewall rules", usual: 200, manifest: rules },
 ];
@@ -112,6 +115,11 @@ fn peers(count: usize, version: usize) -> String {
     fleet::mesh(count).replace("172.16.", &format!("172.1{}.", 5 + version))
 }
 
+fn hosts(count: usize, version: usize) -> String {
+    let defaults = format!("defaults: {{hosts: {{cluster: true, domain: v{version}.example.org}}}}\n");
+    format!("{HEAD}{defaults}{}", fleet::nodes(count, ""))
+}
+
 fn pools(count: usize, version: usize) -> String {
     let pools = each(count, |n| format!("  p{n}: {{files: {{/etc/app/{n}: {{content: v{version}}}}}}}"));
     format!("{HEAD}pools:\n{pools}nodes:\n{}", each(count, |n| format!("  {}: {{pools: [p{n}]}}", fleet::name(n))))
@@ -151,6 +159,17 @@ fn missing_programs(count: usize, version: usize) -> String {
 
 fn commands(count: usize, version: usize) -> String {
     of_one_node("run", &each(count, |n| format!("    c{n}: {{command: [touch, /var/lib/c{n}-{version}]}}")))
+}
+
+fn users(count: usize, version: usize) -> String {
+    let users = each(count, |n| format!("    u{n}: {{uid: {}}}", 10_000 * version + n));
+    let files = each(count, |n| format!("    /home/u{n}/.config/app: {{content: v{version}, owner: u{n}}}"));
+    let services = each(count, |n| format!("    s{n}: {{command: [/bin/sleep, '{version}'], user: u{n}}}"));
+    of_one_node("users", &users) + "  files:\n" + &files + "  services:\n" + &services
+}
+
+fn sysctls(count: usize, version: usize) -> String {
+    of_one_node("sysctls", &each(count, |n| format!("    net.ipv4.conf.eth{n}.rp_filter: {version}")))
 }
 
 fn modules(count: usize, version: usize) -> String {
