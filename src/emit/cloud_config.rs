@@ -20,7 +20,7 @@ pub const ARCHIVE_PATH: &str = "/run/swc-bundle.tar.gz";
 
 /// A power cut can leave this record empty. cloud-init then fails before it sets up the network, and does that again
 /// only at the start of a boot of a new instance. The sleep keeps it from marking further modules as done.
-const RESTART_WITHOUT_NETWORK: &str = "(cd /var/lib/cloud; f=instance/network-config.json; \
+const RESTART_WITHOUT_NETWORK: &str = "(cd /var/lib/cloud || exit; f=instance/network-config.json; \
     test ! -f $f || test -s $f || { rm $f data/instance-id && sync && systemctl reboot -f && sleep 60; })";
 
 #[derive(Clone, Copy, PartialEq)]
