@@ -179,8 +179,7 @@ impl<'a> Dropped<'a> {
     }
 
     fn unset_lines(&self, root: &Root, old: &EditLines) -> Result<()> {
-        let mut dropped = self.update.dropped_edits(old);
-        dropped.retain(|edit| edit.is_undone());
+        let mut dropped = self.update.dropped_edits(old, true);
         if dropped.is_empty() {
             return Ok(());
         }

@@ -53,17 +53,18 @@ impl Update<'_> {
         self.new.steps().any(|step| step.installs_once() && step.action.path() == Some(&old.path))
     }
 
-    /// The edits of an old step that no new one carries on.
-    pub fn dropped_edits<'e>(&self, old: &'e EditLines) -> Vec<&'e Edit> {
+    /// The edits of an old step that no new one carries on: those that an update takes back, or else the others.
+    pub fn dropped_edits<'e>(&self, old: &'e EditLines, undone: bool) -> Vec<&'e Edit> {
+        let is_meant = |edit: &&Edit| edit.is_undone() == undone;
         let mut kept = BTreeSet::new();
         for step in self.new.steps() {
             if let Action::EditLines(new) = &step.action
                 && new.path == old.path
             {
-                kept.extend(new.edits.iter().map(Edit::subject));
+                kept.extend(new.edits.iter().filter(is_meant).map(Edit::subject));
             }
         }
-        old.edits.iter().filter(|edit| !kept.contains(&edit.subject())).collect()
+        old.edits.iter().filter(is_meant).filter(|edit| !kept.contains(&edit.subject())).collect()
     }
 
     /// The account, with only those keys and groups that the new plan no longer gives it.
@@ -83,7 +84,7 @@ impl Update<'_> {
 
 impl Edit {
     /// Whether an update that drops the edit takes it back.
-    pub fn is_undone(&self) -> bool {
+    fn is_undone(&self) -> bool {
         match self {
             Self::Set { .. } => true,
             Self::CommentOut { .. } => false,
@@ -132,7 +133,7 @@ impl Update<'_> {
             return Some(Obstacle::RunsOnce);
         }
         let is_undone = match old.undo() {
-            Undo::Lines(lines) => self.dropped_edits(lines).into_iter().all(Edit::is_undone),
+            Undo::Lines(lines) => self.dropped_edits(lines, false).is_empty(),
             Undo::File(_) | Undo::Members(_) | Undo::Units(_) => true,
             Undo::Nothing | Undo::Access(_) => new.is_some(),
         };

@@ -10,7 +10,7 @@ use super::Recent;
 use super::kubernetes::Kubernetes;
 use super::lock::Lock;
 use super::network::Network;
-use crate::bundle::{AbsPath, Edit, UnitName};
+use crate::bundle::{AbsPath, Edit, Step, UnitName};
 use crate::diagnostic::{Span, Spanned};
 use crate::manifest::{ExecutorDelivery, HostName, Interface, InterfaceName, List, Manifest, Map, Maybe, Name, Role};
 use crate::source::Stack;
@@ -27,6 +27,8 @@ pub struct Cluster {
     pub lock: Lock,
     /// The edits of an `/etc/hosts` that lists every node.
     pub hosts_edits: Recent<OwnHosts, Arc<[Edit]>>,
+    /// The line by which a review shows the step with those edits.
+    pub hosts_line: Recent<Step, String>,
 }
 
 /// All that one node's settings say about its `/etc/hosts`.

@@ -83,7 +83,15 @@ impl Project {
         let kubernetes = kubernetes::resolve(&manifest, &members, report);
         let network =
             kubernetes.as_ref().map(|it| network::resolve(&manifest, &documents, it, &mut members, &mut lock, report));
-        let cluster = Cluster { manifest, kubernetes, network, members, lock, hosts_edits: Default::default() };
+        let cluster = Cluster {
+            manifest,
+            kubernetes,
+            network,
+            members,
+            lock,
+            hosts_edits: Default::default(),
+            hosts_line: Default::default(),
+        };
         let cluster_view = node::cluster_view(&cluster);
         Some(Self {
             path: path.into(),

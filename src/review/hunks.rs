@@ -98,6 +98,10 @@ pub fn hunk_list(old: &[u8], new: &[u8], context: usize) -> Vec<Vec<String>> {
 
 /// Shows the characters that would move a terminal's cursor or reorder a line, and so hide a change.
 pub fn printable(text: &str) -> String {
+    // With no early exit, this looks at many bytes at once.
+    if text.bytes().fold(true, |so_far, byte| so_far & matches!(byte, b' '..=b'~' | b'\n')) {
+        return text.to_owned();
+    }
     let hides = |c: char| {
         (c.is_control() && c != '\n' && c != '\t') || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
     };

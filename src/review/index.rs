@@ -7,6 +7,7 @@ use super::flow::{self, flow, skip};
 use crate::bundle::{
     AbsPath, Hole, HoleGraph, HoleName, Mode, OpenBao, Outline, Repeat, Step, Template, UnitName, Written,
 };
+use crate::resolve::Recent;
 
 const SECRET_ENDING: &str = " travels with the bundle";
 /// Their settings are shown as YAML, a line of it to an entry.
@@ -224,10 +225,17 @@ pub struct Index<'a> {
 }
 
 impl<'a> Index<'a> {
-    pub fn read(text: &'a str) -> Self {
+    /// A long line may list every node, so `recent` keeps it for the next index.
+    pub fn read(text: &'a str, recent: &Recent<String, Entry>) -> Self {
+        const LONG: usize = 1000;
+        /// Bytes that tell one step's line from another's.
+        const START: usize = 40;
         let mut index = Self { lines: text.lines().collect(), ..Self::default() };
         for line in text.lines() {
-            let entry = Entry::read(line);
+            let entry = match line.len() {
+                ..LONG => Entry::read(line),
+                _ => recent.answer(&line[..line.floor_char_boundary(START)], line.into(), |line| Entry::read(line)),
+            };
             if let Entry::Hole(name, hole) = &entry {
                 index.holes.insert(name.clone(), hole.clone());
             } else if let Entry::OpenBao(openbao) = &entry {

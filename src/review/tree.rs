@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::index::{CARRIERS, Entry};
-use crate::blueprint::{Compiled, Content};
+use crate::blueprint::{Compiled, Content, removal};
 use crate::bundle::Sha256;
 use crate::distribution::taint_words;
 use crate::feature::carrier;
@@ -41,13 +41,15 @@ impl ReviewTree {
         if project.sources.has_more_than(Sight::NoPrivateDocuments) {
             hide_private_entries(project.compile_with(Sight::NoPrivateDocuments, compiled), &mut entries, &mut files);
         }
-        let index: String = entries.iter().map(|entry| format!("{entry}\n")).collect();
+        let index: String = entries.iter().map(|entry| line_of(project, entry)).collect();
         files.insert(INDEX.to_owned(), index.into_bytes().into());
         Self(files)
     }
 
     pub fn index(&self) -> Cow<'_, str> {
-        self.0.get(INDEX).map(|bytes| String::from_utf8_lossy(bytes)).unwrap_or_default()
+        let bytes = self.0.get(INDEX).map_or(&[][..], |bytes| bytes);
+        // The strict reading is many times faster.
+        str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::Borrowed)
     }
 
     /// The file at a path of the node.
@@ -59,6 +61,17 @@ impl ReviewTree {
         let added: String = entries.into_iter().map(|entry| format!("{entry}\n")).collect();
         let index = added + &self.index();
         self.0.insert(INDEX.to_owned(), index.into_bytes().into());
+    }
+}
+
+fn line_of(project: &Project, entry: &Entry) -> String {
+    let write = || format!("{entry}\n");
+    match entry {
+        // It may list every node.
+        Entry::Step(task, step) if step.name == removal::HOSTS => {
+            project.cluster.hosts_line.answer(task, step.clone(), |_| write())
+        }
+        _ => write(),
     }
 }
 

@@ -162,16 +162,16 @@ fn nodes_that_share_a_changed_file_keep_their_own_obstacles() {
 
 #[test]
 fn nodes_that_list_each_other_keep_their_own_hosts_entries() {
-    let project = edited(
-        "defaults: {hosts: {cluster: true, domain: old.example.org}}
-nodes:
+    // Enough of them for the step's line to be a long one.
+    let others: String = (10..30).map(|last| format!("192.0.2.{last}: [host{last}], ")).collect();
+    let nodes = "nodes:
   a: {addresses: [192.0.2.1]}
   b: {addresses: [192.0.2.2], hosts: {entries: {192.0.2.1: [db]}}}
   c: {addresses: [192.0.2.3]}
   d: {addresses: [192.0.2.4], hosts: {domain: own.example.org}}
-",
-        &[("old.example", "new.example")],
-    );
+";
+    let defaults = format!("defaults: {{hosts: {{cluster: true, domain: old.example.org, entries: {{{others}}}}}}}\n");
+    let project = edited(&(defaults + nodes), &[("old.example", "new.example")]);
     let [(shared, their_lines), (odd, its_lines)] = &nodes_with(&project, "INDEX", "lines")[..] else {
         panic!("{}", diff(&project))
     };

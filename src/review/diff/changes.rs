@@ -16,6 +16,8 @@ const CONTEXT_LINES: usize = 2;
 /// Lets nodes share a change, so that a list of all of them is compared and held once.
 #[derive(Default)]
 pub struct Shared {
+    /// For the old side and the new.
+    pub(super) entries: [Recent<String, Entry>; 2],
     files: Recent<ChangedFile, Vec<Arc<Change>>>,
     /// From the step's two whole lines to its fields.
     steps: Recent<Change, Arc<Change>>,

@@ -93,7 +93,7 @@ impl NodeDiff {
             };
         }
         let texts = [old.index(), new.index()];
-        let [old_index, new_index] = texts.each_ref().map(|text| Index::read(text));
+        let [old_index, new_index] = [0, 1].map(|side| Index::read(&texts[side], &shared.entries[side]));
         let mut sides = Sides {
             old,
             new,
