@@ -21,7 +21,10 @@ impl Node {
             action[key].as_array().into_iter().flatten().filter_map(Value::as_str).map(str::to_owned).collect()
         };
         let (sure, possible) = (listed("restarts"), listed("mayRestart"));
-        let before = self.started("");
+        let mut before = self.started("");
+        // The journal lacks the start of a unit that came up before journald.
+        let active = self.sh("systemctl list-units --state=active --plain --no-legend --full | cut -d' ' -f1");
+        before.extend(active.lines().map(str::to_owned));
         let cursor = self.journal("-n1 --show-cursor | sed -n 's/^-- cursor: //p'");
         update();
         self.settle();
